@@ -1,0 +1,1 @@
+"""Table to training set, and the window calculation that training and serving share."""
