@@ -1,0 +1,66 @@
+"""Refusals that need only a table's column summary, so a request gets them before a job is queued."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from softassay.errors import InvalidInputError
+from softassay.samples.records import Selection, Window
+from softassay.tables.columns import Column
+
+_NAMES_SHOWN = 12
+
+
+def list_names(names: Iterable[str]) -> str:
+    """Quote the first few names for a message."""
+    every = list(names)
+    shown = ", ".join(repr(name) for name in every[:_NAMES_SHOWN])
+    return shown if len(every) <= _NAMES_SHOWN else f"{shown} and {len(every) - _NAMES_SHOWN} more"
+
+
+def find_column(columns: Sequence[Column], name: str, field: str, table: str = "the dataset") -> Column:
+    """The column that the request's `field` names, or an error that offers the nearest name."""
+    for column in columns:
+        if column.name == name:
+            return column
+    folded = {column.name.casefold(): column.name for column in columns}
+    typed = name.strip().casefold()[:200]
+    near = difflib.get_close_matches(typed, folded, n=1) or [key for key in folded if typed and typed in key]
+    remedy = f"Did you mean {folded[near[0]]!r}?" if near else f"It has {list_names(folded.values())}."
+    raise InvalidInputError(f"`{field}`: {table} has no column {name[:200]!r}. {remedy}")
+
+
+def check_selection(
+    columns: Sequence[Column], selection: Selection, window: Window | None = None
+) -> Literal["regression", "classification"]:
+    """Refuse a selection that these columns cannot satisfy, and return the task that it implies."""
+    target = find_column(columns, selection.target, "target")
+    if target.kind == "time":
+        raise InvalidInputError(f"`target`: {target.name!r} holds times. Name the column of assay results.")
+    if target.kind == "category" and (selection.task == "regression" or selection.limit is not None):
+        raise InvalidInputError(
+            f"`target`: {target.name!r} holds text, but a regression or a `limit` needs numbers. "
+            "Correct the cells that are not numbers, or classify without `task` and `limit`."
+        )
+    for name in selection.exclude:
+        find_column(columns, name, "exclude")
+    if selection.group is not None and find_column(columns, selection.group, "group") is target:
+        raise InvalidInputError("`group` is the target. Name the column of runs or batches, or leave it out.")
+    if selection.features == []:
+        raise InvalidInputError("`features` is empty. Name the inputs, or leave it out to use all columns.")
+    for name in selection.features or ():
+        if problem := _unfit_feature(find_column(columns, name, "features"), selection, window):
+            raise InvalidInputError(f"`features`: {name!r} {problem}. Take it out of `features`.")
+    return selection.task or ("classification" if target.kind == "category" else "regression")
+
+
+def _unfit_feature(column: Column, selection: Selection, window: Window | None) -> str | None:
+    if column.name == selection.target:
+        return "is the target"
+    if column.name in selection.exclude:
+        return "is also in `exclude`"
+    if column.kind == "time":
+        return "holds times, which only give the order of the rows"
+    if window is not None and column.name not in window.tags:
+        return "is not a tag of the process log, so a live estimate would not have it"
+    return None

@@ -1,0 +1,51 @@
+"""Lengths of time as people write them: "6h", "20m", "1h 30m"."""
+
+import re
+from typing import Annotated
+
+from pydantic import BeforeValidator, PlainSerializer, WithJsonSchema
+
+LONGEST = 366 * 86400.0
+_UNITS = {
+    86400: ("d", "day", "days"),
+    3600: ("h", "hr", "hrs", "hour", "hours"),
+    60: ("m", "min", "mins", "minute", "minutes"),
+    1: ("s", "sec", "secs", "second", "seconds"),
+}
+_SECONDS = {name: seconds for seconds, names in _UNITS.items() for name in names}
+_PART = re.compile(r"(\d+(?:\.\d+)?) *([a-z]+) *")
+
+
+def parse_duration(text: str) -> float:
+    """Seconds in a text such as "1h 30m". A bare number is refused: 6 could be hours or seconds."""
+    tidy = text.strip().lower()
+    if tidy == "0":
+        return 0.0
+    parts = _PART.findall(tidy[:60])
+    if not parts or _PART.sub("", tidy[:60]) or tidy[60:] or any(unit not in _SECONDS for _, unit in parts):
+        raise ValueError(f"{text[:60]!r} is not a length of time. Write it with a unit: '6h', '20m', '90s'.")
+    seconds = sum(float(number) * _SECONDS[unit] for number, unit in parts)
+    if seconds > LONGEST:
+        raise ValueError(f"{text!r} is longer than the limit of 366 days.")
+    return seconds
+
+
+def format_duration(seconds: float) -> str:
+    """Write seconds in the form that `parse_duration` reads, to the microsecond."""
+    parts = []
+    for size in (86400, 3600, 60):
+        count, seconds = divmod(seconds, size)
+        if count:
+            parts.append(f"{count:.0f}{_UNITS[size][0]}")
+    if round(seconds, 6) or not parts:
+        parts.append(f"{seconds:.6f}".rstrip("0").rstrip(".") + "s")
+    return " ".join(parts)
+
+
+Duration = Annotated[
+    float,
+    BeforeValidator(lambda value: parse_duration(str(value))),
+    PlainSerializer(format_duration, return_type=str),
+    WithJsonSchema({"type": "string", "examples": ["6h", "20m"]}),
+]
+"""Seconds inside the program; a text with a unit when it is validated or written out."""
