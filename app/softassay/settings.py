@@ -1,0 +1,50 @@
+"""Configuration, read from SOFTASSAY_* environment variables."""
+
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from platformdirs import user_data_path
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+MEGABYTE = 2**20
+
+
+def _default_database_url() -> str:
+    return f"sqlite:///{user_data_path('softassay', appauthor=False) / 'softassay.db'}"
+
+
+class Settings(BaseSettings):
+    """Every setting of the service; docs/configuration.md explains them."""
+
+    model_config = SettingsConfigDict(env_prefix="SOFTASSAY_", frozen=True, env_ignore_empty=True)
+
+    database_url: str = Field(default_factory=_default_database_url, repr=False)
+    database_timeout: PositiveFloat = 10.0
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=1, le=65535)
+    timezone: str = "UTC"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    max_upload_bytes: PositiveInt = 4096 * MEGABYTE
+    max_request_bytes: PositiveInt = 64 * MEGABYTE
+    max_columns: PositiveInt = 5000
+    max_batch_rows: PositiveInt = 100_000
+    max_queued_jobs: PositiveInt = 1000
+
+    concurrent_fits: PositiveInt = 1
+    takeover_seconds: float = Field(10.0, ge=2)
+    child_niceness: int = Field(10, ge=0, le=19)
+    child_idle_seconds: NonNegativeFloat = 600.0
+
+    reading_retention_days: PositiveFloat = 90.0
+    estimate_retention_days: PositiveFloat = 730.0
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except KeyError:
+            raise ValueError(f"{name!r} is not a time zone; use a name such as Europe/Berlin") from None
+        return name

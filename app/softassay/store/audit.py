@@ -1,0 +1,60 @@
+"""The audit trail: who did what, when and why. Entries are only ever added."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+
+from softassay.store import schema
+from softassay.store.pages import Page, Paging, page_of
+
+
+@dataclass(frozen=True)
+class Author:
+    """Who makes a change, and why."""
+
+    actor: str
+    reason: str | None = None
+
+
+class AuditEntry(BaseModel, frozen=True, from_attributes=True):
+    """One change."""
+
+    time: datetime
+    actor: str
+    action: str
+    model: str | None
+    version: int | None
+    reason: str | None
+    details: dict[str, Any]
+
+
+def record(
+    connection: sa.Connection,
+    author: Author,
+    action: str,
+    model: str | None = None,
+    version: int | None = None,
+    **details: Any,
+) -> None:
+    """Add an entry, in the transaction that makes the change."""
+    connection.execute(
+        schema.audit.insert().values(
+            actor=author.actor,
+            reason=author.reason,
+            action=action,
+            model=model,
+            version=version,
+            details=details,
+        )
+    )
+
+
+def entries(connection: sa.Connection, paging: Paging, model: str | None = None) -> Page[AuditEntry]:
+    """List entries, newest first."""
+    query = schema.audit.select().order_by(schema.audit.c.id.desc())
+    if model is not None:
+        query = query.where(schema.audit.c.model == model)
+    return page_of(connection, query, paging, AuditEntry.model_validate)

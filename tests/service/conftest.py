@@ -1,0 +1,64 @@
+import uuid
+from contextlib import ExitStack
+
+import pytest
+
+from softassay.store.database import Database
+from softassay.store.migrate import migrate
+from tests.service.harness import Process, Service, fresh_database
+
+
+@pytest.fixture
+def database_url(tmp_path):
+    with fresh_database(tmp_path) as url:
+        yield url
+
+
+@pytest.fixture
+def database(database_url):
+    """A database of the test's own, built by the real migrations."""
+    database = Database(database_url)
+    migrate(database)
+    yield database
+    database.close()
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory):
+    """One service, without keys, that all tests share."""
+    folder = tmp_path_factory.mktemp("service")
+    with fresh_database(folder) as url, ExitStack() as stack:
+        service = Service(folder, url)
+        stack.callback(service.stop)
+        yield service.wait_until_up()
+
+
+@pytest.fixture(scope="session")
+def client(service):
+    return service.client
+
+
+@pytest.fixture
+def name():
+    """A model name that no other test uses."""
+    return f"m{uuid.uuid4().hex[:10]}"
+
+
+@pytest.fixture
+def running(database_url):
+    """Stops the processes handed to it before their database is dropped."""
+    with ExitStack() as stack:
+        yield lambda process: stack.callback(process.stop) and process
+
+
+@pytest.fixture
+def start_service(tmp_path, database_url, running):
+    """Start a service on the test's own database: `start_service("--no-fit-worker", max_columns=3)`."""
+    return lambda *flags, **settings: running(
+        Service(tmp_path, database_url, *flags, **settings)
+    ).wait_until_up()
+
+
+@pytest.fixture
+def start_worker(tmp_path, database_url, running):
+    return lambda **settings: running(Process(tmp_path, database_url, "worker", **settings))
