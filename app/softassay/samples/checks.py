@@ -30,6 +30,20 @@ def find_column(columns: Sequence[Column], name: str, field: str, table: str = "
     raise InvalidInputError(f"`{field}`: {table} has no column {name[:200]!r}. {remedy}")
 
 
+def find_time_column(columns: Sequence[Column], name: str | None, field: str, table: str) -> str:
+    """The time column that `field` names or, if it names none, the table's only one."""
+    clocks = [column.name for column in columns if column.kind == "time"]
+    if not clocks:
+        raise InvalidInputError(
+            f"{table.capitalize()} has no column of times. Upload it with dates such as 2025-03-01 08:00."
+        )
+    if name is None and len(clocks) == 1:
+        return clocks[0]
+    if name is None or find_column(columns, name, field, table).kind != "time":
+        raise InvalidInputError(f"Set `{field}` to a time column of {table}: {list_names(clocks)}.")
+    return name
+
+
 def check_selection(
     columns: Sequence[Column], selection: Selection, window: Window | None = None
 ) -> Literal["regression", "classification"]:

@@ -1,11 +1,13 @@
 """Lengths of time as people write them: "6h", "20m", "1h 30m"."""
 
 import re
+from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 from pydantic import BeforeValidator, PlainSerializer, WithJsonSchema
 
 LONGEST = 366 * 86400.0
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNITS = {
     86400: ("d", "day", "days"),
     3600: ("h", "hr", "hrs", "hour", "hours"),
@@ -40,6 +42,11 @@ def format_duration(seconds: float) -> str:
     if round(seconds, 6) or not parts:
         parts.append(f"{seconds:.6f}".rstrip("0").rstrip(".") + "s")
     return " ".join(parts)
+
+
+def moment(seconds: float) -> datetime:
+    """The time of UTC seconds. Unlike `fromtimestamp` on Windows, it also takes those before 1970."""
+    return _EPOCH + timedelta(seconds=seconds)
 
 
 Duration = Annotated[

@@ -5,9 +5,16 @@ from collections.abc import Iterable
 import polars as pl
 
 from softassay.tables.table import Table
+from softassay_models.arrays import Vector
 
 
-def pick(table: Table, names: Iterable[str]) -> pl.LazyFrame:
+def pick(table: Table, names: Iterable[str], *, log: bool = False) -> pl.LazyFrame:
     """Select by position, because polars would read a tag named "*" or "^a$" as a pattern."""
-    positions = {name: position for position, name in enumerate(table.frame.collect_schema())}
-    return table.frame.select(pl.nth(positions[name]) for name in names)
+    frame = table.log if log else table.frame
+    positions = {name: position for position, name in enumerate(frame.collect_schema())}
+    return frame.select(pl.nth(positions[name]) for name in names)
+
+
+def seconds(times: pl.Series) -> Vector:
+    """UTC seconds, with NaN for a gap."""
+    return times.dt.epoch("us").to_numpy() / 1e6

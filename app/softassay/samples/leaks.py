@@ -19,7 +19,7 @@ def is_identifier(name: str, values: Vector) -> bool:
     known = values[~np.isnan(values)]
     if len(known) < _FEWEST_ROWS or (known != np.rint(known)).any():
         return False
-    words = re.sub(r"[\s_.:-]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().lower()
+    words = _words(name)
     distinct = np.unique(known)
     if _ID_NAME.fullmatch(words):
         return len(distinct) > max(2, len(known) / 10)
@@ -30,6 +30,16 @@ def is_identifier(name: str, values: Vector) -> bool:
     if ordered and _COUNTER_NAME.fullmatch(words):
         return True
     return bool((ordered or len(known) >= 20) and np.mean(np.diff(distinct) == 1) >= 0.8)
+
+
+def is_row_counter(name: str, values: Vector) -> bool:
+    """Whether a log's column is its row number. An hour meter also counts, so the name must say so too."""
+    named = _ID_NAME.fullmatch(_words(name)) or _COUNTER_NAME.fullmatch(_words(name))
+    return bool(named and len(values) >= _FEWEST_ROWS and np.mean(np.abs(np.diff(values)) == 1) > 0.9)
+
+
+def _words(name: str) -> str:
+    return re.sub(r"[\s_.:-]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().lower()
 
 
 def is_relabelling(values: Vector, classes: Vector) -> bool:

@@ -83,6 +83,7 @@ class Window(BaseModel, frozen=True):
     max_hold: Duration = Field(description="The hold of a typical tag; `tags` has each tag's own.")
     min_coverage: float
     running: Running | None = None
+    running_habit: Habit | None = None
     tags: dict[str, Habit] = Field(description="The process tags. No other column can be an input.")
 
 

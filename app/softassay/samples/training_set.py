@@ -7,7 +7,7 @@ import polars as pl
 
 from softassay.errors import InvalidInputError, TooLargeError
 from softassay.samples.checks import check_selection, find_column, list_names
-from softassay.samples.frames import pick
+from softassay.samples.frames import pick, seconds
 from softassay.samples.leaks import is_copy, is_identifier, is_relabelling
 from softassay.samples.records import LeftOut, Preparation, Selection, Window
 from softassay.samples.replicates import find_replicates
@@ -111,7 +111,7 @@ def _assayed_rows(
     if clock is None or frame[clock].null_count() > len(frame) / 2:
         return frame, None, []
     # A row without a time stays beside the row above it, as in a sheet that gives each day once.
-    times = frame[clock].dt.epoch("us").forward_fill().backward_fill().to_numpy() / 1e6
+    times = seconds(frame[clock].forward_fill().backward_fill())
     order = np.argsort(times, kind="stable")
     return frame[order], times[order], [f"Validation follows the time order of {clock!r}."]
 

@@ -1,0 +1,110 @@
+"""Read a process table a few tags at a time, in time order, so that a year of it never sits in memory."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from softassay.errors import InvalidInputError
+from softassay.samples.checks import find_column, find_time_column, list_names
+from softassay.samples.durations import format_duration
+from softassay.samples.frames import pick, seconds
+from softassay.samples.habits import frozen_after, is_sparse, rhythm
+from softassay.samples.records import Habit, Running
+from softassay.samples.window import Gate, Lanes, Log, Means, text_code, window_means
+from softassay.tables.columns import Column
+from softassay.tables.table import Table
+from softassay_models.arrays import Mask, Vector
+
+_CELLS_AT_ONCE = 12_000_000
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One tag over all rows of the log. A gap is NaN; a row that is not `present` says nothing."""
+
+    column: Column
+    readings: Vector
+    present: Mask
+    step: float
+    habit: Habit
+
+
+class ProcessLog:
+    """A process table with its time order and its running condition."""
+
+    def __init__(self, table: Table, time: str | None, length: float, max_hold: float | None) -> None:
+        self._table, self._length, self._max_hold = table, length, max_hold
+        clock = find_time_column(table.columns, time, "time", "the process log")
+        times = seconds(pick(table, [clock]).collect().to_series())
+        order = np.argsort(times, kind="stable")[: np.count_nonzero(~np.isnan(times))]
+        self._order = slice(None) if np.array_equal(order, np.arange(len(times))) else order
+        self.times = times[self._order]
+        self._rhythm = rhythm(self.times, length)
+        self._gate: Gate | None = None
+        self._gate_trace: Trace | None = None
+        self._runs: Mask = np.ones(len(self.times), dtype=bool)
+
+    def require(self, running: Running) -> tuple[Running, Trace]:
+        """Count only the times that meet the condition. Returns it with a value of the tag's own kind."""
+        column = find_column(self._table.columns, running.tag, "running", "the process log")
+        if column.kind == "time" or (column.kind == "number" and isinstance(running.value, str)):
+            raise InvalidInputError(
+                f"`running`: {column.name!r} holds {column.kind}s. Compare a number tag with a number that "
+                "has a decimal point and no unit, or a text tag with one of its texts."
+            )
+        trace = next(self.traces([column]))
+        if (states := trace.habit.states) is not None:
+            text = running.value if isinstance(running.value, str) else f"{running.value:g}"
+            if running.operator not in ("==", "!=") or text not in states:
+                raise InvalidInputError(
+                    f"`running`: {column.name!r} holds text. Use == or != with one of {list_names(states)}."
+                )
+            running = running.model_copy(update={"value": text})
+        self._gate, self._gate_trace = Gate(running, 1, trace.habit.hold), trace
+        self._runs = self._gate.is_met(self.log_of(trace).values[:, 1])
+        return running, trace
+
+    def traces(self, columns: Sequence[Column]) -> Iterator[Trace]:
+        """Each of these tags, with its habit."""
+        width = max(1, _CELLS_AT_ONCE // max(self._table.rows, 1))
+        for first in range(0, len(columns), width):
+            some = columns[first : first + width]
+            frame = pick(self._table, [column.name for column in some], log=True).collect()
+            for column, cells in zip(some, frame, strict=True):
+                yield self._trace(column, cells)
+
+    def _trace(self, column: Column, cells: pl.Series) -> Trace:
+        states = None
+        if column.kind == "category":
+            states = tuple(cells.drop_nulls().unique().sort())
+            codes = [text_code(state) for state in states]
+            cells = cells.replace_strict(states, codes, default=None, return_dtype=pl.Float64)
+        readings = cells.to_numpy()[self._order]
+        known = ~np.isnan(readings)
+        present = known | cells.is_null().to_numpy()[self._order] if cells.null_count() else known
+        if sparse := is_sparse(known[present]):
+            present = known
+        step, hold = self._rhythm if present.all() else rhythm(self.times[present], self._length)
+        counted = known & self._runs
+        rest = None if states else frozen_after(readings if counted.all() else readings[counted], step)
+        habit = Habit(
+            hold=format_duration(self._max_hold or hold),
+            frozen_after=rest and format_duration(rest),
+            sparse=sparse,
+            states=states,
+        )
+        return Trace(column, readings, present, step, habit)
+
+    def log_of(self, trace: Trace) -> Log:
+        """The tag as column 0, and the running condition's tag, if any, as column 1."""
+        both = [trace] if self._gate_trace is None else [trace, self._gate_trace]
+        readings, present = np.array([t.readings for t in both]), np.array([t.present for t in both])
+        return Log.of(self.times, readings.T, present.T)
+
+    def means(self, log: Log, hold: float, starts: Vector, ends: Vector, state: str | None = None) -> Means:
+        """The means of column 0 over these windows, or the share of each that it spends in a state."""
+        code = np.nan if state is None else text_code(state)
+        lane = Lanes(np.array([0]), np.array([hold]), np.array([code]), self._gate)
+        return window_means(log, lane.take(np.zeros(len(starts), dtype=np.intp)), starts, ends)

@@ -1,0 +1,176 @@
+"""The window calculation: time-weighted means of readings. Aligning and live serving both use it.
+
+A reading stands for its tag until the tag's next reading, a gap, or the end of its hold, whichever comes
+first. Time in which the plant is not running counts as a gap.
+"""
+
+import operator
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from softassay.samples.records import Running
+from softassay_models.arrays import Indices, Mask, Matrix, Vector
+
+LARGEST = 1e200  # Readings are clipped here, so that no sum over a window overflows.
+_CELLS_AT_ONCE = 1 << 16
+_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    ">": operator.gt,
+    ">=": operator.ge,
+    "<": operator.lt,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+
+
+def text_code(text: str) -> float:
+    """The number that stands for a text in a log."""
+    return float(zlib.crc32(text.encode(errors="replace")))
+
+
+@dataclass
+class Log:
+    """Rows in time order (UTC seconds). Each holds every column's latest reading and that reading's time.
+
+    A gap is NaN. Before a column's first reading, `since` is -inf.
+    """
+
+    times: Vector
+    values: Matrix
+    since: Matrix
+
+    @classmethod
+    def of(cls, times: Vector, readings: Matrix, present: Mask) -> Self:
+        """Carry readings (rows × columns) forward over the rows in which they are not `present`."""
+        readings = readings.clip(-LARGEST, LARGEST)
+        if present.all():
+            return cls(times, readings, np.broadcast_to(times[:, None], readings.shape))
+        latest = np.maximum.accumulate(np.where(present, np.arange(len(times))[:, None], -1), axis=0)
+        values = np.where(latest < 0, np.nan, np.take_along_axis(readings, latest, axis=0))
+        return cls(times, values, np.where(latest < 0, -np.inf, times[latest]))
+
+
+@dataclass(frozen=True)
+class Gate:
+    """A running condition on one column of a log."""
+
+    running: Running
+    column: int
+    hold: float
+
+    def is_met(self, values: Matrix) -> Mask:
+        """A gap does not show that the plant runs."""
+        bound = self.running.value
+        compare = _COMPARISONS[self.running.operator]
+        met: Mask = compare(values, text_code(bound) if isinstance(bound, str) else bound)
+        return met & ~np.isnan(values)
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """What to average: a log column and its hold. Where `states` is not NaN, the share of that state."""
+
+    columns: Indices
+    holds: Vector
+    states: Vector
+    gate: Gate | None = None
+
+    def take(self, which: Indices | Mask | slice) -> Self:
+        """Some of the lanes."""
+        return replace(self, columns=self.columns[which], holds=self.holds[which], states=self.states[which])
+
+
+class Means(NamedTuple):
+    """For each lane, its mean (NaN if nothing is known) and the share of the window that is known."""
+
+    values: Vector
+    coverage: Vector
+
+    def where_covered(self, min_coverage: float) -> Vector:
+        """The means, with a gap wherever too little of the window is known."""
+        return np.where(self.coverage >= min_coverage - 1e-9, self.values, np.nan)
+
+
+def integrate(log: Log, lanes: Lanes, starts: Vector, ends: Vector) -> Matrix:
+    """Over each lane's own span: ∫ value dt, ∫ |value| dt and the seconds that are known (3 × lanes)."""
+    first = np.maximum(log.times.searchsorted(starts, "right") - 1, 0)
+    depth = int((log.times.searchsorted(ends) - first).max(initial=0))
+    if depth * len(starts) > _CELLS_AT_ONCE and len(starts) > 1:
+        halves = slice(len(starts) // 2), slice(len(starts) // 2, None)
+        return np.hstack([integrate(log, lanes.take(half), starts[half], ends[half]) for half in halves])
+    if depth <= 0:
+        return np.zeros((3, len(starts)))
+
+    reach = first[:, None] + np.arange(depth + 1)
+    edges = np.where(reach < len(log.times), log.times.take(reach, mode="clip"), np.inf)
+    rows, columns = np.minimum(reach[:, :-1], len(log.times) - 1), lanes.columns[:, None]
+    values = log.values[rows, columns]
+    until = np.minimum(
+        np.minimum(edges[:, 1:], ends[:, None]), log.since[rows, columns] + lanes.holds[:, None]
+    )
+    known = ~np.isnan(values)
+    if gate := lanes.gate:
+        until = np.minimum(until, log.since[rows, gate.column] + gate.hold)
+        known &= gate.is_met(log.values[rows, gate.column])
+    seconds = np.maximum(until - np.maximum(edges[:, :-1], starts[:, None]), 0.0) * known
+    if (is_state := ~np.isnan(lanes.states)).any():
+        values = np.where(is_state[:, None], values == lanes.states[:, None], values)
+    areas = np.where(known, values, 0.0) * seconds
+    return np.array([areas.sum(axis=1), np.abs(areas).sum(axis=1), seconds.sum(axis=1)])
+
+
+def _means(sums: Matrix, lengths: Vector) -> Means:
+    return Means(sums[0] / np.where(sums[2] > 1e-7, sums[2], np.nan), (sums[2] / lengths).clip(0.0, 1.0))
+
+
+def window_means(log: Log, lanes: Lanes, starts: Vector, ends: Vector) -> Means:
+    """Each lane's time-weighted mean from its start to its end."""
+    return _means(integrate(log, lanes, starts, ends), ends - starts)
+
+
+class SlidingWindow:
+    """The same means for a window that moves, at a cost that follows the move and not the window's length.
+
+    It adds what enters and subtracts what leaves. Subtraction leaves rounding behind, a great deal of it
+    after a wild value, so each lane carries a bound on its error and is summed afresh when that matters.
+    """
+
+    _TOLERANCE = 1e-11 / np.finfo(np.float64).eps
+
+    def __init__(self, log: Log, lanes: Lanes, delays: Vector, length: float) -> None:
+        self._log, self._lanes, self._delays, self._length = log, lanes, delays, length
+        self._both_edges = lanes.take(np.tile(np.arange(len(delays)), 2))
+        self._starts = self._ends = np.full(len(delays), -np.inf)
+        self._sums = np.zeros((3, len(delays)))
+        self._error = np.zeros(len(delays))  # in units of the machine's epsilon
+
+    def means(self, end: float) -> Means:
+        """The means of the window that ends at this time, each lane earlier by its delay."""
+        ends = end - self._delays
+        starts = end - self._length - self._delays
+        if not ((self._starts <= starts) & (starts < self._ends) & (self._ends <= ends)).all():
+            self._sums, self._error = integrate(self._log, self._lanes, starts, ends), np.zeros(len(ends))
+        else:
+            edges = np.concatenate([self._starts, self._ends]), np.concatenate([starts, ends])
+            moved = integrate(self._log, self._both_edges, *edges)
+            leaving, entering = moved[:, : len(ends)], moved[:, len(ends) :]
+            self._error += self._sums[1] + entering[1]
+            self._sums += entering - leaving
+            if (doubtful := self._error > self._TOLERANCE * self._sums[1]).any():
+                lanes = self._lanes.take(doubtful)
+                self._sums[:, doubtful] = integrate(self._log, lanes, starts[doubtful], ends[doubtful])
+                self._error[doubtful] = 0.0
+        self._starts, self._ends = starts, ends
+        return _means(self._sums, ends - starts)
+
+    def forget_after(self, time: float) -> None:
+        """Give up what was summed past this time. Call it before the log changes from there on."""
+        if (self._ends > time).any():
+            ends = np.minimum(self._ends, np.maximum(time, self._starts))
+            self._error += self._sums[1]
+            self._sums -= integrate(self._log, self._lanes, ends, self._ends)
+            self._ends = ends
