@@ -78,6 +78,11 @@ def splits(fold: Indices) -> list[tuple[Indices, Indices]]:
     return [(np.flatnonzero(fold != each), np.flatnonzero(fold == each)) for each in np.unique(fold)]
 
 
+def thinned(rows: int, most: int) -> Indices:
+    """Return up to `most` row numbers, evenly spaced."""
+    return np.linspace(0, rows - 1, min(rows, most)).round().astype(np.intp)
+
+
 def _by_appearance(keys: NDArray[Any]) -> Indices:
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first))[inverse]

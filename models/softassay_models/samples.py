@@ -1,11 +1,12 @@
 """The rows that a sensor learns from."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from softassay_models.arrays import Indices, Matrix, Vector
 
 Label: TypeAlias = str | int | float | bool
+Task: TypeAlias = Literal["regression", "classification"]
 
 
 @dataclass(frozen=True)
@@ -32,3 +33,8 @@ class Samples:
     labels: tuple[Label, ...] | None = None
     groups: Indices | None = None
     times: Vector | None = None
+
+
+def task_of(labels: tuple[Label, ...] | None) -> Task:
+    """Name the task: there are labels only where it is classification."""
+    return "regression" if labels is None else "classification"

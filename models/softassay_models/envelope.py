@@ -1,0 +1,157 @@
+"""The operating envelope: is this row like the rows that the sensor learned from?
+
+Two tests answer that. A tag far beyond its range is an excursion. The squared Mahalanobis distance to
+the nearest training row finds the rest: tags that disagree with each other, and the empty ground between
+two operating modes. Its threshold is calibrated on held-out rows, so it holds for any number of tags.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from softassay_models.arrays import Mask, Matrix, Vector
+from softassay_models.encoding import Encoder
+from softassay_models.folds import thinned
+from softassay_models.samples import Tag
+from softassay_models.subspace import Subspace
+from softassay_models.tag_statistics import TagStatistics, describe
+
+_MAX_ROWS = 2000  # enough to learn 32 axes
+_MAX_LANDMARKS = 256
+_MAX_BLAMED = 3
+_FAR = 1e4  # spans beyond its limits at which a tag stops adding distance, so that nothing overflows
+
+
+class Inspection(NamedTuple):
+    """Rows made fit for a predictor: coded, filled, and held within the gross limits.
+
+    `gaps` and `excursions` are rows × tags; both are None when there is none of either.
+    """
+
+    inputs: Matrix
+    distance: Vector
+    gaps: Mask | None
+    excursions: Mask | None
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """`landmarks` are training rows along the subspace's axes; `threshold` is a squared distance."""
+
+    statistics: tuple[TagStatistics, ...]
+    encoder: Encoder
+    subspace: Subspace
+    landmarks: Matrix
+    threshold: float = 1.0
+
+    @classmethod
+    def fit(cls, tags: tuple[Tag, ...], values: Matrix) -> Self:
+        """Learn the coding, the gap filling and the geometry; the threshold awaits `calibrated`."""
+        encoder = Encoder.fit(tags, values)
+        columns = encoder.encode(values[_representative_rows(values)])
+        subspace = Subspace.fit(columns, encoder.marks)
+        positions = subspace.scaler.transform(subspace.fill(columns)) @ subspace.axes
+        chosen = _landmarks(positions / np.sqrt(subspace.variances + subspace.noise))
+        return cls(describe(tags, values), encoder, subspace, positions[chosen])
+
+    def calibrated(self, held_out_distances: Vector) -> Self:
+        """Put the edge where about 2% of ordinary new rows fall outside.
+
+        The bounds keep a few wild rows from opening the envelope wide, and a lucky sample from closing it.
+        Within one standard deviation of a training row is always inside.
+        """
+        usual, rare = np.quantile(held_out_distances, [0.9, 0.98], method="higher")
+        return replace(self, threshold=max(1.0, float(np.clip(rare, 1.5 * usual, 4 * usual))))
+
+    def inspect(self, values: Matrix) -> Inspection:
+        """Prepare rows × tags. Non-finite values and unknown categories are gaps."""
+        low, high, categorical = self._limits
+        within = (values >= low) & (values <= high)
+        if np.count_nonzero(within) == within.size:
+            inputs = self.encoder.encode(values)
+            return Inspection(inputs, self._distance(inputs), None, None)
+
+        gaps = ~within & (categorical | ~np.isfinite(values))
+        excursions = ~within & ~gaps
+        held = np.where(gaps, np.nan, np.clip(values, low, high))
+        inputs = self.subspace.fill(self.encoder.encode(held))
+        reach = _FAR * (high - low)
+        overshoot = np.where(excursions, np.clip(values, low - reach, high + reach) - held, 0.0)
+        return Inspection(
+            inputs, self._distance(inputs + overshoot[:, self.encoder.source]), gaps, excursions
+        )
+
+    def blame(self, inspection: Inspection) -> Mask:
+        """Mark, for each row outside the envelope, its excursions or else the tags most out of line."""
+        inputs, distance, gaps, excursions = inspection
+        blamed = (
+            np.zeros((len(inputs), len(self.statistics)), bool) if excursions is None else excursions.copy()
+        )
+        rows = np.flatnonzero((distance > self.threshold) & ~blamed.any(axis=1))
+        if len(rows):
+            gains = np.add.reduceat(self._gains(inputs[rows]), self.encoder.starts, axis=1)
+            if gaps is not None:
+                gains[gaps[rows]] = 0.0
+            worst = np.argsort(-gains, axis=1, kind="stable")[:, :_MAX_BLAMED]
+            top = np.take_along_axis(gains, worst, axis=1)
+            blamed[rows[:, None], worst] = (top >= top[:, :1] / 2) & (top > 0)
+        return blamed
+
+    @cached_property
+    def _limits(self) -> tuple[Matrix, Matrix, Mask]:
+        low, high = np.array([[tag.low for tag in self.statistics], [tag.high for tag in self.statistics]])
+        return low[None], high[None], self.encoder.marks[self.encoder.starts]
+
+    @cached_property
+    def _form(self) -> tuple[Matrix, Matrix, Matrix, Matrix, Matrix]:
+        """Lay out `|z|² − |u|² + min(u·pulls + offsets)`, for z in units of the noise and `u = z·axes`."""
+        space = self.subspace
+        explained = space.variances / (space.variances + space.noise)
+        scaled = self.landmarks / np.sqrt(space.noise)
+        pulls = np.ascontiguousarray(-2 * (scaled * (1 - explained) / np.sqrt(explained)).T)
+        offsets = scaled**2 @ (1 - explained)
+        gain = space.scaler.gain / np.sqrt(space.noise)
+        axes = space.axes * np.sqrt(explained)
+        return space.scaler.mean[None], gain[None], axes, pulls, offsets[None]
+
+    def _distance(self, inputs: Matrix) -> Vector:
+        mean, gain, axes, pulls, offsets = self._form
+        scores = (inputs - mean) * gain
+        along = scores.dot(axes)
+        nearest = np.minimum.reduce(along.dot(pulls) + offsets, axis=1)
+        distance: Vector = np.abs(np.vecdot(scores, scores) - np.vecdot(along, along) + nearest)
+        return distance
+
+    def _gains(self, inputs: Matrix) -> Matrix:
+        """Return how far the distance would fall if each column alone were free to move."""
+        mean, gain, axes, pulls, offsets = self._form
+        scores = (inputs - mean) * gain
+        along = scores @ axes
+        nearest = np.argmin(along @ pulls + offsets, axis=1)
+        half_gradient = scores + (pulls.T[nearest] / 2 - along) @ axes.T
+        gains: Matrix = half_gradient**2 / (1 - (axes**2).sum(axis=1))
+        return gains
+
+
+def _representative_rows(values: Matrix) -> Mask:
+    """Mark an even sample, and for each tag some rows that hold it, however seldom it was measured."""
+    chosen = np.zeros(len(values), bool)
+    chosen[thinned(len(values), _MAX_ROWS)] = True
+    for at in np.flatnonzero(np.count_nonzero(~np.isnan(values[chosen]), axis=0) < 10):
+        chosen[np.flatnonzero(~np.isnan(values[:, at]))[:10]] = True
+    return chosen
+
+
+def _landmarks(points: Matrix) -> list[int]:
+    """Choose half evenly, and half by taking the farthest row in turn, so that rare modes have some too."""
+    if len(points) <= _MAX_LANDMARKS:
+        return list(range(len(points)))
+    chosen: list[int] = thinned(len(points), _MAX_LANDMARKS // 2).tolist()
+    squares = np.vecdot(points, points)
+    distance = (squares[chosen] - 2 * points @ points[chosen].T).min(axis=1) + squares
+    while len(chosen) < _MAX_LANDMARKS:
+        chosen.append(farthest := int(distance.argmax()))
+        np.minimum(distance, squares + squares[farthest] - 2 * (points @ points[farthest]), out=distance)
+    return chosen

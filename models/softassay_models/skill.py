@@ -1,0 +1,72 @@
+"""Does a model clearly beat the mean, or the majority class?
+
+It must pass two tests on rows that it has not seen. Its error is smaller by a margin that matters, and
+its agreement with the lab is more than chance would give in that many independent rows.
+"""
+
+import math
+
+import numpy as np
+
+from softassay_models.arrays import Indices, Matrix, Vector
+from softassay_models.metrics import confusion, correlation
+
+_MOST_LOSS = 0.9  # of the baseline's squared error or wrong labels
+_LEAST_Z = 2.33  # one-sided 1%
+_LEAST_INDEPENDENT = 8
+
+
+def lack_of_skill(target: Vector, value: Matrix, baseline: Matrix, unit: Indices) -> str | None:
+    """Say why the model has no skill, or return None if it has. `unit` numbers the replicates and groups."""
+    order = np.argsort(unit, kind="stable")
+    target, value, baseline = target[order], value[order], baseline[order]
+    units = len(np.unique(unit))
+    # Held out, a baseline can do worse than the best constant, and beating only that would be no feat.
+    if value.ndim == 1:
+        name = "the mean"
+        loss = np.mean((target - value) ** 2)
+        baseline_loss = np.mean((target - baseline) ** 2)
+        constant_loss = target.var()
+        z = _rank_agreement(target, value, units)
+    else:
+        name = "the commonest label"
+        loss = np.mean(value.argmax(axis=1) != target)
+        baseline_loss = np.mean(baseline.argmax(axis=1) != target)
+        constant_loss = 1 - np.bincount(target.astype(np.intp)).max() / len(target)
+        z = _label_agreement(target, value, units)
+
+    if loss >= min(_MOST_LOSS * baseline_loss, constant_loss):
+        return f"On rows that it had not seen, the model was not clearly better than always answering {name}."
+    if z < _LEAST_Z:
+        return f"The model's lead over {name} could be chance in so few independent rows. Add assays."
+    return None
+
+
+def _rank_agreement(target: Vector, value: Vector, units: int) -> float:
+    """Fisher's z of Spearman's correlation. Ranks keep one huge assay from deciding the matter."""
+    lab, model = _ranks(target), _ranks(value)
+    agreement = float(np.clip(correlation(lab, model), -0.999, 0.999))
+    rows = _independent_rows(model, lab - agreement * model, units)
+    return math.atanh(agreement) * math.sqrt(max(rows - 3, 0) / 1.06)
+
+
+def _label_agreement(target: Vector, probabilities: Matrix, units: int) -> float:
+    """The z of Cohen's kappa, with the variance that it has under chance (Fleiss, Cohen, Everitt 1969)."""
+    shares = confusion(target, probabilities) / len(target)
+    actual, given = shares.sum(axis=1), shares.sum(axis=0)
+    chance = actual @ given
+    variance = chance + chance**2 - (actual * given) @ (actual + given)
+    labels = probabilities.argmax(axis=1)
+    rows = _independent_rows(labels.astype(float), (labels != target).astype(float), units)
+    return float((shares.trace() - chance) * math.sqrt(rows / variance)) if variance > 1e-12 else 0.0
+
+
+def _independent_rows(value: Vector, error: Vector, units: int) -> float:
+    """Discount the rows where neighbours share both their estimate and their error (Bartlett's formula)."""
+    persistence = math.prod(max(0.0, correlation(each[1:], each[:-1])) for each in (value, error))
+    return max(len(value) * (1 - persistence) / (1 + persistence), min(units, _LEAST_INDEPENDENT))
+
+
+def _ranks(values: Vector) -> Vector:
+    ordered = np.sort(values)
+    return (np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")) / 2

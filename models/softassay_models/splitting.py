@@ -1,0 +1,121 @@
+"""The outer folds: which rows may be told apart, and in what pattern they are held out."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from softassay_models import folds
+from softassay_models.arrays import Indices, Matrix, Vector
+from softassay_models.errors import FitError
+from softassay_models.metrics import correlation
+from softassay_models.preprocessing import Scaler
+from softassay_models.samples import Samples
+
+Scheme: TypeAlias = Literal["shuffled", "stratified", "time", "row-order"]
+
+MIN_ROWS = 5
+_MOST_ROWS_TO_PAIR = 3000  # pairing is quadratic
+_NEIGHBOURS = 10
+_REPLICATE_DISTANCE = 0.1  # of the distance to the tenth neighbour
+
+_PATTERNS: dict[Scheme, str] = {
+    "shuffled": "shuffled folds",
+    "stratified": "shuffled folds with the labels in proportion",
+    "time": "contiguous stretches of time",
+    "row-order": "contiguous stretches of rows, because neighbouring rows are alike as in a time series",
+}
+
+
+@dataclass(frozen=True)
+class Folds:
+    """How the rows were held out. `units` counts the groups, sets of replicates and single rows."""
+
+    count: int
+    scheme: Scheme
+    units: int
+    description: str
+
+
+class Plan(NamedTuple):
+    """Per row: its set of replicates, its unit (replicates and groups joined) and its fold."""
+
+    replicate: Indices
+    unit: Indices
+    fold: Indices
+    folds: Folds
+
+
+def plan(samples: Samples) -> Plan:
+    """Lay out the folds, or say why these rows cannot be validated."""
+    rows = len(samples.target)
+    if rows < MIN_ROWS:
+        raise FitError(f"A model needs at least {MIN_ROWS} rows with a target, and there are {rows}.")
+    numbers = _numeric_scores(samples)
+    replicate = folds.units(samples.values)
+    if replicate.max() + 1 < MIN_ROWS:
+        raise FitError(
+            f"A model needs at least {MIN_ROWS} rows that differ in their inputs, and these {rows} rows "
+            f"hold only {replicate.max() + 1}. Add assays from other operating points, or more tags."
+        )
+    replicate = _with_near_twins(replicate, numbers)
+    unit = folds.units(replicate[:, None].astype(float), samples.groups)
+    units = int(unit.max()) + 1
+    if units < 2:
+        raise FitError(
+            "All rows fall in one group, so none can be held out. Choose a finer `group`, or leave it out."
+        )
+
+    # More folds cost little on a small table, where losing a quarter of the rows would hurt most.
+    count = min(units, 10 if rows < 100 else 6 if rows < 200 else 4)
+    scheme: Scheme
+    if samples.times is not None:
+        scheme, fold = "time", folds.contiguous(unit, count)
+    elif samples.labels is not None:
+        scheme, fold = "stratified", folds.stratified(unit, samples.target, count)
+    elif _is_series(numbers, samples.target, replicate):
+        scheme, fold = "row-order", folds.contiguous(unit, count)
+    else:
+        scheme, fold = "shuffled", folds.shuffled(unit, count)
+    together = f"; the {rows} rows form {units} groups or sets of replicates, each kept whole"
+    description = f"{count} {_PATTERNS[scheme]}{together if units < rows else ''}."
+    return Plan(replicate, unit, fold, Folds(count, scheme, units, description))
+
+
+def _numeric_scores(samples: Samples) -> Matrix:
+    """Return z-scores of the numeric tags that vary, with gaps at the mean."""
+    numbers = samples.values[:, [not tag.categories for tag in samples.tags]]
+    gaps = np.isnan(numbers)
+    np.copyto(numbers, np.nansum(numbers, axis=0) / np.maximum(1, (~gaps).sum(axis=0)), where=gaps)
+    scaler = Scaler.fit(numbers)
+    return scaler.transform(numbers)[:, scaler.gain > 0]
+
+
+def _with_near_twins(replicate: Indices, numbers: Matrix) -> Indices:
+    """Also join rows that are far closer than their other neighbours: one run, assayed or logged twice."""
+    first = np.unique(replicate, return_index=True)[1]
+    if numbers.shape[1] < 3 or not 2 * MIN_ROWS <= len(first) <= _MOST_ROWS_TO_PAIR:
+        return replicate
+    points = numbers[first]
+    squares = np.vecdot(points, points)
+    distance = squares[:, None] + squares - 2 * points @ points.T
+    neighbour = min(_NEIGHBOURS, len(first) // 3)
+    reach = _REPLICATE_DISTANCE**2 * np.partition(distance, neighbour, axis=1)[:, neighbour] - 1e-9
+    close = distance < reach
+    close &= close.T
+    np.fill_diagonal(close, True)
+    joined = folds.units(close.argmax(axis=1)[replicate, None].astype(float))
+    return joined if joined.max() + 1 >= MIN_ROWS else replicate
+
+
+def _is_series(numbers: Matrix, target: Vector, replicate: Indices) -> bool:
+    """Tell a log without a time column, whose neighbours would give each other away, from a sorted table."""
+    first = np.unique(replicate, return_index=True)[1]
+
+    def persistence(column: Vector) -> float:
+        steps = np.diff(column)
+        return correlation(column[1:], column[:-1]) if steps.min() < 0 < steps.max() else 0.0
+
+    if len(first) < 30 or not numbers.size or persistence(target[first]) < 0.8:
+        return False
+    return bool(np.median([persistence(column[first]) for column in numbers.T]) > 0.5)
