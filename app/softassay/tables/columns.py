@@ -3,16 +3,20 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
+
+Kind = Literal["number", "category", "time"]
 
 
 class Column(BaseModel, frozen=True):
     """A column's kind and its summary statistics."""
 
     name: str
-    kind: Literal["number", "category", "time"]
+    kind: Kind
     unit: str | None = None
     missing: int = 0
     min: float | datetime | None = None
     max: float | datetime | None = None
     mean: float | None = None
+    gaps: dict[str, int] = Field(default_factory=dict, description="Status texts read as gaps, with counts.")
+    censored: int = Field(default=0, description="Cells such as `<0.002`, which are kept as numbers.")

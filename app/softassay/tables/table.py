@@ -14,3 +14,9 @@ class Table:
     columns: tuple[Column, ...]
     rows: int
     frame: pl.LazyFrame
+    sparse: pl.LazyFrame | None = None
+
+    @property
+    def log(self) -> pl.LazyFrame:
+        """The frame, with NaN where a row holds no reading of a tag: unlike a gap, that ends no hold."""
+        return self.frame if self.sparse is None else self.sparse

@@ -1,0 +1,205 @@
+"""Which of a file's columns become the table's, under which names."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from softassay.errors import InvalidInputError
+from softassay.tables import vocabulary
+from softassay.tables.cells import read_cell
+from softassay.tables.columns import Kind
+from softassay.tables.grid import Grid
+from softassay.tables.header import Header
+from softassay.tables.options import ReadOptions
+from softassay.tables.time_formats import time_format
+from softassay.tables.wording import listed, quoted
+
+MIDNIGHT = r"[ T]00?:00(:00(\.0+)?)?$"
+
+
+@dataclass(frozen=True)
+class Count:
+    """A way to write a time as one number, and the range in which a number is taken for it."""
+
+    description: str
+    low: float
+    high: float
+    milliseconds: float = 0
+    at_1970: float = 0
+
+    def written(self, cell: pl.Expr) -> pl.Expr:
+        """Rewrite the cells in range as ISO 8601."""
+        number = cell.str.strip_chars().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        number = pl.when(number.is_between(self.low, self.high)).then(number)
+        if not self.milliseconds:
+            text = number.cast(pl.Int64).cast(pl.String).str.replace("^(....)(..)(..)$", "$1-$2-$3")
+            return pl.coalesce(text, cell)
+        time = ((number - self.at_1970) * self.milliseconds).round().cast(pl.Int64).cast(pl.Datetime("ms"))
+        # A count of days is seldom written to better than a second. The Unix epoch is in UTC.
+        text = time.dt.round("1s").dt.to_string() if self.at_1970 else time.dt.to_string() + "Z"
+        return pl.coalesce(text, cell)
+
+
+# Each range runs from 1990 to about 2050.
+_COUNTS = (
+    Count("spreadsheet day numbers", 32874, 55000, 86_400_000, 25569),
+    Count("dates without separators", 19900101, 20501231),
+    Count("Unix seconds", 6.3e8, 2.6e9, 1000),
+    Count("Unix milliseconds", 6.3e11, 2.6e12, 1),
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a column of the table comes from. A time of day takes its day from the column `date`."""
+
+    index: int
+    name: str
+    unit: str | None
+    sample: list[str]
+    is_named: bool
+    kind: Kind | None = None
+    count: Count | None = None
+    date: "Source | None" = None
+
+    @property
+    def key(self) -> str:
+        """The column's name in a batch."""
+        return str(self.index)
+
+    @property
+    def holds_times(self) -> bool:
+        """Whether the first rows show it to be a time column."""
+        return bool(self.count or self.date) or self.mostly("time")
+
+    def mostly(self, sort: str) -> bool:
+        """Whether nine in ten of the first cells that say anything are of this sort."""
+        sorts = [cell.sort for cell in map(read_cell, self.sample) if cell.sort not in ("status", "word")]
+        return bool(sorts) and sorts.count(sort) >= 0.9 * len(sorts)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The table's columns, and how many fields a row of the file may have."""
+
+    header: Header
+    sources: list[Source]
+    width: int
+    notes: list[str] = field(default_factory=list)
+
+
+def find_layout(grid: Grid, header: Header, options: ReadOptions) -> Layout:
+    """Name the columns, read counts as times, join dates with times of day, and apply the user's kinds."""
+    notes = list(header.notes)
+    width = _width(grid, header)
+    given = [_tidy(name) for name in header.names[:width]]
+    names = unique_names(given, notes)
+    sources = []
+    for index, name in enumerate(names):
+        sample = [row.cells[index] for row in header.data if index < len(row.cells) and row.cells[index]]
+        unit = header.units[index] or _unit_in(name)
+        sources.append(Source(index, name, unit, sample, bool(given[index]), _kind(name, options)))
+    if unknown := [name for name in (*options.number, *options.category, *options.time) if name not in names]:
+        raise InvalidInputError(
+            f"The file has no column {listed(unknown)}. Its columns are {listed(names, 30)}."
+        )
+    if any(given) and not given[0] and len(sources) > 1 and _counts_rows(sources[0].sample):
+        notes.append("Left out the first column, which has no name and numbers the rows.")
+        del sources[0]
+    sources = _joined([_with_count(source, notes) for source in sources], notes)
+    return Layout(header, sources, width, notes)
+
+
+def _width(grid: Grid, header: Header) -> int:
+    """Count the fields. A separator that ends the header makes no column, unless rows fill it in step."""
+    width = len(header.names)
+    fits = all(len(row.cells) <= width for row in header.data)
+    while width > 1 and not header.names[width - 1] and not grid.typed:
+        if (fits or not header.rows) and any(any(row.cells[width - 1 : width]) for row in header.data):
+            break
+        width -= 1
+    return width if header.rows or width == len(header.names) else len(header.names)
+
+
+def _tidy(name: str) -> str:
+    """Remove padding, line breaks and invisible characters, and the guard that our own downloads add."""
+    name = re.sub(r"^'(?=[-+=@])", "", re.sub(r"\s*[\r\n\t]\s*", " ", name))
+    visible = "".join(character for character in name if unicodedata.category(character) not in ("Cc", "Cf"))
+    return unicodedata.normalize("NFC", visible).replace("\xa0", " ").strip()
+
+
+def unique_names(given: list[str], notes: list[str]) -> list[str]:
+    """Return a distinct name for each column, and note those that had to change."""
+    taken, names, renamed = set(given), dict[str, None](), []
+    copies: dict[str, int] = {}
+    for index, name in enumerate(given, 1):
+        # polars would take these for patterns.
+        usable = f"({name})" if name == "*" or (name.startswith("^") and name.endswith("$")) else name
+        stem = new = usable or f"column_{index}"
+        while new in names or (new != name and new in taken):
+            copies[stem] = copies.get(stem, 1) + 1
+            new = f"{stem}_{copies[stem]}"
+        names[new] = None
+        if name and new != name:
+            renamed.append(new)
+    if renamed:
+        notes.append(f"Repeated or reserved names became {listed(renamed)}.")
+    return list(names)
+
+
+def _unit_in(name: str) -> str | None:
+    match = re.search(r"\[([^][]+)\]$|\(([^()]+)\)$", name)
+    inner = match and (match[1] or match[2]).strip()
+    return inner if inner and len(inner) > (inner != "%") and vocabulary.UNIT.fullmatch(inner) else None
+
+
+def _kind(name: str, options: ReadOptions) -> Kind | None:
+    kinds: Iterable[Kind] = ("number", "category", "time")
+    return next((kind for kind in kinds if name in getattr(options, kind)), None)
+
+
+def _counts_rows(sample: list[str]) -> bool:
+    return len(sample) > 1 and any(sample == [str(n + first) for n in range(len(sample))] for first in (0, 1))
+
+
+def _with_count(source: Source, notes: list[str]) -> Source:
+    is_time = vocabulary.TIME_NAME.fullmatch(source.name) and not vocabulary.DURATION_NAME.fullmatch(
+        source.name
+    )
+    if source.kind != "time" and (source.kind or not is_time):
+        return source
+    cells = [read_cell(text) for text in source.sample]
+    numbers = [cell.value(",") or 0 for cell in cells if cell.sort == "number"]
+    for count in _COUNTS:
+        if numbers and count.low <= min(numbers) and max(numbers) <= count.high:
+            notes.append(f"Column {quoted(source.name)} holds {count.description}, read as times.")
+            return replace(source, count=count)
+    return source
+
+
+def _is_date(source: Source) -> bool:
+    if source.kind or source.count:
+        return not source.kind and all(text.isdigit() and len(text) <= 8 for text in source.sample)
+    if not source.mostly("time"):
+        return False
+    forms = [time_format(re.sub(MIDNIGHT, "", text)) for text in source.sample]
+    return not any(form and form.has_clock for form in forms)
+
+
+def _joined(sources: list[Source], notes: list[str]) -> list[Source]:
+    """Give each time of day the nearest date before it, else the one after it."""
+    dates = [source for source in sources if _is_date(source)]
+    joined = []
+    for source in sources:
+        if dates and not source.kind and source.mostly("clock"):
+            date = min(dates, key=lambda date: (date.index > source.index, abs(date.index - source.index)))
+            belongs = abs(date.index - source.index) == 1 or vocabulary.CLOCK_NAME.fullmatch(source.name)
+            if belongs and not vocabulary.DURATION_NAME.fullmatch(source.name):
+                source = replace(source, date=date, unit=None)
+                notes.append(f"Joined the date in {quoted(date.name)} to the time in {quoted(source.name)}.")
+        joined.append(source)
+    used = {source.date.index for source in joined if source.date}
+    return [source for source in joined if source.index not in used]

@@ -1,0 +1,124 @@
+"""What the user can say about a file, and the limits on it. Free of polars."""
+
+import codecs
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, Field, field_validator
+
+from softassay.errors import TooLargeError
+
+Mark = Literal[".", ","]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+MEGABYTE = 2**20
+_MARK_NAMES = {"point": ".", "dot": ".", "comma": ","}
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+# A plus sign typed into a URL arrives as a space.
+_OFFSET = re.compile(r"(?:UTC)?([-+ ])(0?\d|1[0-4])(?::?([0-5]\d))?")
+
+
+def fixed_offset(zone: str) -> timedelta | None:
+    """Return the offset that a zone such as `+01:00` or `UTC-5` spells out."""
+    if not (match := _OFFSET.fullmatch(zone)):
+        return None
+    offset = timedelta(hours=int(match[2]), minutes=int(match[3] or 0))
+    return -offset if match[1] == "-" else offset
+
+
+class ReadOptions(BaseModel, frozen=True):
+    """Corrections to what is understood from the file alone."""
+
+    sheet: str | None = Field(None, description="A workbook's sheet, by name or by number from 1.")
+    encoding: str | None = Field(None, description="Such as `utf-8`, `cp1252` or `gbk`.")
+    separator: str | None = Field(None, description="One character, `tab`, `semicolon` or `space`.")
+    decimal: Mark | None = Field(None, description="The decimal mark.")
+    date_order: DateOrder | None = Field(None, description="How to read a date such as 03/04/2025.")
+    timezone: str | None = Field(None, description="For times without a zone: `Europe/Berlin` or `+01:00`.")
+    header_row: int | None = Field(None, ge=0, le=1000, description="The line with the names; 0 if none.")
+    layout: Literal["wide", "long"] | None = Field(None, description="`long`: a row per tag and time.")
+    good_quality: list[str] = Field([], description="In the long layout, the qualities that are good.")
+    censored: Literal["half", "limit", "zero"] = Field("half", description="What `<0.002` is read as.")
+    number: list[str] = Field([], description="Columns to read as numbers; any other cell is a gap.")
+    category: list[str] = Field([], description="Columns to read as text.")
+    time: list[str] = Field([], description="Columns to read as times; any other cell is a gap.")
+
+    @field_validator("decimal", mode="before")
+    @classmethod
+    def _named_mark(cls, mark: object) -> object:
+        return _MARK_NAMES.get(str(mark), mark)
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, text: str | None) -> str | None:
+        text = text and _SEPARATOR_NAMES.get(text, text)
+        if text is not None and not re.fullmatch(r"[\t !#-~]", text):
+            raise ValueError("give one character such as |, or tab, semicolon, comma or space")
+        return text
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "".encode(name or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError(f"{name!r} is not an encoding; use one such as utf-8, cp1252 or gbk") from None
+        return name and codecs.lookup(name).name
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        if name is None or fixed_offset(name) is not None:
+            return name and name.replace(" ", "+")
+        try:
+            return ZoneInfo(name).key
+        except (KeyError, ValueError, OSError):
+            raise ValueError(
+                f"{name!r} is not a time zone; use one such as Europe/Berlin or +01:00"
+            ) from None
+
+
+class Conventions(BaseModel, frozen=True):
+    """How earlier rows were written. They settle what later rows of the same log leave open."""
+
+    timezone: str = "UTC"
+    decimal: Mark | None = None
+    date_order: DateOrder | None = None
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The most that is read. JSON and workbooks are held in memory whole, so they have their own."""
+
+    bytes: int = 4096 * MEGABYTE
+    columns: int = 5000
+    cells: int = 10**9
+    line_bytes: int = 4 * MEGABYTE
+    json_bytes: int = 64 * MEGABYTE
+    json_depth: int = 8
+    workbook_bytes: int = 512 * MEGABYTE
+    held_cells: int = 20_000_000
+
+    def check_shape(self, rows: int, columns: int, held: bool = False) -> None:
+        """Refuse a table with too many columns or cells; `held` is for one that must fit in memory."""
+        if columns > self.columns:
+            raise TooLargeError(
+                f"The file has more than {self.columns:,} columns. Export only the tags that you need, "
+                "or raise SOFTASSAY_MAX_COLUMNS."
+            )
+        most = self.held_cells if held else self.cells
+        if rows * columns > most:
+            raise TooLargeError(
+                f"The table spans {rows:,} rows and {columns:,} columns or more; the limit is {most:,} cells. "
+                + ("Save it as CSV." if held else "Export fewer tags or a shorter period.")
+            )
+
+
+def check_size(size: int, most: int, what: str, remedy: str) -> None:
+    """Refuse `what` if it has more than `most` bytes."""
+    if size > most:
+        limit = f"{most // MEGABYTE:,} MB" if most >= MEGABYTE else f"{most:,} bytes"
+        raise TooLargeError(f"{what} is larger than the limit of {limit}. {remedy}")

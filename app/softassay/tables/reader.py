@@ -1,0 +1,150 @@
+"""One file to a clean table, written as parts.
+
+Kinds, decimal marks and the date order depend on every row, but memory holds only a batch. So the first rows
+give a plan, and one pass converts by it while gathering evidence. Only a file that proves the plan wrong is
+read again.
+"""
+
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import polars as pl
+
+from softassay.errors import InvalidInputError
+from softassay.tables import verdict
+from softassay.tables.body import Body
+from softassay.tables.columns import Column, Kind
+from softassay.tables.formats import open_grid
+from softassay.tables.header import NO_ROWS, find_header
+from softassay.tables.layout import Layout, Source, find_layout
+from softassay.tables.long_layout import Pivot, Roles, find_roles
+from softassay.tables.options import Conventions, Limits, ReadOptions
+from softassay.tables.parts import Part, scan, table_from, write_part
+from softassay.tables.summary import combined
+from softassay.tables.survey import Context, Plan, Survey
+from softassay.tables.table import Table
+from softassay.tables.wording import counted
+
+_TRIAL_ROWS = 200
+_MOST_PASSES = 4
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A table in scratch files, and what was decided on the way."""
+
+    parts: list[Part]
+    columns: tuple[Column, ...]
+    notes: list[str]
+    conventions: Conventions
+    sparse: bool = False
+
+    @property
+    def rows(self) -> int:
+        """The number of rows."""
+        return sum(part.rows for part in self.parts)
+
+    def table(self) -> Table:
+        """Return the table, which can be used while the scratch files last."""
+        return table_from([part.path for part in self.parts], self.columns, self.rows, self.sparse)
+
+
+def read_file(
+    path: Path,
+    options: ReadOptions,
+    limits: Limits,
+    earlier: Conventions,
+    kinds: Mapping[str, Kind] | None = None,
+) -> Reading:
+    """Read a file, writing the parts beside it. `earlier` and `kinds` come from earlier rows of the same log."""
+    grid = open_grid(path, options, limits)
+    limits.check_shape(1, max((len(row.cells) for row in grid.head), default=1) - 1)
+    layout = find_layout(grid, find_header(grid, options.header_row), options)
+    limits.check_shape(1, layout.width)
+    roles = find_roles(layout.sources, options)
+    sources = roles.sources if roles else [_with_known_kind(source, kinds or {}) for source in layout.sources]
+    context = Context(grid, sources, options, earlier, roles.tag if roles else None)
+    survey, body, parts = _settled(context, layout, path.parent)
+    verdict.check(survey)
+    columns = verdict.annotated(survey, combined([(part.columns, part.rows) for part in parts]))
+    rows = sum(part.rows for part in parts)
+    unused = {source.name for source in sources if not source.is_named}
+    columns = tuple(
+        column for column in columns if column.name not in unused or column.missing < rows or column.gaps
+    )
+    described = tuple(column for column in columns if not roles or column.kind != "category")
+    notes = [*grid.notes.values(), *layout.notes, *body.notes(), *verdict.notes(survey, described)]
+    reading = Reading(parts, columns, notes, verdict.conventions(survey))
+    return _widened(reading, roles, options, limits) if roles else reading
+
+
+def _with_known_kind(source: Source, kinds: Mapping[str, Kind]) -> Source:
+    """Keep labels such as 1 and 2 as text where earlier rows had A and B."""
+    return (
+        replace(source, kind="category")
+        if not source.kind and kinds.get(source.name) == "category"
+        else source
+    )
+
+
+def _settled(context: Context, layout: Layout, folder: Path) -> tuple[Survey, Body, list[Part]]:
+    plan = None
+    for _ in range(_MOST_PASSES):
+        body = Body(context.grid, layout)
+        batches = iter(body)
+        if (first := next(batches, None)) is None:
+            raise InvalidInputError(NO_ROWS)
+        survey = Survey(context, plan or _first_plan(context, first))
+        parts = _written(map(survey.convert, chain([first], batches)), folder)
+        plan = survey.revised()
+        if plan == survey.plan:
+            return survey, body, parts
+        for part in parts:
+            part.path.unlink()
+    raise InvalidInputError(
+        "Some columns mix numbers, times and text so evenly that their kind is unclear. "
+        "Name them with `number`, `time` or `category`."
+    )
+
+
+def _first_plan(context: Context, batch: pl.DataFrame) -> Plan:
+    """Try the likeliest plan on rows from all over the first batch."""
+    kinds: dict[str, Kind] = {
+        source.key: source.kind or ("time" if source.holds_times else "number") for source in context.sources
+    }
+    trial = Survey(context, Plan(kinds, dict.fromkeys(kinds, context.options.decimal or ".")))
+    trial.convert(batch.gather_every(max(1, batch.height // _TRIAL_ROWS)))
+    return trial.revised()
+
+
+def _written(frames: Iterable[pl.DataFrame], folder: Path, sparse: bool = False) -> list[Part]:
+    """Write each frame while the next is being read."""
+    parts: list[Future[Part]] = []
+    with ThreadPoolExecutor(1) as writer:
+        for frame in frames:
+            if parts:
+                parts[-1].result()
+            parts.append(writer.submit(write_part, frame, folder, sparse))
+    return [part.result() for part in parts]
+
+
+def _widened(long: Reading, roles: Roles, options: ReadOptions, limits: Limits) -> Reading:
+    if next(column.kind for column in long.columns if column.name == roles.time.name) != "time":
+        raise InvalidInputError(
+            f"Column {roles.time.name!r} must hold times. Correct it, or give `layout=wide`."
+        )
+    pivot = Pivot(scan([part.path for part in long.parts], long.columns), roles, options, limits)
+    if not pivot.count:
+        raise InvalidInputError(NO_ROWS)
+    parts = _written(pivot.frames(), long.parts[0].path.parent, sparse=True)
+    columns = tuple(
+        column.model_copy(update={"unit": pivot.units.get(column.name)})
+        for column in combined([(part.columns, part.rows) for part in parts])
+    )
+    notes = [*long.notes, *pivot.notes]
+    if lost := long.rows - pivot.count:
+        notes.append(f"Left out {counted(lost, 'row')} without a tag or a time.")
+    return Reading(parts, columns, notes, long.conventions, sparse=True)

@@ -1,0 +1,188 @@
+"""Convert batches of text by a plan, while gathering the evidence that confirms or corrects the plan."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+
+import polars as pl
+
+from softassay.tables import numbers, vocabulary
+from softassay.tables.cells import Cell, read_cell
+from softassay.tables.columns import Kind
+from softassay.tables.evidence import ENOUGH_VALUES, Evidence, Example
+from softassay.tables.grid import LINE, Grid
+from softassay.tables.layout import Source
+from softassay.tables.options import Conventions, DateOrder, Mark, ReadOptions
+from softassay.tables.times import ShortDates, parse_times
+from softassay.tables.wording import quoted
+from softassay.tables.zones import LocalClock
+
+_JUDGED_LABELS = 2000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to read a file: each column's kind and decimal mark, and the date order."""
+
+    kinds: Mapping[str, Kind]
+    marks: Mapping[str, Mark]
+    order: DateOrder = "dmy"
+
+
+@dataclass(frozen=True)
+class Context:
+    """What holds for every pass over one file. `tag` is the long layout's column of tag names."""
+
+    grid: Grid
+    sources: list[Source]
+    options: ReadOptions
+    earlier: Conventions
+    tag: Source | None = None
+
+    @property
+    def zone(self) -> str:
+        """The zone of times that name none."""
+        return self.options.timezone or self.earlier.timezone
+
+
+class Survey:
+    """One pass over a file."""
+
+    def __init__(self, context: Context, plan: Plan) -> None:
+        self.context = context
+        self.plan = plan
+        self.evidence = {source.key: Evidence() for source in context.sources}
+        self.dates = ShortDates(context.grid.place)
+        self.clocks: dict[str, LocalClock] = {}
+        self._padded: set[str] = set()
+
+    def convert(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """Return the batch typed and named."""
+        kinds = self.plan.kinds
+        columns = self._numbers(batch, [key for key, kind in kinds.items() if kind == "number"])
+        starts: dict[int, pl.Series] = {}
+        for source in self.context.sources:
+            if kinds[source.key] == "category":
+                columns[source.key] = self._labels(batch, source.key)
+            elif kinds[source.key] == "time":
+                columns[source.key] = self._times(batch, source, starts)
+        return pl.DataFrame([columns[source.key].alias(source.name) for source in self.context.sources])
+
+    def revised(self) -> Plan:
+        """Return the plan that the evidence calls for."""
+        options = self.context.options
+        kinds = {
+            source.key: source.kind or self.evidence[source.key].kind() for source in self.context.sources
+        }
+        in_file = self.marks_in_file(kinds)
+        marks = {
+            key: options.decimal or self.proven_mark(key, in_file) or "."
+            for key, kind in kinds.items()
+            if kind == "number"
+        }
+        order = self.dates.likeliest(options.date_order, self.context.earlier.date_order)
+        return Plan(kinds, marks, order)
+
+    def marks_in_file(self, kinds: Mapping[str, Kind]) -> set[Mark]:
+        """Return the decimal marks that the number columns prove."""
+        return {mark for key, kind in kinds.items() if kind == "number" for mark in self.evidence[key].marks}
+
+    def proven_mark(self, key: str, in_file: set[Mark]) -> Mark | None:
+        """Return a column's decimal mark, if anything shows it."""
+        return numbers.proven_mark(self.evidence[key], in_file, self.context.earlier.decimal)
+
+    def _numbers(self, batch: pl.DataFrame, keys: list[str]) -> dict[str, pl.Series]:
+        if not keys:
+            return {}
+        marks = self.plan.marks
+        plain = batch.select(
+            numbers.plain_numbers(pl.col(key), marks[key], key in self._padded) for key in keys
+        )
+        in_file = self.marks_in_file(self.plan.kinds)
+        columns, odd = {}, []
+        for key, column, total in zip(keys, plain, plain.sum().row(0), strict=True):
+            if not math.isfinite(total):
+                column = column.set(~column.is_finite().fill_null(True), None)
+            texts, evidence = batch.get_column(key), self.evidence[key]
+            evidence.counts["number"] += len(column) - column.null_count()
+            if len(evidence.values) < ENOUGH_VALUES:
+                evidence.values.update(column.drop_nulls().head(10 * ENOUGH_VALUES))
+            if self._needs_proof(key, in_file):
+                numbers.note_marks(evidence, texts, column, batch[LINE], marks[key])
+            if column.null_count() > texts.null_count():
+                odd.append(key)
+            columns[key] = column
+        for key in odd:
+            columns[key] = self._with_odd_numbers(batch, key, columns[key])
+        return columns
+
+    def _needs_proof(self, key: str, in_file: set[Mark]) -> bool:
+        mark = self.plan.marks[key]
+        if self.context.options.decimal or (self.context.grid.typed and mark == "."):
+            return False
+        return mark not in self.evidence[key].marks and in_file != {mark}
+
+    def _with_odd_numbers(self, batch: pl.DataFrame, key: str, column: pl.Series) -> pl.Series:
+        """Read, one distinct text at a time, the cells that are not plain numbers."""
+        texts, evidence = batch.get_column(key), self.evidence[key]
+        cells = self._judge(evidence, texts, batch[LINE], column.is_null())
+        mark, rule = self.plan.marks[key], self.context.options.censored
+        values = {
+            text: numbers.value_of(cell, mark, rule) for text, cell in cells.items() if cell.sort == "number"
+        }
+        if not values:
+            return column
+        if any(text != text.strip() for text in values):
+            self._padded.add(key)
+        return column.fill_null(texts.replace_strict(values, default=None, return_dtype=pl.Float64))
+
+    def _judge(
+        self,
+        evidence: Evidence,
+        texts: pl.Series,
+        lines: pl.Series,
+        chosen: pl.Series,
+        most: int | None = None,
+    ) -> dict[str, Cell]:
+        """Add the chosen cells to the evidence, and return what each distinct text says."""
+        rows = (chosen & texts.is_not_null()).arg_true()
+        texts = texts.gather(rows)
+        first = texts.arg_unique()[:most]
+        cells = {}
+        found = zip(
+            texts.gather(first), lines.gather(rows.gather(first)), texts.unique_counts(), strict=False
+        )
+        for text, line, count in found:
+            cell = cells[text] = read_cell(text)
+            evidence.add(cell, Example(line, text.strip()), count)
+            is_own_number = self.context.grid.typed and cell.proves == "." and "," not in text
+            if cell.proves and not is_own_number:
+                evidence.marks.add(cell.proves)
+        return cells
+
+    def _labels(self, batch: pl.DataFrame, key: str) -> pl.Series:
+        texts = batch[key].str.strip_chars()
+        self._judge(self.evidence[key], texts, batch[LINE], texts.is_not_null(), _JUDGED_LABELS)
+        is_gap = texts.str.contains(f"(?i)^{vocabulary.NO_VALUE.pattern}?$").fill_null(False)
+        return texts.set(is_gap, None).str.replace("^'([-+=@])", "$1").str.replace_all("\0", "", literal=True)
+
+    def _times(self, batch: pl.DataFrame, source: Source, starts: dict[int, pl.Series]) -> pl.Series:
+        texts, lines, evidence = batch[source.key].str.strip_chars(), batch[LINE], self.evidence[source.key]
+        local, zoned = parse_times(texts, self.plan.order)
+        self.dates.add(source.name, texts, lines)
+        unread = local.is_null() & zoned.is_null()
+        evidence.counts["time"] += len(texts) - int(unread.sum())
+        before = evidence.counts["time"]
+        self._judge(evidence, texts, lines, unread, _JUDGED_LABELS)
+        evidence.impossible += evidence.counts["time"] - before
+        if source.date:
+            # Of two times of day that share a date, an end before the start is on the next day.
+            start = starts.setdefault(source.date.index, local)
+            local = (local + timedelta(days=1)).zip_with((local < start).fill_null(False), local)
+        if local.null_count() < len(local):
+            where = f"Column {quoted(source.name)}, {self.context.grid.place}"
+            clock = self.clocks.setdefault(source.key, LocalClock(self.context.zone, where))
+            tag = self.context.tag
+            zoned = zoned.fill_null(clock.to_utc(local, lines, batch[tag.key] if tag else None))
+        return zoned.dt.replace_time_zone("UTC")

@@ -1,0 +1,47 @@
+"""Words that historians, laboratories and spreadsheets write. Each pattern matches a whole cell."""
+
+import re
+
+
+def _any_of(pattern: str) -> re.Pattern[str]:
+    return re.compile(f"(?:{pattern})", re.IGNORECASE)
+
+
+# These mean "no value" in a column of any kind.
+NO_VALUE = _any_of(r"(?-i:NA)|n/a|nan|nat|null|<na>|\\N|\?+|#[^\W\d][\w/ ]*[!?]|#n/?[av]|#{3,}")
+
+# These mean it among numbers and times only: `Bad` can be a class, and `-` a level.
+STATUS = _any_of(
+    r"[-–—−.*/]+|[-+]?(inf|infinity|∞)|-?1\.#(inf|ind|qnan)\d*|\[-?\d+\].*|err(or)?[ :]*\d*|n\.? ?[ad]\.?|none"
+    r"|<\s*[a-z.]+|bdl|bad([ _].*|(?-i:[A-Z]\w+))?|i/o timeout|time ?out|shut ?down|no (good )?(data|sample|result|value)"
+    r"|(comm|calc|scan|unit|equip) (fail(ed|ure)?|off|down|timeout)|(over|under) ?(range|flow)|pt created"
+    r"|intf shut|arc off-line|configure|not connect(ed)?|out of serv(ice)?|off-?line|invalid|missing|pending"
+)
+
+TOTAL = _any_of(
+    r"((grand|sub|daily|monthly)[- ]?)?(totals?|sum|average|avg|mean|median|min(imum)?|max(imum)?|count"
+    r"|std\.? ?dev|summe|gesamt|mittel(wert)?|moyenne|somme|totale|i alt|итого|всего|среднее|[合总小]计|平均值?)[.:]?"
+)
+
+UNIT = _any_of(
+    r"[(\[].*[)\]]|.*[°º%‰³²µμ℃].*|[-–1]|\S{1,8} ?/ ?\S{1,8}( .*)?|deg ?[cfk]?|pp[mb]v?d?|units?|einheit|单位"
+    r"|[mkhg]?(pa|bar|w|wh|v|a|g|j|m|l|s|hz|n)[ag]?|[ckfth]|[nu]g|psi[ag]?|rpm|min|sec|n?m3|cm|ph|ntu|mmh2o|pct|utc"
+    r"|(dd|mm|yy|hh)[dmyhs./: -]+"
+)
+
+TIME_NAME = _any_of(r".*(time|date|zeit|datum|tid|heure|fecha|hora|время|дата|时间|日期).*|ts|day|start|end")
+CLOCK_NAME = _any_of(r".*(time|zeit|start|begin|end|stop|время|时间).*|from|to|until|von|bis")
+DURATION_NAME = _any_of(r".*(duration|dauer|elapsed|length|residence|run ?time|时长).*")
+
+TAG_NAME = _any_of(
+    r"(tag|point|item|var|variable|signal|sensor|channel|parameter)[ _]?(name|path)?|тег|位号|测点"
+)
+VAGUE_TAG_NAME = _any_of(r"name|(tag|point|item|sensor)[ _]?(id|index)|analyte|messstelle")
+VALUE_NAME = _any_of(r"(var|tag|real|_)?[ _]?val(ue)?|reading|result|(mess)?wert|значение|数?值")
+QUALITY_NAME = _any_of(
+    r"(opc|data)?[ _]?quality|status[ _]?(code)?|valid(ity)?|(is)?[ _]?good|qualität|качество|质量"
+)
+UNIT_NAME = _any_of(r"(eng(ineering)?)?[ _]?units?|uom|einheit|单位")
+BOOKKEEPING_NAME = _any_of(r".*(id|index|time|source|type|flags?|quality|detail|millitm).*|column_\d+")
+GOOD_QUALITY = _any_of(r"good.*|ok|true|valid|normal|gut")
+BAD_QUALITY = _any_of(r"(bad|uncertain|questionable|doubtful|suspect|fail|fault|not? ).*|false|schlecht")

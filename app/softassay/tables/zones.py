@@ -1,0 +1,68 @@
+"""Local times to UTC, through the hours that clocks skip and repeat."""
+
+from datetime import date, datetime
+from itertools import pairwise
+
+import polars as pl
+
+from softassay.errors import InvalidInputError
+from softassay.tables.options import fixed_offset
+
+
+class LocalClock:
+    """Converts one column, batch after batch. The order of the rows tells the two passes of a repeated hour."""
+
+    def __init__(self, zone: str, where: str) -> None:
+        self._zone = zone
+        self._where = where
+        self._backwards: bool | None = None
+        self._repeated: dict[tuple[date, str | None], list[datetime]] = {}
+        self.skipped: InvalidInputError | None = None
+
+    @property
+    def undecided(self) -> int:
+        """How many times lie in a repeated hour of which the file shows only one pass."""
+        return sum(len(times) for times in self._repeated.values() if self._turn(times) == len(times))
+
+    def to_utc(self, local: pl.Series, lines: pl.Series, tags: pl.Series | None) -> pl.Series:
+        """Return naive UTC times. In the long layout, each tag passes through the hour by itself."""
+        if (offset := fixed_offset(self._zone)) is not None:
+            return local - offset
+        if self._zone == "UTC" or local.null_count() == len(local):
+            return local
+        early, late = (
+            local.dt.replace_time_zone(self._zone, ambiguous=choice, non_existent="null")
+            .dt.convert_time_zone("UTC")
+            .dt.replace_time_zone(None)
+            for choice in ("earliest", "latest")
+        )
+        if early.null_count() > local.null_count() and not self.skipped:
+            at = (early.is_null() & local.is_not_null()).arg_true()[0]
+            self.skipped = InvalidInputError(
+                f"{self._where} {lines[at]}: {local[at]} does not exist in {self._zone}, where the clocks went "
+                "forward. If the logger ignores summer time, give its offset, such as `timezone=UTC+1`."
+            )
+        if self._backwards is None:
+            self._backwards = (local.drop_nulls().diff().dt.total_microseconds().sign().sum() or 0) < 0
+        rows = self._second_passes((early != late).arg_true().to_list(), local, tags)
+        return early.scatter(rows, late.gather(rows)) if rows else early
+
+    def _second_passes(self, rows: list[int], local: pl.Series, tags: pl.Series | None) -> list[int]:
+        places = []
+        for row in rows:
+            key = (local[row].date(), None if tags is None else tags[row])
+            times = self._repeated.setdefault(key, [])
+            places.append((key, len(times)))
+            times.append(local[row])
+        turns = {key: self._turn(self._repeated[key]) for key in {key for key, _ in places}}
+        return [
+            row for row, (key, at) in zip(rows, places, strict=True) if (at >= turns[key]) != self._backwards
+        ]
+
+    def _turn(self, times: list[datetime]) -> int:
+        """Return the index at which the clock is set back."""
+        for at, (before, after) in enumerate(pairwise(times), 1):
+            if after > before if self._backwards else after < before:
+                return at
+        # An hourly log shows the same time twice; a sorted one shows every time twice, which tells nothing.
+        return 1 if len(times) == 2 and times[0] == times[1] else len(times)
