@@ -43,6 +43,13 @@ class Pls:
         """Estimate the targets (rows × targets) from `count` components."""
         return (inputs - self.input_mean) @ self.coefficients(count) + self.target_mean
 
+    def path(self, inputs: Matrix, components: int) -> Matrix:
+        """Estimate from 1 … `components` (counts × rows × targets); counts past the rank add nothing."""
+        terms = np.zeros((components, len(inputs), len(self.target_mean)))
+        loadings = self.target_loadings[:, :components]
+        terms[: self.components] = np.einsum("rc,tc->crt", self.scores(inputs, components), loadings)
+        return np.cumsum(terms, axis=0, out=terms) + self.target_mean
+
 
 def fit_pls(inputs: Matrix, targets: Matrix, components: int) -> Pls:
     """Extract up to `components`, stopping at the data's rank. Columns are centred here, but not scaled."""
@@ -89,13 +96,8 @@ def press(
     targets = targets.reshape(len(inputs), -1)
     total = np.zeros(components)
     for train, test in folds:
-        pls = fit_pls(inputs[train], targets[train], components)
-        residual = targets[test] - pls.target_mean
-        scores = pls.scores(inputs[test])
-        for at in range(components):
-            if at < pls.components:
-                residual -= np.outer(scores[:, at], pls.target_loadings[:, at])
-            total[at] += np.vdot(residual, residual)
+        estimates = fit_pls(inputs[train], targets[train], components).path(inputs[test], components)
+        total += np.square(estimates - targets[test]).sum(axis=(1, 2))
     return total
 
 

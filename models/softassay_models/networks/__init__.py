@@ -1,0 +1,1 @@
+"""The three networks of the PLS-OLS ensemble: BP, Elman and RBF."""

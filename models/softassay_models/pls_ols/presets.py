@@ -1,0 +1,87 @@
+"""The paper's members, and ours."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import ceil, sqrt
+
+import numpy as np
+
+from softassay_models.arrays import Matrix, Vector
+from softassay_models.networks.marquardt import Schedule
+from softassay_models.networks.perceptron import ELMAN_PASSES
+from softassay_models.pls_ols.members import PerceptronPlan, RadialPlan, Training, View
+from softassay_models.pls_ols.weights import convex_weights, ols_weights
+
+_MANY_COMPONENTS = 12
+_RESTARTS = 3
+_CENTRES = 300
+_DISTANCE_SIZE = 0.4  # the spread of the distance from the PLS subspace, beside other inputs of length 1
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to train the three members, and how to fuse their held-out outputs."""
+
+    bp: PerceptronPlan
+    rbf: RadialPlan
+    elman: PerceptronPlan
+    fuse: Callable[[Matrix, Matrix], tuple[Vector, Matrix]]
+
+
+def paper_plan(view: View, rows: int) -> Plan:
+    """One plain network of each kind on the same inputs, trained to a goal with no weight decay."""
+    schedule = Schedule(steps=50, goal=1e-3, stall=3e-3)
+    return Plan(
+        PerceptronPlan(view, 1, schedule),
+        RadialPlan(
+            {"scores": view}, (None,), np.array([1e-8]), ceil(min(2 * sqrt(rows), rows / 2, _CENTRES))
+        ),
+        PerceptronPlan(view, ELMAN_PASSES, schedule),
+        ols_weights,
+    )
+
+
+def regression_plan(count: int) -> Plan:
+    """Perceptrons read more components than PRESS chose, since their weight decay follows the evidence."""
+    schedule, many = Schedule(steps=30, decay=1.0, evidence=True), max(count, _MANY_COMPONENTS)
+    views = {"inputs": inputs(), "weighted inputs": inputs(count), "scores": scores(count + 3, 0.5)}
+    return Plan(
+        PerceptronPlan(scores(many), 1, schedule, _RESTARTS),
+        RadialPlan(views, (0.5, 1, 2, 4, 12, 50), np.logspace(-5, 1, 13), _CENTRES, most=4),
+        PerceptronPlan(scores(many, 0.5), ELMAN_PASSES, schedule, _RESTARTS),
+        convex_weights,
+    )
+
+
+def classification_plan(count: int) -> Plan:
+    """Weight decay is fixed: classes that can be separated leave no error from which to infer it."""
+    schedule, many = Schedule(steps=15, decay=0.5), max(count, _MANY_COMPONENTS)
+    views = {"inputs and distance": with_distance(inputs()), "weighted inputs": inputs(count)}
+    return Plan(
+        PerceptronPlan(with_distance(scores(count)), 1, schedule, _RESTARTS),
+        RadialPlan(views, (0.5, 1, 2, 4, 12, 50), np.logspace(-3, 1, 9), _CENTRES, most=4, stretch=2.0),
+        PerceptronPlan(with_distance(scores(many)), ELMAN_PASSES, schedule, _RESTARTS),
+        convex_weights,
+    )
+
+
+def scores(count: int, whitening: float = 0.0) -> View:
+    """Read the first `count` PLS scores."""
+    return lambda training: training.reduction.score_gains(count, whitening)
+
+
+def inputs(count: int | None = None) -> View:
+    """Read the z-scores, weighted by their importance to `count` components if that is given."""
+    return lambda training: training.reduction.input_gains(count)
+
+
+def with_distance(view: View) -> View:
+    """Also read the distance from the PLS subspace."""
+
+    def gains(training: Training) -> Vector:
+        distance = training.features[:, -1]
+        # Among many inputs all distances are nearly equal, and their small differences are noise.
+        spread = distance.std() + 0.05 * sqrt(len(training.reduction.low))
+        return np.append(view(training)[:-1], _DISTANCE_SIZE / spread)
+
+    return gains
