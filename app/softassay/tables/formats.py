@@ -24,9 +24,9 @@ _JSON = re.compile(rb'\s*(\{\s*["}\'/]|\[\s*([\[{\]"/]|-?[0-9.]+\s*,)|\{\s*\w+\s
 _MARKUP = re.compile(rb"\s*(<\?xml|<!doctype|<html|<table|%PDF)", re.IGNORECASE)
 
 
-def open_grid(path: Path, options: ReadOptions, limits: Limits) -> Grid:
-    """Open a file. A packed one is first unpacked beside itself."""
-    path = _unpacked(path, limits)
+def open_grid(path: Path, folder: Path, options: ReadOptions, limits: Limits) -> Grid:
+    """Open a file. A packed one is first unpacked into `folder`."""
+    path = _unpacked(path, folder / "unpacked", limits)
     magic = _magic(path)
     if not magic:
         raise InvalidInputError(
@@ -50,12 +50,14 @@ def _magic(path: Path) -> bytes:
         return file.read(4)
 
 
-def _unpacked(path: Path, limits: Limits) -> Path:
+def _unpacked(path: Path, target: Path, limits: Limits) -> Path:
     magic = _magic(path)
+    # Tables pack about tenfold. A thousandfold is refused early, without filling the disk first.
+    most = min(limits.bytes, max(256 * MEGABYTE, 200 * path.stat().st_size))
     try:
         if magic.startswith(_GZIP):
             with gzip.open(path) as packed:
-                return _copied(packed, path, limits)
+                return _copied(packed, target, most)
         if magic == _ZIP:
             with zipfile.ZipFile(path) as archive:
                 if {"[Content_Types].xml", "xl/workbook.xml", "mimetype"} & set(archive.namelist()):
@@ -66,16 +68,13 @@ def _unpacked(path: Path, limits: Limits) -> Path:
                         f"The zip holds {listed(names)}. Send each as a `file` of its own."
                     )
                 with archive.open(names[0]) as member:
-                    return _copied(member, path, limits)
+                    return _copied(member, target, most)
     except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
         raise InvalidInputError("The packed file is damaged, cut short or locked. Save it again.") from None
     return path
 
 
-def _copied(packed: IO[bytes] | gzip.GzipFile, path: Path, limits: Limits) -> Path:
-    target = path.with_name(f"{path.name}.unpacked")
-    # Tables pack about tenfold. A thousandfold is refused early, without filling the disk first.
-    most = min(limits.bytes, max(256 * MEGABYTE, 200 * path.stat().st_size))
+def _copied(packed: IO[bytes] | gzip.GzipFile, target: Path, most: int) -> Path:
     with target.open("wb") as file:
         while block := packed.read(MEGABYTE):
             check_size(file.tell() + len(block), most, "The unpacked file", "Send it unpacked, or in parts.")

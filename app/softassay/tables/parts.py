@@ -1,5 +1,6 @@
 """A table kept as Parquet parts, each small enough to be a row of the database."""
 
+import hashlib
 import io
 import secrets
 from collections.abc import Sequence
@@ -20,9 +21,10 @@ class Part:
     path: Path
     rows: int
     columns: tuple[Column, ...]
+    digest: str
 
 
-def encode(frame: pl.DataFrame) -> bytes:
+def _encode(frame: pl.DataFrame) -> bytes:
     """Return a frame as Parquet. A column of gaps is left out, so that other parts can give it any kind."""
     filled = [column for column in frame if column.null_count() < frame.height]
     stored = pl.DataFrame(filled or [pl.repeat(None, frame.height, dtype=pl.Boolean, eager=True).alias("")])
@@ -34,8 +36,9 @@ def encode(frame: pl.DataFrame) -> bytes:
 def write_part(frame: pl.DataFrame, folder: Path, sparse: bool = False) -> Part:
     """Write a part. In a sparse frame, NaN marks a row without a reading of that tag."""
     path = folder / f"{secrets.token_hex(8)}.parquet"
-    path.write_bytes(encode(frame))
-    return Part(path, frame.height, describe(frame.fill_nan(None) if sparse else frame))
+    path.write_bytes(data := _encode(frame))
+    columns = describe(frame.fill_nan(None) if sparse else frame)
+    return Part(path, frame.height, columns, hashlib.sha256(data).hexdigest())
 
 
 def scan(parts: Sequence[bytes] | Sequence[Path], columns: Sequence[Column]) -> pl.LazyFrame:

@@ -54,20 +54,21 @@ class Reading:
 
 def read_file(
     path: Path,
+    folder: Path,
     options: ReadOptions,
     limits: Limits,
     earlier: Conventions,
     kinds: Mapping[str, Kind] | None = None,
 ) -> Reading:
-    """Read a file, writing the parts beside it. `earlier` and `kinds` come from earlier rows of the same log."""
-    grid = open_grid(path, options, limits)
+    """Read a file, writing the parts to `folder`. `earlier` and `kinds` come from earlier rows of the same log."""
+    grid = open_grid(path, folder, options, limits)
     limits.check_shape(1, max((len(row.cells) for row in grid.head), default=1) - 1)
     layout = find_layout(grid, find_header(grid, options.header_row), options)
     limits.check_shape(1, layout.width)
     roles = find_roles(layout.sources, options)
     sources = roles.sources if roles else [_with_known_kind(source, kinds or {}) for source in layout.sources]
     context = Context(grid, sources, options, earlier, roles.tag if roles else None)
-    survey, body, parts = _settled(context, layout, path.parent)
+    survey, body, parts = _settled(context, layout, folder)
     verdict.check(survey)
     columns = verdict.annotated(survey, combined([(part.columns, part.rows) for part in parts]))
     rows = sum(part.rows for part in parts)

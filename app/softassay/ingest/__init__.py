@@ -1,0 +1,1 @@
+"""Uploads to stored datasets, and views of them."""

@@ -1,0 +1,49 @@
+"""A stored dataset's rows. This imports polars, so only child processes load it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from softassay.store import datasets
+from softassay.store.database import Database
+from softassay.store.datasets import Dataset
+from softassay.tables.parts import table_from
+from softassay.tables.scratch import scratch_folder
+from softassay.tables.table import Table
+
+
+@contextmanager
+def open_table(database: Database, dataset_id: str) -> Iterator[Table]:
+    """Yield the whole table. Its parts wait in scratch files, so memory holds only what is selected."""
+    with database.read() as connection:
+        dataset = datasets.get(connection, dataset_id)
+    with scratch_folder() as folder:
+        paths = []
+        for position, (_, data) in enumerate(stored_parts(database, dataset)):
+            paths.append(Path(folder, f"{position}.parquet"))
+            paths[-1].write_bytes(data)
+        yield table_from(paths, dataset.columns, dataset.rows, dataset.sparse)
+
+
+def stored_parts(database: Database, dataset: Dataset) -> Iterator[tuple[int, bytes]]:
+    """Yield each part's number of rows and its Parquet."""
+    with database.read() as connection:
+        sizes = datasets.part_sizes(connection, dataset)
+    for position, rows in enumerate(sizes):
+        with database.read() as connection:
+            data = datasets.part(connection, dataset.id, position)
+        yield rows, data
+
+
+def part_tables(database: Database, dataset: Dataset, start: int, stop: int) -> Iterator[Table]:
+    """Yield the rows from `start` up to `stop`, a part at a time."""
+    with database.read() as connection:
+        sizes = datasets.part_sizes(connection, dataset)
+    first = 0
+    for position, rows in enumerate(sizes):
+        low, high = max(start - first, 0), min(stop - first, rows)
+        first += rows
+        if low < high:
+            with database.read() as connection:
+                data = datasets.part(connection, dataset.id, position)
+            yield table_from([data], dataset.columns, rows, dataset.sparse).rows_between(low, high)

@@ -1,0 +1,187 @@
+"""Datasets. Each is written a part at a time, is hidden until it is whole, and then never changes."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import BaseModel, Field
+
+from softassay.errors import ConflictError, NotFoundError, UnavailableError
+from softassay.samples.align_request import Skipped
+from softassay.samples.records import Window
+from softassay.store import audit, models, schema
+from softassay.store.audit import Author
+from softassay.store.database import Database
+from softassay.store.pages import Page, Paging, page_of
+from softassay.tables.columns import Column
+from softassay.tables.options import Conventions
+from softassay.tables.wording import listed, quoted
+
+# A live writer adds a part every few seconds at worst.
+ABANDONED_AFTER = timedelta(minutes=2)
+
+_datasets, _parts = schema.datasets, schema.dataset_parts
+_IS_WHOLE = _datasets.c.description.is_not(None)
+
+
+class Description(BaseModel, frozen=True):
+    """What is known about a dataset's rows."""
+
+    name: str
+    rows: int
+    columns: tuple[Column, ...]
+    notes: list[str] = Field(description="What was decided in reading or aligning.")
+    fingerprint: str = Field(description="SHA-256 over the stored rows.")
+    sources: list[str] = Field([], description="The datasets that this one extends or was aligned from.")
+    conventions: Conventions = Conventions()
+    sparse: bool = Field(
+        False, description="From the long layout: a row need not hold a reading of each tag."
+    )
+    window: Window | None = Field(None, description="For an aligned dataset, how its means were taken.")
+    skipped: list[Skipped] = Field([], description="For an aligned dataset, the assays left out, and why.")
+
+
+class Dataset(Description, frozen=True):
+    """A stored table."""
+
+    id: str
+    created: datetime
+
+
+def get(connection: sa.Connection, dataset_id: str) -> Dataset:
+    """Return a whole dataset."""
+    row = connection.execute(_datasets.select().where(_datasets.c.id == dataset_id, _IS_WHOLE)).first()
+    if row is None:
+        raise _not_found(dataset_id)
+    return _dataset(row)
+
+
+def listing(connection: sa.Connection, paging: Paging) -> Page[Dataset]:
+    """List datasets, newest first."""
+    query = _datasets.select().where(_IS_WHOLE).order_by(_datasets.c.created.desc(), _datasets.c.id)
+    return page_of(connection, query, paging, _dataset)
+
+
+def part_sizes(connection: sa.Connection, dataset: Dataset) -> list[int]:
+    """Return the number of rows in each part, by position."""
+    query = sa.select(_parts.c.rows).where(_parts.c.dataset == dataset.id).order_by(_parts.c.position)
+    sizes = list(connection.scalars(query))
+    if sum(sizes) != dataset.rows:  # it is being deleted
+        raise _not_found(dataset.id)
+    return sizes
+
+
+def part(connection: sa.Connection, dataset_id: str, position: int) -> bytes:
+    """Return a part's Parquet."""
+    query = sa.select(_parts.c.data).where(_parts.c.dataset == dataset_id, _parts.c.position == position)
+    data: bytes | None = connection.scalar(query)
+    if data is None:
+        raise _not_found(dataset_id)
+    return data
+
+
+class Draft:
+    """A dataset being written. Each step is a short transaction, so that other writers are not held up."""
+
+    def __init__(self, database: Database, dataset_id: str) -> None:
+        self._database = database
+        self._id = dataset_id
+        self._parts = 0
+
+    def add(self, rows: int, data: bytes) -> None:
+        """Append a part."""
+        with self._database.write() as connection:
+            self._update(connection)
+            connection.execute(
+                _parts.insert().values(dataset=self._id, position=self._parts, rows=rows, data=data)
+            )
+        self._parts += 1
+
+    def finish(self, description: Description) -> Dataset:
+        """Make the dataset visible."""
+        with self._database.write() as connection:
+            self._update(connection, description=description.model_dump(mode="json"))
+            return get(connection, self._id)
+
+    def _update(self, connection: sa.Connection, **values: Any) -> None:
+        is_live = (_datasets.c.id == self._id) & (_datasets.c.touched > _cutoff())
+        if not connection.execute(
+            _datasets.update().where(is_live).values(touched=schema.now(), **values)
+        ).rowcount:
+            raise UnavailableError(
+                "Storing the dataset stalled for too long and was given up. Send it again."
+            )
+
+
+@contextmanager
+def drafting(database: Database, dataset_id: str | None = None) -> Iterator[Draft]:
+    """Yield a new draft. An error removes it; `sweep` does so after a kill."""
+    dataset_id = dataset_id or secrets.token_hex(6)
+    _purge(database, dataset_id)
+    with database.write() as connection:
+        connection.execute(_datasets.insert().values(id=dataset_id))
+    try:
+        yield Draft(database, dataset_id)
+    except BaseException:
+        with suppress(UnavailableError):
+            _purge(database, dataset_id)
+        raise
+
+
+def delete(database: Database, author: Author | None, dataset_id: str) -> None:
+    """Delete a dataset that no model version was fitted on. Without an author, the audit trail omits it."""
+    versions = schema.versions.c
+    with database.write(models.LOCK) as connection:
+        dataset = get(connection, dataset_id)
+        users = connection.execute(
+            sa.select(versions.model, versions.number).where(versions.dataset == dataset_id)
+        )
+        if names := [f"{model} v{number}" for model, number in users]:
+            raise ConflictError(f"The dataset is in use by {listed(names)}. Delete those versions first.")
+        connection.execute(_datasets.update().where(_datasets.c.id == dataset_id).values(description=None))
+        if author:
+            audit.record(connection, author, "dataset_deleted", dataset=dataset_id, name=dataset.name)
+    _purge(database, dataset_id)
+
+
+def sweep(database: Database) -> None:
+    """Remove what a killed process left half written or half deleted."""
+    with database.read() as connection:
+        dead = list(
+            connection.scalars(sa.select(_datasets.c.id).where(~_IS_WHOLE, _datasets.c.touched < _cutoff()))
+        )
+    for dataset_id in dead:
+        _purge(database, dataset_id)
+
+
+def _purge(database: Database, dataset_id: str) -> None:
+    """Remove a hidden dataset, a part at a time."""
+    is_hidden = (_datasets.c.id == dataset_id) & ~_IS_WHOLE
+    with database.read() as connection:
+        if connection.scalar(sa.select(_datasets.c.id).where(is_hidden)) is None:
+            return
+        positions = list(
+            connection.scalars(sa.select(_parts.c.position).where(_parts.c.dataset == dataset_id))
+        )
+    for position in positions:
+        with database.write() as connection:
+            connection.execute(
+                _parts.delete().where(_parts.c.dataset == dataset_id, _parts.c.position == position)
+            )
+    with database.write() as connection:
+        connection.execute(_datasets.delete().where(is_hidden))
+
+
+def _cutoff() -> datetime:
+    return schema.now() - ABANDONED_AFTER
+
+
+def _dataset(row: Any) -> Dataset:
+    return Dataset.model_validate({**row.description, "id": row.id, "created": row.created})
+
+
+def _not_found(dataset_id: str) -> NotFoundError:
+    return NotFoundError(f"There is no dataset {quoted(dataset_id)}. GET /datasets lists them.")
