@@ -102,3 +102,4 @@ class Preparation(BaseModel, frozen=True):
     rows_skipped: int = Field(description="Rows without a target.")
     left_out: list[LeftOut] = []
     notes: list[str] = []
+    lively: list[str] = Field([], description="The tags that seldom repeat a value, and so can freeze.")

@@ -65,8 +65,13 @@ def build_training_set(
         )
     if gaps := int(np.isnan(values).sum()):
         notes.append(f"The inputs have {gaps} gaps, which the model fills.")
+    lively = [tag.name for tag in tags if not tag.categories and _is_lively(frame[tag.name])]
     preparation = Preparation(
-        rows_used=len(frame), rows_skipped=table.rows - len(frame), left_out=left_out, notes=notes
+        rows_used=len(frame),
+        rows_skipped=table.rows - len(frame),
+        left_out=left_out,
+        notes=notes,
+        lively=lively,
     )
     return Samples(tuple(tags), values, target, labels, groups, times), preparation
 
@@ -114,6 +119,12 @@ def _assayed_rows(
     times = seconds(frame[clock].forward_fill().backward_fill())
     order = np.argsort(times, kind="stable")
     return frame[order], times[order], [f"Validation follows the time order of {clock!r}."]
+
+
+def _is_lively(cells: pl.Series) -> bool:
+    """Whether a tag has many values and none that it rests at, as a closed valve rests at 0."""
+    counts = cells.drop_nulls().unique_counts().to_numpy()
+    return bool(len(counts) > min(counts.sum() / 2, 500) and counts.max() <= max(2, counts.sum() / 10))
 
 
 def _as_text(cells: pl.Series) -> pl.Series:

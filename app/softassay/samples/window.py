@@ -7,7 +7,7 @@ first. Time in which the plant is not running counts as a gap.
 import operator
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -28,8 +28,8 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 
 
 def text_code(text: str) -> float:
-    """The number that stands for a text in a log."""
-    return float(zlib.crc32(text.encode(errors="replace")))
+    """The number that stands for a text in a log, whatever its letter case."""
+    return float(zlib.crc32(text.casefold().encode(errors="replace")))
 
 
 @dataclass
@@ -78,10 +78,12 @@ class Lanes:
     holds: Vector
     states: Vector
     gate: Gate | None = None
+    limits: Matrix | None = None  # low and high (2 × lanes); a reading beyond them is a gap
 
-    def take(self, which: Indices | Mask | slice) -> Self:
+    def take(self, which: Indices | Mask | slice) -> "Lanes":
         """Some of the lanes."""
-        return replace(self, columns=self.columns[which], holds=self.holds[which], states=self.states[which])
+        limits = None if self.limits is None else self.limits[:, which]
+        return Lanes(self.columns[which], self.holds[which], self.states[which], self.gate, limits)
 
 
 class Means(NamedTuple):
@@ -112,7 +114,10 @@ def integrate(log: Log, lanes: Lanes, starts: Vector, ends: Vector) -> Matrix:
     until = np.minimum(
         np.minimum(edges[:, 1:], ends[:, None]), log.since[rows, columns] + lanes.holds[:, None]
     )
-    known = ~np.isnan(values)
+    if lanes.limits is None:
+        known = ~np.isnan(values)
+    else:
+        known = (values >= lanes.limits[0, :, None]) & (values <= lanes.limits[1, :, None])
     if gate := lanes.gate:
         until = np.minimum(until, log.since[rows, gate.column] + gate.hold)
         known &= gate.is_met(log.values[rows, gate.column])
@@ -139,14 +144,14 @@ class SlidingWindow:
     after a wild value, so each lane carries a bound on its error and is summed afresh when that matters.
     """
 
-    _TOLERANCE = 1e-11 / np.finfo(np.float64).eps
-
     def __init__(self, log: Log, lanes: Lanes, delays: Vector, length: float) -> None:
         self._log, self._lanes, self._delays, self._length = log, lanes, delays, length
         self._both_edges = lanes.take(np.tile(np.arange(len(delays)), 2))
         self._starts = self._ends = np.full(len(delays), -np.inf)
         self._sums = np.zeros((3, len(delays)))
         self._error = np.zeros(len(delays))  # in units of the machine's epsilon
+        # Unequal tolerances keep the lanes from all coming due in the same step.
+        self._tolerance = np.linspace(1e-11, 2e-11, len(delays)) / np.finfo(np.float64).eps
 
     def means(self, end: float) -> Means:
         """The means of the window that ends at this time, each lane earlier by its delay."""
@@ -160,12 +165,17 @@ class SlidingWindow:
             leaving, entering = moved[:, : len(ends)], moved[:, len(ends) :]
             self._error += self._sums[1] + entering[1]
             self._sums += entering - leaving
-            if (doubtful := self._error > self._TOLERANCE * self._sums[1]).any():
+            if (doubtful := self._error > self._tolerance * self._sums[1]).any():
                 lanes = self._lanes.take(doubtful)
                 self._sums[:, doubtful] = integrate(self._log, lanes, starts[doubtful], ends[doubtful])
                 self._error[doubtful] = 0.0
         self._starts, self._ends = starts, ends
         return _means(self._sums, ends - starts)
+
+    def forget_before(self, time: float) -> None:
+        """Start afresh if the sums reach back past this time, before which the log is about to be cut."""
+        if (self._starts < time).any():
+            self._starts = self._ends = np.full(len(self._delays), -np.inf)
 
     def forget_after(self, time: float) -> None:
         """Give up what was summed past this time. Call it before the log changes from there on."""

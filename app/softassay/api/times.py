@@ -1,0 +1,68 @@
+"""Times as callers send them."""
+
+import re
+import time
+from datetime import datetime
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
+
+from pydantic import BeforeValidator
+
+from softassay.errors import InvalidInputError
+
+# How far a sender's clock may run ahead of ours, in seconds.
+CLOCK_SKEW = 60.0
+_EARLIEST = 366 * 86400.0
+_JUST_NOW = 600.0
+
+
+def _restore_plus(given: Any) -> Any:
+    """A `+` typed into a URL arrives as a space."""
+    return (
+        re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", given[:60]) if isinstance(given, str) else given
+    )
+
+
+QueryTime = Annotated[datetime, BeforeValidator(_restore_plus)]
+
+
+def instant(given: datetime, zone: str, field: str) -> float:
+    """Return UTC seconds. A time without an offset is in the service's zone."""
+    if given.tzinfo is not None:
+        seconds = given.timestamp()
+    else:
+        seconds, other = (given.replace(tzinfo=ZoneInfo(zone), fold=fold).timestamp() for fold in (0, 1))
+        if seconds != other:
+            # When the clocks go back an hour comes twice. Only a time just past shows which is meant.
+            near = [each for each in (seconds, other) if abs(time.time() - each) < _JUST_NOW]
+            if not near:
+                raise InvalidInputError(
+                    f"`{field}`: the clocks of {zone} changed around {given}. Send the time with its offset."
+                )
+            seconds = near[0]
+    if seconds < _EARLIEST:
+        raise InvalidInputError(f"`{field}`: {given} is before 1971. Check that the sender's clock is set.")
+    return seconds
+
+
+def past_instant(given: datetime, zone: str, field: str) -> float:
+    """Return UTC seconds, and refuse a time in the future."""
+    seconds = instant(given, zone, field)
+    if (ahead := seconds - time.time()) > CLOCK_SKEW:
+        read_as = "" if given.tzinfo else f" (read as {zone} time; add an offset or set SOFTASSAY_TIMEZONE)"
+        raise InvalidInputError(
+            f"`{field}`: {given.isoformat()}{read_as} is {ahead / 60:,.0f} min in the future. "
+            "Nothing was stored. Check the sender's clock."
+        )
+    return seconds
+
+
+def period(start: datetime | None, end: datetime | None, zone: str, days: float) -> tuple[float, float]:
+    """Return a period's UTC seconds. By default it ends now and lasts these days."""
+    last = time.time() if end is None else instant(end, zone, "end")
+    first = last - days * 86400 if start is None else instant(start, zone, "start")
+    if first > last:
+        raise InvalidInputError(
+            "`start` is after `end`, which is now unless you give it. Swap or correct them."
+        )
+    return first, last

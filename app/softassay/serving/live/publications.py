@@ -1,0 +1,68 @@
+"""Decide which live estimates go into the log, and write them in batches."""
+
+import threading
+from collections import deque
+from dataclasses import replace
+
+from softassay.serving.estimate import Estimate
+from softassay.store import estimates
+from softassay.store.database import Database
+from softassay.store.estimates import Entry
+
+HEARTBEAT = 60.0
+_MOST_WAITING = 200_000
+
+
+class Publications:
+    """Logs every new estimate that a caller got, every change of state, and otherwise one a minute."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._waiting: deque[Entry] = deque(maxlen=_MOST_WAITING)
+        self._flushing = threading.Lock()
+        self._last: dict[str, Entry] = {}
+        self._last_kept: dict[str, float] = {}
+
+    def note(self, estimate: Estimate, bias: float, now: float, asked: bool) -> None:
+        """Queue an estimate if it says something new."""
+        name, is_label = estimate.model, estimate.probabilities is not None
+        entry = Entry(
+            name,
+            now,
+            False,
+            estimate.time.timestamp(),
+            estimate.version,
+            estimate.quality,
+            None if is_label or estimate.value is None else float(estimate.value),
+            estimate.lower,
+            estimate.upper,
+            bias,
+            estimate.value if is_label else None,
+            {each.code: list(each.tags) for each in estimate.reasons} or None,
+        )
+        last = self._last.get(name)
+        if last is None and "no_readings" in (entry.reasons or ()):
+            return
+        has_value = estimate.value is not None
+        if (
+            last is None
+            or last.state != entry.state
+            or (has_value and now - self._last_kept[name] >= HEARTBEAT)
+        ):
+            self._last_kept[name] = now
+        elif asked and has_value and (entry != last or entry.time != last.time):
+            entry = replace(entry, detail=True)
+        else:
+            return
+        self._last[name] = entry
+        self._waiting.append(entry)
+
+    def flush(self) -> None:
+        """Write what waits. While the database is away, it goes on waiting."""
+        with self._flushing:
+            if batch := list(self._waiting.copy()):
+                with self._database.write(estimates.LOCK) as connection:
+                    estimates.add(connection, batch)
+                for entry in batch:
+                    if self._waiting and self._waiting[0] is entry:
+                        self._waiting.popleft()

@@ -1,0 +1,42 @@
+"""Run versions over the stored readings, through the same code that serves them live."""
+
+import math
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from softassay.serving.live.recent import FEWEST_ROWS, Recent
+from softassay.serving.live.watch import Needs, Watch, recent_for
+from softassay.serving.served import Served
+from softassay.store import readings
+
+
+def fill(connection: sa.Connection, recent: Recent, now: float, end: float, rows: int = FEWEST_ROWS) -> None:
+    """Load what an estimate at `now` can depend on, and at least `rows` readings, up to `end`."""
+    back = readings.time_back(connection, end, rows)
+    start = -math.inf if back is None else min(back, now - recent.horizon)
+    for page in readings.between(connection, start, end):
+        recent.insert(page)
+
+
+class Replay:
+    """Steps forward in time. `extra` seconds more stay in memory, for a period longer than the window."""
+
+    def __init__(self, connection: sa.Connection, versions: Sequence[Served], extra: float = 0.0) -> None:
+        self._connection, self._extra = connection, extra
+        self._needs = {served: Needs(served) for served in versions}
+        self._recent = recent_for([])
+        self._watches: list[Watch] = []
+        self._now = -math.inf
+
+    def at(self, now: float) -> list[Watch]:
+        """Return the versions' watches as they stood at this time."""
+        if 0 <= now - self._now <= self._recent.horizon:
+            for page in readings.between(self._connection, self._now, now):
+                self._recent.insert(page)
+        else:
+            self._recent = recent_for(list(self._needs.values()), self._extra)
+            self._watches = [Watch(served, needs, self._recent) for served, needs in self._needs.items()]
+            fill(self._connection, self._recent, now, now, rows=200)
+        self._now = now
+        return self._watches

@@ -1,0 +1,123 @@
+"""The log of published estimates."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import BaseModel, Field
+
+from softassay.samples.durations import moment
+from softassay.store.live_schema import estimates
+from softassay.store.pages import Page, Paging, page_of
+from softassay.store.schema import models
+from softassay_models.samples import Label
+
+LOCK = "estimates"
+_PAGE = 5000
+_SAME_MOMENT = 3.0
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row of the log. Entries are equal when they say the same, whenever they were published."""
+
+    model: str
+    published: float = field(compare=False)
+    detail: bool = field(compare=False)
+    time: float = field(compare=False)
+    version: int
+    quality: str
+    value: float | None
+    lower: float | None
+    upper: float | None
+    bias: float
+    label: Label | None
+    reasons: dict[str, list[str]] | None
+
+    @property
+    def state(self) -> tuple[object, ...]:
+        """What must change for the entry to be more than a detail."""
+        return self.version, self.quality, self.bias, self.label, set(self.reasons or ())
+
+
+class LoggedReason(BaseModel, frozen=True):
+    """A ground for distrust, with the tags behind it."""
+
+    code: str
+    tags: list[str]
+
+
+class Logged(BaseModel, frozen=True):
+    """An estimate as it was published."""
+
+    published: datetime
+    time: datetime = Field(description="The time of the newest reading behind it.")
+    version: int
+    value: float | Label | None
+    lower: float | None
+    upper: float | None
+    bias: float = Field(description="The part of `value` that the bias update added.")
+    quality: str
+    reasons: list[LoggedReason]
+
+
+_ENTRIES = sa.select(*(estimates.c[each.name] for each in fields(Entry))).order_by(
+    estimates.c.published, estimates.c.id
+)
+
+
+def add(connection: sa.Connection, entries: Sequence[Entry]) -> None:
+    """Log entries, except those that another process has just logged and those of deleted models."""
+    since = min(entry.published for entry in entries) - _SAME_MOMENT
+    names = set(connection.scalars(sa.select(models.c.name)))
+    recent = _ENTRIES.where(estimates.c.detail.in_([True, False]), estimates.c.published >= since)
+    last = {row.model: Entry(*row) for row in connection.execute(recent)}
+    rows = []
+    for entry in entries:
+        before = last.get(entry.model)
+        repeats = (
+            before == entry
+            and (before.time == entry.time or entry.quality == "bad")
+            and (entry.detail or not before.detail)
+        )
+        if entry.model in names and not repeats:
+            rows.append(asdict(entry))
+            last[entry.model] = entry
+    if rows:
+        connection.execute(estimates.insert(), rows)
+
+
+def _between(model: str, start: float, end: float) -> Any:
+    return _ENTRIES.where(estimates.c.model == model, estimates.c.published.between(start, end))
+
+
+def entries(connection: sa.Connection, model: str, start: float, end: float, detail: bool) -> list[Entry]:
+    """Return what was published in a period, oldest first."""
+    query = _between(model, start, end)
+    return [Entry(*row) for row in connection.execute(query if detail else query.where(~estimates.c.detail))]
+
+
+def history(
+    connection: sa.Connection, model: str, start: float, end: float, detail: bool, paging: Paging
+) -> Page[Logged]:
+    """List what was published in a period, oldest first."""
+    query = _between(model, start, end)
+    return page_of(connection, query if detail else query.where(~estimates.c.detail), paging, _logged)
+
+
+def _logged(row: Any) -> Logged:
+    shown = {
+        "published": moment(row.published),
+        "time": moment(row.time),
+        "value": row.value if row.label is None else row.label,
+        "reasons": [{"code": code, "tags": tags} for code, tags in (row.reasons or {}).items()],
+    }
+    return Logged.model_validate(row._asdict() | shown)
+
+
+def expire(connection: sa.Connection, before: float, detail: bool) -> int:
+    """Delete a page of the old entries of one kind; return how many."""
+    old = sa.select(estimates.c.id).where(estimates.c.detail == detail, estimates.c.published < before)
+    return connection.execute(estimates.delete().where(estimates.c.id.in_(old.limit(_PAGE)))).rowcount

@@ -1,0 +1,103 @@
+"""The plant's readings, packed: 300 tags take about 3 kB a reading and load without parsing."""
+
+import time
+import zlib
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple, Self
+
+import numpy as np
+import orjson
+import sqlalchemy as sa
+
+from softassay.store.live_schema import readings
+
+# Writers hold this lock, so that ids become visible in order and a follower misses none.
+LOCK = "readings"
+PAGE = 2000
+
+_PACKED = sa.select(readings.c.time, readings.c.tags, readings.c.numbers, readings.c.texts, readings.c.id)
+_AFTER = _PACKED.where(readings.c.id > sa.bindparam("cursor")).order_by(readings.c.id).limit(PAGE)
+
+
+class Packed(NamedTuple):
+    """One reading: its tags' names, a number (NaN for a gap) for each, and the texts among its values."""
+
+    time: float
+    tags: bytes
+    numbers: bytes
+    texts: bytes | None
+    id: int = 0
+
+    @classmethod
+    def of(cls, time: float, tags: tuple[str, ...], numbers: Sequence[float], texts: dict[str, str]) -> Self:
+        """Pack a reading."""
+        return cls(
+            time, _pack(tags), np.array(numbers, "<f8").tobytes(), orjson.dumps(texts) if texts else None
+        )
+
+
+@lru_cache(maxsize=32)
+def _pack(tags: tuple[str, ...]) -> bytes:
+    return zlib.compress(orjson.dumps(tags))
+
+
+def unpack_tags(tags: bytes) -> list[str]:
+    """Return the names in `Packed.tags`."""
+    names: list[str] = orjson.loads(zlib.decompress(tags))
+    return names
+
+
+def add(connection: sa.Connection, batch: Sequence[Packed]) -> None:
+    """Store readings."""
+    received = time.time()
+    rows = [
+        {
+            "time": each.time,
+            "received": received,
+            "tags": each.tags,
+            "numbers": each.numbers,
+            "texts": each.texts,
+        }
+        for each in batch
+    ]
+    connection.execute(readings.insert(), rows)
+
+
+def last_id(connection: sa.Connection) -> int:
+    """Return the id of the reading that arrived last, or 0."""
+    return connection.scalar(sa.select(sa.func.max(readings.c.id))) or 0
+
+
+def after(connection: sa.Connection, cursor: int) -> list[Packed]:
+    """Return a page of the readings that arrived after this one, in order of arrival."""
+    return [Packed(*row) for row in connection.execute(_AFTER, {"cursor": cursor})]
+
+
+def between(connection: sa.Connection, start: float, end: float) -> Iterator[list[Packed]]:
+    """Yield pages of the readings with `start` < time <= `end`, by time and then by arrival."""
+    query = _PACKED.where(readings.c.time <= end).order_by(readings.c.time, readings.c.id).limit(PAGE)
+    further = readings.c.time > start
+    while page := [Packed(*row) for row in connection.execute(query.where(further))]:
+        yield page
+        if len(page) < PAGE:
+            return
+        last = page[-1]
+        further = (readings.c.time >= last.time) & ((readings.c.time > last.time) | (readings.c.id > last.id))
+
+
+def time_back(connection: sa.Connection, end: float, count: int) -> float | None:
+    """Return the time of the reading `count` places before the last one up to `end`."""
+    query = sa.select(readings.c.time).where(readings.c.time <= end).order_by(readings.c.time.desc())
+    return connection.scalar(query.offset(count).limit(1))
+
+
+def first_time(connection: sa.Connection, start: float) -> float | None:
+    """Return the time of the first reading from `start` on."""
+    return connection.scalar(sa.select(sa.func.min(readings.c.time)).where(readings.c.time >= start))
+
+
+def expire(connection: sa.Connection, before: float) -> int:
+    """Delete a page of the readings that arrived before this time; return how many."""
+    old = sa.select(readings.c.id).where(readings.c.received < before).limit(PAGE)
+    return connection.execute(readings.delete().where(readings.c.id.in_(old))).rowcount
