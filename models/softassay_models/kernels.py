@@ -18,7 +18,7 @@ def squared_distances(rows: Matrix, centres: Matrix) -> Matrix:
 
 
 def lift(rows: Matrix) -> Matrix:
-    """Append ‖row‖² and 1 to each row, so that its squared distances are one product with `distance_table`."""
+    """Append ‖row‖² and 1 to each row: its squared distances are then one product with `distance_table`."""
     lifted = np.ones((len(rows), rows.shape[1] + 2))
     lifted[:, :-2] = rows
     lifted[:, -2] = np.vecdot(rows, rows)

@@ -12,65 +12,127 @@ least entries of 2aᵀM, and the third at least its minimum over all tails of si
 is not negative is cut. The leaves of the others are scored together, by one matrix product.
 """
 
-from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
 from softassay_models.arrays import Indices, Matrix, Vector
-from softassay_models.fusion import precisions
+from softassay_models.fusion import inverse_variance_weights, precisions
 
 MAX_CANDIDATES = 30
 _LEAVES_AT_ONCE = 1 << 16
+# Up to here, one loose bound over all sizes is quicker than a tight one for each.
+_FEW_CANDIDATES = 18
 
 
 def best_subsets(errors: Matrix) -> list[Indices]:
     """Return, for each size from 1 up, the columns of `errors` whose fusion has the least squared error."""
-    count = errors.shape[1]
-    order = np.argsort(np.einsum("ij,ij->j", errors, errors), kind="stable")
-    weights = precisions(errors)[order]
-    weighted = errors[:, order] * weights
-    gram = weighted.T @ weighted
-    split = (count + 1) // 2
-    heads = _Half.of(gram[:split, :split], weights[:split])
-    tails = _Half.of(gram[split:, split:], weights[split:])
-    cross = 2 * heads.members @ gram[:split, split:]
-    left = np.column_stack([cross, heads.square, np.ones(len(cross))])
-    right = np.column_stack([tails.members, np.ones(len(tails.square)), tails.square])
-
-    least = np.full(count + 1, np.inf)
-    best = np.zeros((count + 1, 2), dtype=np.intp)
-    for taken, leaves in enumerate(tails.by_size):
-        branches = np.arange(0 if taken else 1, len(cross))
+    search = _Search(errors)
+    heads = search.heads
+    least = np.full(errors.shape[1] + 1, np.inf)
+    best = np.zeros((len(least), 2), dtype=np.intp)
+    starts = [*(rows.start for rows in heads.by_size), len(heads.square)]
+    for taken, leaves in enumerate(search.tails.by_size):
+        branches = np.arange(0 if taken else 1, len(heads.square))
         if len(branches) * (leaves.stop - leaves.start) > _LEAVES_AT_ONCE:
-            branches = _promising(heads, tails, cross, taken, least)
-        scores, partners = _best_leaves(
-            left[branches], heads.weight[branches], right[leaves], tails.weight[leaves]
-        )
-        edges = np.searchsorted(branches, [*(each.start for each in heads.by_size), len(cross)]).tolist()
-        for size, (start, stop) in enumerate(zip(edges, edges[1:], strict=False), start=taken):
-            if start < stop and scores[at := start + int(scores[start:stop].argmin())] < least[size]:
-                least[size], best[size] = scores[at], (branches[at], leaves.start + partners[at])
-    chosen = np.hstack([heads.members[best[1:, 0]], tails.members[best[1:, 1]]]) > 0
-    return [np.sort(order[row]) for row in chosen]
+            kept = [
+                search.promising(rows, least[size], taken) for size, rows in enumerate(heads.by_size, taken)
+            ]
+            branches = np.concatenate(kept)
+        scores, partners = search.best_leaves(branches, leaves)
+        for size, (start, stop) in enumerate(pairwise(branches.searchsorted(starts).tolist()), taken):
+            if start < stop and scores[at := start + scores[start:stop].argmin()] < least[size]:
+                least[size], best[size] = scores[at], (branches[at], partners[at])
+    return [search.columns(head, tail) for head, tail in best[1:]]
 
 
-@dataclass(frozen=True)
+def best_subset(errors: Matrix) -> Indices:
+    """Return the two or more columns (or the only one) whose fusion has the least squared error."""
+    if errors.shape[1] < 3:
+        return np.arange(errors.shape[1])
+    if errors.shape[1] > _FEW_CANDIDATES:
+        return min(best_subsets(errors)[1:], key=lambda subset: _squared_error(errors[:, subset]))
+    search = _Search(errors)
+    heads, tails = search.heads, search.tails
+    several = slice(heads.by_size[2].start, len(heads.square))
+    alone = heads.square[several] / np.square(heads.weight[several])
+    least, best = alone.min(), (several.start + int(alone.argmin()), 0)
+    for rows, fewest in ((several, 1), (heads.by_size[1], 1), (heads.by_size[0], 2)):
+        if fewest < len(tails.by_size) and len(branches := search.promising(rows, least)):
+            scores, partners = search.best_leaves(branches, slice(tails.by_size[fewest].start, None))
+            if scores[at := scores.argmin()] < least:
+                least, best = scores[at], (branches[at], partners[at])
+    return search.columns(*best)
+
+
 class _Half:
-    """Every subset of some members, by growing size, with its wᵀx and xᵀHx."""
+    """Every subset of some members, by growing size, with its wᵀx (`weight`) and xᵀHx (`square`)."""
 
-    members: Matrix
-    by_size: tuple[slice, ...]
-    weights: Vector
-    weight: Vector
-    square: Vector
+    def __init__(self, gram: Matrix, weights: Vector) -> None:
+        self.members, self.by_size = _subsets(len(weights))
+        self.weights = weights
+        self.weight = self.members @ weights
+        self.square = np.einsum("ij,ij->i", self.members @ gram, self.members)
 
-    @classmethod
-    def of(cls, gram: Matrix, weights: Vector) -> "_Half":
-        members, by_size = _subsets(len(weights))
-        return cls(
-            members, by_size, weights, members @ weights, np.einsum("ij,ij->i", members @ gram, members)
+    def excess(self, rows: slice, record: float) -> Vector:
+        """Return xᵀMx."""
+        return np.asarray(self.square[rows] - record * np.square(self.weight[rows]))
+
+
+class _Search:
+    """The two halves, and 2aᵀH for every head a (`cross`)."""
+
+    def __init__(self, errors: Matrix) -> None:
+        self.order = np.einsum("ij,ij->j", errors, errors).argsort(kind="stable")
+        weights = precisions(errors)[self.order]
+        weighted = errors[:, self.order] * weights
+        gram = weighted.T @ weighted
+        split = (len(weights) + 1) // 2
+        self.heads = _Half(gram[:split, :split], weights[:split])
+        self.tails = _Half(gram[split:, split:], weights[split:])
+        self.cross = self.heads.members @ (2 * gram[:split, split:])
+
+    def promising(self, rows: slice, record: float, taken: int | None = None) -> Indices:
+        """Return those heads that may beat the record with `taken` members of the tail, or with any number."""
+        if record == np.inf:
+            return np.arange(rows.start, rows.stop)
+        links = self.cross[rows] - self.heads.weight[rows, None] * (2 * record * self.tails.weights)
+        if taken is None:
+            helpful, leaves = np.minimum(links, 0.0), slice(None)
+        else:
+            helpful, leaves = np.sort(links, axis=1)[:, :taken], self.tails.by_size[taken]
+        bound = (
+            self.heads.excess(rows, record) + helpful.sum(axis=1) + self.tails.excess(leaves, record).min()
         )
+        return np.asarray(rows.start + np.flatnonzero(bound < 0))
+
+    def best_leaves(self, branches: Indices, leaves: slice) -> tuple[Vector, Indices]:
+        """Return each of these heads' least squared error over these tails, and the tail that gives it."""
+        members, square, weight = (
+            each[leaves] for each in (self.tails.members, self.tails.square, self.tails.weight)
+        )
+        scores, partners = np.empty(len(branches)), np.empty(len(branches), dtype=np.intp)
+        step = max(1, _LEAVES_AT_ONCE // len(square))
+        for start in range(0, len(branches), step):
+            part = slice(start, start + step)
+            block = self.cross[branches[part]] @ members.T
+            block += square
+            block += self.heads.square[branches[part], None]
+            total = self.heads.weight[branches[part], None] + weight
+            block /= np.square(total, out=total)
+            partners[part] = block.argmin(axis=1)
+            scores[part] = block[np.arange(len(block)), partners[part]]
+        return scores, partners + leaves.start
+
+    def columns(self, head: int, tail: int) -> Indices:
+        """Return the columns of the errors that this head and tail hold."""
+        held = np.concatenate([self.heads.members[head], self.tails.members[tail]]) > 0
+        return np.sort(self.order[held])
+
+
+def _squared_error(errors: Matrix) -> float:
+    return float(np.square(errors @ inverse_variance_weights(errors)).sum())
 
 
 @cache
@@ -79,35 +141,3 @@ def _subsets(count: int) -> tuple[Matrix, tuple[slice, ...]]:
     sizes = bits.sum(axis=1)
     stops = np.cumsum(np.bincount(sizes)).tolist()
     return bits[np.argsort(sizes, kind="stable")].astype(np.float64), tuple(map(slice, [0, *stops], stops))
-
-
-def _promising(heads: _Half, tails: _Half, cross: Matrix, taken: int, least: Vector) -> Indices:
-    """Return the heads that, with `taken` members of the tail, may beat the best subset of their size."""
-    leaves = tails.by_size[taken]
-    kept = []
-    for size, rows in enumerate(heads.by_size):
-        branches, record = np.arange(rows.start, rows.stop), least[size + taken]
-        if np.isfinite(record):
-            links = cross[rows] - np.outer(2 * record * heads.weight[rows], tails.weights)
-            bound = heads.square[rows] - record * heads.weight[rows] ** 2
-            bound += np.sort(links, axis=1)[:, :taken].sum(axis=1)
-            bound += np.min(tails.square[leaves] - record * tails.weight[leaves] ** 2)
-            branches = branches[bound < 0]
-        kept.append(branches)
-    return np.concatenate(kept)
-
-
-def _best_leaves(
-    left: Matrix, left_weight: Vector, right: Matrix, right_weight: Vector
-) -> tuple[Vector, Indices]:
-    """Return each head's least squared error over these tails, and the tail that gives it."""
-    scores, partners = np.empty(len(left)), np.empty(len(left), dtype=np.intp)
-    step = max(1, _LEAVES_AT_ONCE // len(right))
-    for start in range(0, len(left), step):
-        rows = slice(start, start + step)
-        block = left[rows] @ right.T
-        total = left_weight[rows, None] + right_weight
-        block /= np.square(total, out=total)
-        partners[rows] = block.argmin(axis=1)
-        scores[rows] = block[np.arange(len(block)), partners[rows]]
-    return scores, partners

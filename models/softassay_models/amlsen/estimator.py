@@ -1,7 +1,6 @@
 """AMLSEN-LSSVM as a scikit-learn estimator."""
 
 from collections.abc import Sequence
-from numbers import Real
 from typing import Self
 
 import numpy as np
@@ -10,7 +9,8 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from softassay_models.amlsen import paper
-from softassay_models.arrays import Indices, Vector
+from softassay_models.arrays import Vector
+from softassay_models.checks import checked_tradeoff, numbered_groups
 from softassay_models.errors import FitError
 from softassay_models.pool import Pool
 from softassay_models.selection import MAX_CANDIDATES
@@ -56,7 +56,7 @@ class AMLSENRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit finite inputs, in time order if they have one. Rows of one group are held out together."""
-        tradeoff = self._checked_tradeoff()
+        tradeoff = checked_tradeoff(self.preset, self.tradeoff, DEFAULT_TRADEOFFS)
         widths = _grid("kernel_widths", self.kernel_widths, _WIDTH_RANGE)
         penalties = _grid("penalties", self.penalties, _PENALTY_RANGE)
         try:
@@ -69,7 +69,7 @@ class AMLSENRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.pool_: Pool = paper.fit_paper(
             inputs,
             target,
-            _numbered(groups, len(target)),
+            numbered_groups(groups, len(target)),
             np.array(paper.WIDTHS) if widths is None else widths,
             np.array(paper.PENALTIES) if penalties is None else penalties,
         )
@@ -82,15 +82,6 @@ class AMLSENRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """Estimate the target of each row."""
         check_is_fitted(self)
         return self.predictor_.predict(validate_data(self, X, dtype=np.float64, reset=False))
-
-    def _checked_tradeoff(self) -> float:
-        if not isinstance(self.preset, str) or self.preset not in DEFAULT_TRADEOFFS:
-            raise FitError(f"preset must be 'default' or 'paper', not {self.preset!r}.")
-        if self.tradeoff is None:
-            return DEFAULT_TRADEOFFS[self.preset]
-        if not isinstance(self.tradeoff, Real) or not 0 <= float(self.tradeoff) <= 1:
-            raise FitError(f"λ must be a number between 0 and 1, not {self.tradeoff!r}.")
-        return float(self.tradeoff)
 
 
 def _grid(name: str, given: Sequence[float] | None, limits: tuple[float, float]) -> Vector | None:
@@ -107,22 +98,3 @@ def _grid(name: str, given: Sequence[float] | None, limits: tuple[float, float])
     if len(outside := values[~((values >= low) & (values <= high))]):
         raise FitError(f"{name} must lie between {low:g} and {high:g}, but {outside[0]:g} does not.")
     return np.unique(values)
-
-
-def _numbered(groups: ArrayLike | None, rows: int) -> Indices | None:
-    """Number the groups from 0; None where every row stands alone."""
-    if groups is None:
-        return None
-    labels = np.asarray(groups)
-    if labels.shape != (rows,):
-        raise FitError(
-            f"groups must hold one label for each of the {rows} rows, but its shape is {labels.shape}."
-        )
-    distinct, numbers = np.unique(
-        labels.astype(str) if labels.dtype == object else labels, return_inverse=True
-    )
-    if len(distinct) < 2:
-        raise FitError(
-            "All rows are in one group, so none can be held out. Give two or more groups, or none."
-        )
-    return None if len(distinct) == rows else numbers

@@ -10,7 +10,7 @@ from softassay_models.amlsen.record import Selection
 from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.fusion import inverse_variance_weights
 from softassay_models.pool import Candidate, Member
-from softassay_models.selection import best_subsets
+from softassay_models.selection import best_subset, best_subsets
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,7 @@ def rmse(errors: Matrix) -> Vector:
 
 def fuse_penalties(errors: Matrix) -> SubModel:
     """Fuse the two or more penalties that err least together (Eq. 13)."""
-    subsets = best_subsets(errors)
-    weights = _weights(errors, subsets[1:] or subsets)
-    best = weights[:, np.argmin(rmse(errors @ weights))]
+    best = _weights(errors, [best_subset(errors)])[:, 0]
     return SubModel(best, errors @ best, rmse(errors))
 
 

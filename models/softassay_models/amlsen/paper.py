@@ -4,11 +4,11 @@ import numpy as np
 
 from softassay_models.amlsen.layers import SubModel, fuse_kernels, fuse_penalties
 from softassay_models.amlsen.paper_pool import PaperPool
-from softassay_models.amlsen.threads import run_all
 from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.kernels import rbf, squared_distances
-from softassay_models.lssvm import decompose, solve_path
+from softassay_models.lssvm import fit_path
 from softassay_models.preprocessing import Scaler
+from softassay_models.threads import run_all
 
 WIDTHS = (0.1, 1, 100, 1000, 2000, 4000, 6000, 8000, 10000, 20000, 40000, 60000, 80000, 160000)
 PENALTIES = (0.1, 1, 6, 12, 25, 50, 100, 200, 400, 800, 1600, 3200, 6400, 12800, 25600, 51200, 102400)
@@ -24,7 +24,7 @@ def fit_paper(
     np.fill_diagonal(squared, 0.0)
 
     def fit_kernel(width: float) -> tuple[SubModel, Vector, float]:
-        path = solve_path(decompose(rbf(squared, width), penalties.max()), scores, penalties, groups)
+        path = fit_path(lambda rows: rbf(squared[rows], width), scores, penalties, groups)
         model = fuse_penalties(path.held_out_errors)
         return model, path.coefficients @ model.weights, float(path.biases @ model.weights)
 

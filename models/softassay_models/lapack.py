@@ -1,0 +1,74 @@
+"""The few LAPACK routines that the solvers need, in place and without holding the interpreter's lock.
+
+scipy's Python wrappers of these routines keep the lock, so threads would take turns. Its Cython interface
+exports the same routines as plain C functions, and ctypes releases the lock around a call.
+
+A symmetric matrix is passed as a C-ordered array. LAPACK sees its transpose and works on the lower triangle
+of that, so the factors come back in the array's upper triangle.
+"""
+
+import ctypes
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import cython_lapack
+
+from softassay_models.arrays import Indices, Matrix, Vector
+
+_BLOCK = 64
+_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+def pivoted_cholesky(matrix: Matrix, tolerance: float) -> tuple[Matrix, Indices]:
+    """Return F (rank × n, upper triangular) and the order p with matrix[p][:, p] ≈ FᵀF. Overwrites."""
+    size = len(matrix)
+    pivots, rank = np.zeros(size, np.intc), np.zeros(1, np.intc)
+    _call("dpstrf", b"L", size, matrix, size, pivots, rank, np.array([tolerance]), np.empty(2 * size))
+    return np.triu(matrix[: rank[0]]), pivots.astype(np.intp) - 1
+
+
+def triangular_inverse(upper: Matrix) -> Matrix:
+    """Overwrite an upper triangular matrix with its inverse."""
+    _call("dtrtri", b"L", b"N", len(upper), upper, len(upper))
+    return upper
+
+
+def tridiagonalise(matrix: Matrix) -> tuple[Vector, Vector]:
+    """Return the diagonal and the subdiagonal of T = QᵀAQ, and overwrite the matrix with Qᵀ."""
+    size = len(matrix)
+    diagonal, subdiagonal, scales = np.zeros((3, size))
+    work = np.empty(_BLOCK * size)
+    _call("dsytrd", b"L", size, matrix, size, diagonal, subdiagonal, scales, work, len(work))
+    _call("dorgtr", b"L", size, matrix, size, scales, work, len(work))
+    return diagonal, subdiagonal[:-1]
+
+
+def _call(name: str, *arguments: bytes | int | NDArray[Any]) -> int:
+    """Call a routine with every argument by reference, and return its status."""
+    status = ctypes.c_int()
+    _routine(name)(*map(_reference, arguments), ctypes.byref(status))
+    if status.value < 0:
+        raise ValueError(f"{name} refused its argument {-status.value}")
+    return status.value
+
+
+def _reference(argument: bytes | int | NDArray[Any]) -> object:
+    if isinstance(argument, int):
+        return ctypes.byref(ctypes.c_int(argument))
+    if isinstance(argument, bytes):
+        return argument
+    if argument.dtype not in (np.float64, np.intc):
+        raise TypeError(f"LAPACK cannot take {argument.dtype}")
+    return ctypes.byref(ctypes.c_char.from_buffer(argument))  # refuses what is not contiguous and writable
+
+
+@cache
+def _routine(name: str) -> Callable[..., None]:
+    capsule = vars(cython_lapack)["__pyx_capi__"][name]
+    return ctypes.CFUNCTYPE(None)(_capsule_pointer(capsule, _capsule_name(capsule)))
