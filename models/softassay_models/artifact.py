@@ -14,12 +14,13 @@ import numpy as np
 from softassay_models import codec
 from softassay_models.amlsen.paper_pool import PaperPool
 from softassay_models.errors import ArtifactError
+from softassay_models.pls_ols.pool import NetworkPool
 from softassay_models.pool import Pool
 from softassay_models.sensor import Sensor
 
 FORMAT = 1
 MAX_BYTES = 2**29
-POOLS: tuple[type, ...] = (PaperPool,)
+POOLS: tuple[type, ...] = (PaperPool, NetworkPool)
 
 _MAGIC = b"softassay-model\n"
 _HEADER = struct.Struct("<16sIQ")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol, Self
 
 import softassay_models
-from softassay_models.arrays import Indices, Matrix
+from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.errors import FitError
 from softassay_models.pool import Pool
 from softassay_models.samples import Task
@@ -19,7 +19,7 @@ class Estimator(Protocol):
     pool_: Pool
     tradeoff_: float
 
-    def fit(self, X: Matrix, y: Matrix, groups: Indices | None = None) -> Self:
+    def fit(self, X: Matrix, y: Vector | Indices, groups: Indices | None = None) -> Self:
         """Fit finite inputs."""
 
 
@@ -32,7 +32,10 @@ class Method(NamedTuple):
 
 METHODS = {
     "amlsen-lssvm": Method({"regression": "AMLSENRegressor"}, ("kernel_widths", "penalties")),
-    "pls-ols": Method({"regression": "PLSOLSRegressor", "classification": "PLSOLSClassifier"}, ()),
+    "pls-ols": Method(
+        {"regression": "PLSOLSRegressor", "classification": "PLSOLSClassifier"},
+        ("components", "random_state"),
+    ),
 }
 
 

@@ -21,30 +21,37 @@ from softassay_models.tag_statistics import TagStatistics, describe
 _MAX_ROWS = 2000  # enough to learn 32 axes
 _MAX_LANDMARKS = 256
 _MAX_BLAMED = 3
-_FAR = 1e4  # spans beyond its limits at which a tag stops adding distance, so that nothing overflows
+_MINOR_SHARE = 0.02
+_MOST_SLACK = 20.0
+_FAR = 1e4  # standard deviations beyond which a value counts as no farther, so that nothing overflows
 
 
 class Inspection(NamedTuple):
     """Rows made fit for a predictor: coded, filled, and held within the gross limits.
 
-    `gaps` and `excursions` are rows × tags; both are None when there is none of either.
+    `gaps` and `excess` are rows × tags, or None where every value is within its limits. `excess` is how
+    far beyond them a value lies, in standard deviations.
     """
 
     inputs: Matrix
     distance: Vector
     gaps: Mask | None
-    excursions: Mask | None
+    excess: Matrix | None
 
 
 @dataclass(frozen=True)
 class Envelope:
-    """`landmarks` are training rows along the subspace's axes; `threshold` is a squared distance."""
+    """`landmarks` are training rows along the subspace's axes; `threshold` is a squared distance.
+
+    `slack` is the excess that a tag of little importance may have before it counts as an excursion.
+    """
 
     statistics: tuple[TagStatistics, ...]
     encoder: Encoder
     subspace: Subspace
     landmarks: Matrix
     threshold: float = 1.0
+    slack: float = 0.0
 
     @classmethod
     def fit(cls, tags: tuple[Tag, ...], values: Matrix) -> Self:
@@ -56,18 +63,24 @@ class Envelope:
         chosen = _landmarks(positions / np.sqrt(subspace.variances + subspace.noise))
         return cls(describe(tags, values), encoder, subspace, positions[chosen])
 
-    def calibrated(self, held_out_distances: Vector) -> Self:
-        """Put the edge where about 2% of ordinary new rows fall outside.
+    def calibrated(self, distances: Vector, excesses: Vector) -> Self:
+        """Put the edge where few new rows fall outside, given held-out rows' distances and largest excess.
 
         The bounds keep a few wild rows from opening the envelope wide, and a lucky sample from closing it.
-        Within one standard deviation of a training row is always inside.
+        Half a standard deviation from a training row is always inside. Among many spiky tags one is nearly
+        always past its limits, and only then is there slack.
         """
-        usual, rare = np.quantile(held_out_distances, [0.9, 0.98], method="higher")
-        return replace(self, threshold=max(1.0, float(np.clip(rare, 1.5 * usual, 4 * usual))))
+        usual, rare = np.quantile(distances, [0.9, 0.98], method="higher")
+        threshold = max(0.25, float(np.clip(rare, 1.5 * usual, 4 * usual)))
+        return replace(self, threshold=threshold, slack=min(float(np.quantile(excesses, 0.95)), _MOST_SLACK))
+
+    def tolerances(self, importance: Vector) -> Vector:
+        """Return the excess that each tag may have: none for one that the model leans on."""
+        return np.where(importance < min(_MINOR_SHARE, importance.max() / 4), self.slack, 0.0)
 
     def inspect(self, values: Matrix) -> Inspection:
         """Prepare rows × tags. Non-finite values and unknown categories are gaps."""
-        low, high, categorical = self._limits
+        low, high, spread, categorical = self._limits
         within = (values >= low) & (values <= high)
         if np.count_nonzero(within) == within.size:
             inputs = self.encoder.encode(values)
@@ -77,18 +90,15 @@ class Envelope:
         excursions = ~within & ~gaps
         held = np.where(gaps, np.nan, np.clip(values, low, high))
         inputs = self.subspace.fill(self.encoder.encode(held))
-        reach = _FAR * (high - low)
+        reach = _FAR * spread
         overshoot = np.where(excursions, np.clip(values, low - reach, high + reach) - held, 0.0)
-        return Inspection(
-            inputs, self._distance(inputs + overshoot[:, self.encoder.source]), gaps, excursions
-        )
+        excess = np.divide(np.abs(overshoot), spread, out=excursions * _FAR, where=spread > 0)
+        return Inspection(inputs, self._distance(inputs + overshoot[:, self.encoder.source]), gaps, excess)
 
-    def blame(self, inspection: Inspection) -> Mask:
+    def blame(self, inspection: Inspection, tolerances: Vector) -> Mask:
         """Mark, for each row outside the envelope, its excursions or else the tags most out of line."""
-        inputs, distance, gaps, excursions = inspection
-        blamed = (
-            np.zeros((len(inputs), len(self.statistics)), bool) if excursions is None else excursions.copy()
-        )
+        inputs, distance, gaps, excess = inspection
+        blamed = np.zeros((len(inputs), len(tolerances)), bool) if excess is None else excess > tolerances
         rows = np.flatnonzero((distance > self.threshold) & ~blamed.any(axis=1))
         if len(rows):
             gains = np.add.reduceat(self._gains(inputs[rows]), self.encoder.starts, axis=1)
@@ -100,9 +110,11 @@ class Envelope:
         return blamed
 
     @cached_property
-    def _limits(self) -> tuple[Matrix, Matrix, Mask]:
-        low, high = np.array([[tag.low for tag in self.statistics], [tag.high for tag in self.statistics]])
-        return low[None], high[None], self.encoder.marks[self.encoder.starts]
+    def _limits(self) -> tuple[Matrix, Matrix, Matrix, Mask]:
+        low, high, spread = np.array(
+            [(tag.low, tag.high, tag.spread or 0.0) for tag in self.statistics]
+        ).T.copy()
+        return low[None], high[None], spread[None], self.encoder.marks[self.encoder.starts]
 
     @cached_property
     def _form(self) -> tuple[Matrix, Matrix, Matrix, Matrix, Matrix]:

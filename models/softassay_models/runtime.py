@@ -47,6 +47,7 @@ class Runtime:
         self._envelope = envelope
         self._calibration = calibration
         self._importance = importance
+        self._tolerances = envelope.tolerances(importance)
 
     def assess(self, values: Matrix) -> Assessment:
         """Assess rows × tags, with NaN for a gap and positions for categories. Every result is finite."""
@@ -57,14 +58,14 @@ class Runtime:
             return Assessment._make(None if parts[0] is None else np.concatenate(parts) for parts in fields)
 
         envelope = self._envelope
-        inputs, square, gaps, excursions = inspection = envelope.inspect(values)
+        inputs, square, gaps, excess = inspection = envelope.inspect(values)
         value = self._predict(inputs)
         lost = None if gaps is None else np.minimum(gaps @ self._importance, 1.0)
         lower, upper = self._calibration.bounds(value, square, lost) if self._calibration else (None, None)
         outside = square > envelope.threshold
-        if excursions is not None or np.count_nonzero(outside):
-            blame = envelope.blame(inspection)
-            outside = blame.any(axis=1)
+        if excess is not None or np.count_nonzero(outside):
+            blame = envelope.blame(inspection, self._tolerances)
+            outside = np.logical_or.reduce(blame, axis=1)
         else:
             blame = np.zeros(values.shape, bool)
         distance = np.sqrt(square / envelope.threshold)

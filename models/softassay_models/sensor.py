@@ -38,6 +38,10 @@ class Fit:
     held_out: HeldOut
     probes: Matrix
 
+    def __post_init__(self) -> None:
+        if [tag.name for tag in self.tags] != [tag.name for tag in self.statistics]:
+            raise ValueError("the tags are not those of the envelope")
+
     @property
     def task(self) -> Task:
         """Regression or classification."""

@@ -58,7 +58,8 @@ def _label_agreement(target: Vector, probabilities: Matrix, units: int) -> float
     variance = chance + chance**2 - (actual * given) @ (actual + given)
     labels = probabilities.argmax(axis=1)
     rows = _independent_rows(labels.astype(float), (labels != target).astype(float), units)
-    return float((shares.trace() - chance) * math.sqrt(rows / variance)) if variance > 1e-12 else 0.0
+    lead = shares.trace() - chance - 1 / rows  # Yates's correction: one lucky hit on a rare label is no proof
+    return float(lead * math.sqrt(rows / variance)) if variance > 1e-12 else 0.0
 
 
 def _independent_rows(value: Vector, error: Vector, units: int) -> float:

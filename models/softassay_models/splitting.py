@@ -94,9 +94,13 @@ def _numeric_scores(samples: Samples) -> Matrix:
 def _with_near_twins(replicate: Indices, numbers: Matrix) -> Indices:
     """Also join rows that are far closer than their other neighbours: one run, assayed or logged twice."""
     first = np.unique(replicate, return_index=True)[1]
-    if numbers.shape[1] < 3 or not 2 * MIN_ROWS <= len(first) <= _MOST_ROWS_TO_PAIR:
+    if not 2 * MIN_ROWS <= len(first) <= _MOST_ROWS_TO_PAIR:
         return replicate
-    points = numbers[first]
+    # Like a category, a 0/1 column may only say which lab had the sample.
+    measured = ((numbers > numbers.min(axis=0)) & (numbers < numbers.max(axis=0))).any(axis=0)
+    if np.count_nonzero(measured) < 3:  # with so few tags, rows lie close by chance
+        return replicate
+    points = numbers[first][:, measured]
     squares = np.vecdot(points, points)
     distance = squares[:, None] + squares - 2 * points @ points.T
     neighbour = min(_NEIGHBOURS, len(first) // 3)

@@ -1,6 +1,7 @@
 """Fit a sensor: one fit on all rows, and the same fit once more for each outer fold."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,19 +48,21 @@ def fit_sensor(
     catalog.check(method, task, options)
     check_level(level)
     _check_samples(samples)
+    samples = _without_absent_labels(samples)
     layout = plan(samples)
-    tell = progress or float
+    tell = progress or (lambda _: None)
     steps = layout.folds.count + 1
 
     # The whole fit comes first, so that a refusal speaks of the user's rows and not of a fold's.
     whole = _prepare(samples, layout, np.arange(len(samples.target)))
     fitted = _fit(catalog.build(method, task, options), whole, samples)
-    results, distances, baselines = [], [], []
+    results, baselines = [], []
+    distances, excesses = np.zeros((2, len(samples.target)))
     for done, (train, test) in enumerate(folds.splits(layout.fold), start=1):
         tell(done / steps)
         part = _prepare(samples, layout, train)
-        inputs, distance, *_ = part.envelope.inspect(samples.values[test])
-        distances.append(distance)
+        inputs, distances[test], _, excess = part.envelope.inspect(samples.values[test])
+        excesses[test] = 0.0 if excess is None else excess.max(axis=1)
         baselines.append(part.baseline.predict(inputs))
         results.append(_fold_result(catalog.build(method, task, options), part, samples, inputs))
 
@@ -68,7 +71,7 @@ def fit_sensor(
         times=samples.times,
         unit=layout.unit,
         fold=layout.fold,
-        distance=in_row_order(layout.fold, distances),
+        distance=distances,
         distinct=int(layout.replicate.max()) + 1,
         folds=layout.folds,
         baselines={
@@ -84,7 +87,7 @@ def fit_sensor(
         level=level,
         nonnegative=whole.nonnegative,
         pool=fitted.pool_,
-        envelope=whole.envelope.calibrated(held_out.distance),
+        envelope=whole.envelope.calibrated(distances, excesses),
         baseline=whole.baseline,
         held_out=held_out,
         probes=samples.values[folds.thinned(len(samples.target), _PROBES)],
@@ -105,11 +108,22 @@ def _check_samples(samples: Samples) -> None:
     if samples.labels is None:
         if constant_columns(samples.target[:, None])[0]:
             raise FitError(f"The target is {samples.target[0]:g} in every row, so there is nothing to learn.")
+        if np.ptp(samples.target) < 1 / _LARGEST:
+            raise FitError("The target's values are too small to compute with. Give it in a smaller unit.")
     elif len(present := np.unique(samples.target)) < 2:
         raise FitError(
             f"Every row has the label {samples.labels[int(present[0])]!r}, and a classifier needs two "
             "classes. Add rows of another class or, where the classes come from a limit, fit a regression."
         )
+
+
+def _without_absent_labels(samples: Samples) -> Samples:
+    if samples.labels is None:
+        return samples
+    present, positions = np.unique(samples.target.astype(np.intp), return_inverse=True)
+    return replace(
+        samples, labels=tuple(samples.labels[at] for at in present), target=positions.astype(float)
+    )
 
 
 def _prepare(samples: Samples, layout: Plan, rows: Indices) -> _Prepared:
@@ -145,6 +159,9 @@ def _fold_result(
     predictions = tuple(
         floored(pool.predictor(position), rows.nonnegative)(inputs) for position in positions.tolist()
     )
+    if samples.labels is not None:  # a rare label may be missing from this fold's training rows
+        columns = np.eye(len(samples.labels))[np.unique(rows.target).astype(np.intp)]
+        predictions = tuple(probabilities @ columns for probabilities in predictions)
     return FoldResult(
         tuple(Candidate(c.rmse, c.complexity, ()) for c in pool.candidates), positions, predictions
     )
