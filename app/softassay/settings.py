@@ -1,17 +1,20 @@
 """Configuration, read from SOFTASSAY_* environment variables."""
 
-from typing import Literal
+from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 from platformdirs import user_data_path
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from softassay.errors import InvalidInputError
 
 MEGABYTE = 2**20
 
 
-def _default_database_url() -> str:
-    return f"sqlite:///{user_data_path('softassay', appauthor=False) / 'softassay.db'}"
+def sqlite_url(file: str = "softassay.db") -> str:
+    """Return the URL of a SQLite file in the user's data folder."""
+    return f"sqlite:///{user_data_path('softassay', appauthor=False) / file}"
 
 
 class Settings(BaseSettings):
@@ -19,7 +22,7 @@ class Settings(BaseSettings):
 
     model_config = SettingsConfigDict(env_prefix="SOFTASSAY_", frozen=True, env_ignore_empty=True)
 
-    database_url: str = Field(default_factory=_default_database_url, repr=False)
+    database_url: str = Field(default_factory=sqlite_url, repr=False)
     database_timeout: PositiveFloat = 10.0
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=1, le=65535)
@@ -48,3 +51,12 @@ class Settings(BaseSettings):
         except KeyError:
             raise ValueError(f"{name!r} is not a time zone; use a name such as Europe/Berlin") from None
         return name
+
+
+def load_settings(**options: Any) -> Settings:
+    """Read the environment. Command-line `options` that are not None come first."""
+    try:
+        return Settings(**{name: value for name, value in options.items() if value is not None})
+    except ValidationError as error:
+        faults = [f"SOFTASSAY_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors()]
+        raise InvalidInputError(" ".join(faults)) from None

@@ -6,9 +6,10 @@ import re
 from collections.abc import Mapping
 
 from softassay.errors import ForbiddenError, UnauthenticatedError
+from softassay.roles import Role
 from softassay.store import keys
 from softassay.store.database import Database
-from softassay.store.keys import Key, Role
+from softassay.store.keys import Key
 
 LOCAL_ACTOR = "local"
 

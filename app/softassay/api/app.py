@@ -15,13 +15,13 @@ from softassay.api.gate import Gate
 
 _MODULES = (
     "datasets",
+    "fits",
     "models",
     "versions",
     "jobs",
     "predict",
     "live",
     "feedback",
-    "exchange",
     "reports",
     "inference",
     "health",

@@ -7,10 +7,13 @@ from fastapi import Depends, Query, Request
 
 from softassay.api.access import Access
 from softassay.children import Children
+from softassay.serving.live import Live
+from softassay.serving.sensors import Sensors
 from softassay.settings import Settings
 from softassay.store.audit import Author
 from softassay.store.database import Database
 from softassay.store.pages import Paging
+from softassay.training.queue import FitQueue
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,9 @@ class Services:
     database: Database
     children: Children
     access: Access
+    fits: FitQueue
+    sensors: Sensors
+    live: Live
 
 
 def services_of(request: Request) -> Services:

@@ -77,7 +77,7 @@ class Gate:
             return await self._app(scope, limited(receive, headers, settings.max_upload_bytes), send)
         if headers.get(b"content-type", _CURL_DEFAULT) == _CURL_DEFAULT:
             scope["headers"] = [*{**headers, b"content-type": b"application/json"}.items()]
-        await self._app(scope, limited(receive, headers, settings.max_request_bytes), send)
+        return await self._app(scope, limited(receive, headers, settings.max_request_bytes), send)
 
 
 def limited(receive: Receive, headers: Mapping[bytes, bytes], most: int) -> Receive:

@@ -1,11 +1,43 @@
 """Routes for those who run the service."""
 
-from fastapi import APIRouter
+import asyncio
+from typing import Literal
+
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import BaseModel
+
+from softassay.api import metrics
+from softassay.api.context import App
+from softassay.errors import UnavailableError
 
 router = APIRouter(tags=["operations"])
 
 
+class Health(BaseModel):
+    """The service's state."""
+
+    status: Literal["alive", "ready"]
+
+
 @router.get("/health")
-async def health() -> dict[str, str]:
+async def health() -> Health:
     """Answers whenever the process is alive."""
-    return {"status": "alive"}
+    return Health(status="alive")
+
+
+@router.get("/ready")
+async def ready(app: App) -> Health:
+    """Answers 200 when the database takes writes and every model in service has a version loaded."""
+    await asyncio.to_thread(app.database.check)
+    if absent := app.sensors.unloadable.keys() - app.sensors.active.keys():
+        raise UnavailableError(
+            f"{len(absent)} of the models in service cannot be loaded; the log names them."
+        )
+    return Health(status="ready")
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def prometheus_metrics(app: App) -> Response:
+    """Latency, estimate quality, data age and the job queue, for Prometheus."""
+    return Response(metrics.exposition(app), media_type=CONTENT_TYPE_LATEST)

@@ -1,22 +1,25 @@
-"""The `softassay` command."""
+"""The `softassay` command. Heavy imports wait until a command needs them, so `--help` is instant."""
+
+import sys
 
 import typer
 
-app = typer.Typer()
+from softassay.cli import keys, service
+from softassay.errors import SoftassayError
 
-
-@app.callback()
-def root() -> None:
-    """softassay"""
-
-
-@app.command()
-def serve(port: int = 8000) -> None:
-    from softassay.server import run
-    from softassay.settings import Settings
-
-    run.serve(Settings(port=port))
+app = typer.Typer(
+    help="Soft sensors: live estimates from plant data and a few lab assays.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(service.app)
+app.add_typer(keys.app, name="keys", rich_help_panel=service.PANEL)
 
 
 def main() -> None:
-    app()
+    """Run a command. A refusal is one line on standard error, and exit code 1."""
+    try:
+        app(prog_name="softassay")
+    except SoftassayError as error:
+        sys.exit(f"Error: {error}")

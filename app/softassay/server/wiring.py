@@ -1,10 +1,11 @@
 """Builds one API process."""
 
 import asyncio
+import gc
 import logging
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
-from functools import cache
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from functools import cache, partial
 
 from fastapi import FastAPI
 from starlette.types import ASGIApp
@@ -15,12 +16,21 @@ from softassay.api.access import Access
 from softassay.api.context import Services
 from softassay.children import Children
 from softassay.errors import UnavailableError
+from softassay.ingest import tasks as ingest
+from softassay.serving.live import Live
+from softassay.serving.sensors import Sensors
 from softassay.settings import Settings
 from softassay.store.database import database_of
+from softassay.training import worker
+from softassay.training.queue import FitQueue
 
 log = logging.getLogger(__name__)
 
+# Something that runs once per service, on its serving objects: a plant protocol, the demo's readings.
+Companion = Callable[[Services], AbstractAsyncContextManager[object]]
+
 REFRESH_SECONDS = 0.25
+_SWEEP_SECONDS = 60.0
 _CHILDREN_BESIDE_FITS = 3
 
 
@@ -31,23 +41,71 @@ def children_of(settings: Settings) -> Children:
     return Children(most, settings.child_niceness, settings.child_idle_seconds)
 
 
-def application(settings: Settings | None = None) -> ASGIApp:
-    """Build the application on a database that is already migrated."""
+def services_for(settings: Settings) -> Services:
+    """Build the long-lived objects, on a database that is already migrated."""
+    database = database_of(settings)
+    sensors = Sensors(database)
+    return Services(
+        settings,
+        database,
+        children_of(settings),
+        Access(database, settings.host),
+        FitQueue(database, settings.max_queued_jobs, worker.wake),
+        sensors,
+        Live(database, sensors, settings),
+    )
+
+
+@asynccontextmanager
+async def upkeep(services: Services) -> AsyncIterator[None]:
+    """Load what is served from memory, and keep it in step with the store."""
+    chores: dict[Callable[[], object], float] = {
+        services.access.refresh: REFRESH_SECONDS,
+        services.sensors.refresh: REFRESH_SECONDS,
+        **services.live.chores,
+        partial(ingest.sweep, services.database): _SWEEP_SECONDS,
+    }
+    for chore in chores:
+        await asyncio.to_thread(chore)
+    tasks = [asyncio.create_task(_repeat(chore, seconds)) for chore, seconds in chores.items()]
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        with suppress(UnavailableError):
+            services.live.flush()
+
+
+def application(settings: Settings | None = None, companions: Sequence[Companion] = ()) -> ASGIApp:
+    """Build the application, with `companions` running beside it.
+
+    Without `settings` this is one of several API processes, and they come from the environment.
+    """
+    alone = settings is None
     settings = settings or Settings()
     logs.configure(settings.log_level)
-    database = database_of(settings)
-    services = Services(settings, database, children_of(settings), Access(database, settings.host))
+    services = services_for(settings)
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
-        services.access.refresh()
-        chores = [asyncio.create_task(_repeat(services.access.refresh, REFRESH_SECONDS))]
-        yield
-        for chore in chores:
-            chore.cancel()
-        services.children.close()
+        async with accompanied(services, companions):
+            # The imported modules live for ever; passing over them keeps collections short.
+            gc.freeze()
+            yield
+        if alone:
+            services.children.close()
 
     return app.create(services, lifespan, [])
+
+
+@asynccontextmanager
+async def accompanied(services: Services, companions: Sequence[Companion]) -> AsyncIterator[None]:
+    """Keep the services up to date and run the companions on them."""
+    async with upkeep(services), AsyncExitStack() as stack:
+        for companion in companions:
+            await stack.enter_async_context(companion(services))
+        yield
 
 
 async def _repeat(chore: Callable[[], object], seconds: float) -> None:
@@ -60,7 +118,10 @@ async def _repeat(chore: Callable[[], object], seconds: float) -> None:
         except Exception as error:
             if not failing:
                 log.warning(
-                    "%s: %s", chore.__qualname__, error, exc_info=not isinstance(error, UnavailableError)
+                    "%s: %s",
+                    getattr(chore, "func", chore).__qualname__,
+                    error,
+                    exc_info=not isinstance(error, UnavailableError),
                 )
             failing = True
         else:

@@ -58,3 +58,8 @@ def entries(connection: sa.Connection, paging: Paging, model: str | None = None)
     if model is not None:
         query = query.where(schema.audit.c.model == model)
     return page_of(connection, query, paging, AuditEntry.model_validate)
+
+
+def revision(connection: sa.Connection) -> int:
+    """Return a number that grows with every audited change, whatever the order in which they commit."""
+    return connection.scalar(sa.select(sa.func.count()).select_from(schema.audit)) or 0

@@ -66,6 +66,11 @@ class Database:
                 )
             yield connection
 
+    def check(self) -> None:
+        """Raise `UnavailableError` unless the database takes writes."""
+        with self.write():
+            pass
+
     def close(self) -> None:
         """Close every pooled connection."""
         self.engine.dispose()

@@ -3,22 +3,14 @@
 import hashlib
 import secrets
 from datetime import datetime
-from enum import StrEnum
 
 import sqlalchemy as sa
 from pydantic import BaseModel
 
 from softassay.errors import NotFoundError
+from softassay.roles import Role
 from softassay.store import audit, schema
 from softassay.store.audit import Author
-
-
-class Role(StrEnum):
-    """What a key may do. Each role includes those before it."""
-
-    READ = "read"
-    PLANT = "plant"
-    ADMIN = "admin"
 
 
 class Key(BaseModel, frozen=True, from_attributes=True):

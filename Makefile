@@ -1,0 +1,38 @@
+PYTHON ?= python3
+PORT ?= 8000
+BIN := .venv/bin
+
+.PHONY: run test test-postgres test-slow lint pins bench-setup
+
+run: .venv/.installed-plant
+	$(BIN)/softassay demo --port $(PORT)
+
+test: .venv/.installed-dev
+	$(BIN)/pytest -n auto --maxprocesses 4 -q -rs
+
+# POSTGRES_URL names a server on which the tests may create and drop databases of their own.
+test-postgres: .venv/.installed-dev
+	@test -n "$(POSTGRES_URL)" || { echo "Usage: make $@ POSTGRES_URL=postgresql://user@127.0.0.1/postgres"; exit 2; }
+	SOFTASSAY_TEST_POSTGRES_URL="$(POSTGRES_URL)" $(BIN)/pytest -n auto --maxprocesses 4 -q -rs tests/service
+
+test-slow: .venv/.installed-dev
+	SOFTASSAY_TEST_POSTGRES_URL="$(POSTGRES_URL)" $(BIN)/pytest -q -rs -m slow
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench-setup: .venv/.installed-bench
+
+# Needs uv.
+pins:
+	uv pip compile -q pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate -o constraints.txt
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed-%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	touch $@

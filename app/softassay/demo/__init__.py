@@ -1,0 +1,1 @@
+"""The demo: a simulated incinerator with a fitted sensor."""

@@ -1,0 +1,101 @@
+"""Gives a database the demo's datasets and sensor, by the same steps that a user's files take."""
+
+import csv
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from softassay.api.context import Services
+from softassay.api.examples import DEMO_ASSAYS, DEMO_DATASET, DEMO_LOG, DEMO_MODEL
+from softassay.demo import incinerator
+from softassay.demo.incinerator import DAY, HOUR, MINUTE
+from softassay.errors import ConflictError, NotFoundError
+from softassay.ingest import tasks
+from softassay.samples.align_request import AlignRequest
+from softassay.samples.durations import moment
+from softassay.store import audit, datasets, jobs, models
+from softassay.store.audit import Author
+from softassay.store.pages import Paging
+from softassay.store.records import UNFINISHED, Recipe
+
+AUTHOR = Author("demo", "Simulated incinerator")
+WINDOW = 6 * HOUR
+_ASSAYS, _BETWEEN_ASSAYS = 72, 2 * DAY
+
+
+def refuse_real_database(services: Services) -> None:
+    """Simulated readings must never reach a real sensor, so the demo takes only a database of its own."""
+    with services.database.read() as connection:
+        trail = audit.entries(connection, Paging(limit=1), DEMO_MODEL)
+        first = audit.entries(connection, Paging(max(trail.total - 1, 0), 1), DEMO_MODEL).items
+        is_ours = bool(first) and first[0].actor == AUTHOR.actor
+        if models.listing(connection, Paging(limit=1)).total and not is_ours:
+            raise ConflictError(
+                f"{services.database} holds models that are not the demo's, and the demo would feed them "
+                "simulated readings. Unset SOFTASSAY_DATABASE_URL, or point it at an empty database."
+            )
+
+
+def seed(services: Services) -> None:
+    """Add whatever part of the demo is missing, and wait for its sensor."""
+    services.sensors.refresh()
+    if DEMO_MODEL in services.sensors.active:
+        return
+    print("Simulating an incinerator and fitting its sensor…", flush=True)
+    _store_datasets(services)
+    recipe = Recipe(target=incinerator.TARGET, limit=incinerator.LIMIT)
+    version = services.fits.submit(AUTHOR, DEMO_MODEL, DEMO_DATASET, recipe)
+    status = version.status
+    while status in UNFINISHED:
+        time.sleep(0.05)
+        with services.database.read() as connection:
+            status = jobs.get(connection, version.job).status
+    services.sensors.promote(AUTHOR, DEMO_MODEL, version.version)
+
+
+def _store_datasets(services: Services) -> None:
+    end = time.time() // DAY * DAY - 14 * DAY
+    times = np.arange(end - _ASSAYS * _BETWEEN_ASSAYS, end, 5 * MINUTE)
+    starts = np.arange(times[0] + 8 * HOUR, end, _BETWEEN_ASSAYS).tolist()
+    units = incinerator.UNITS
+    log = (
+        [moment(at).isoformat(), *row]
+        for at, row in zip(times, incinerator.tags(times).tolist(), strict=True)
+    )
+    assays = (
+        [moment(at).isoformat(), moment(at + WINDOW).isoformat(), incinerator.assay(at, at + WINDOW)]
+        for at in starts
+    )
+    files = {
+        DEMO_LOG: ("simulated log.csv", [["time", *units], ["", *units.values()], *log]),
+        DEMO_ASSAYS: (
+            "simulated assays.csv",
+            [["start", "end", incinerator.TARGET], ["", "", incinerator.TARGET_UNIT], *assays],
+        ),
+    }
+    for dataset_id, (name, rows) in files.items():
+        if not _exists(services, dataset_id):
+            _store(services, dataset_id, name, rows)
+    if not _exists(services, DEMO_DATASET):
+        columns = {"target": incinerator.TARGET, "start": "start", "end": "end", "running": "steam_flow > 20"}
+        request = AlignRequest.model_validate({"process": DEMO_LOG, "assays": DEMO_ASSAYS, **columns})
+        tasks.store_aligned(services.settings, request, DEMO_DATASET)
+
+
+def _store(services: Services, dataset_id: str, name: str, rows: Iterable[Sequence[object]]) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, name)
+        with path.open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows(rows)
+        tasks.store_files(services.settings, [(name, path)], dataset_id=dataset_id)
+
+
+def _exists(services: Services, dataset_id: str) -> bool:
+    try:
+        with services.database.read() as connection:
+            return bool(datasets.get(connection, dataset_id))
+    except NotFoundError:
+        return False

@@ -1,0 +1,94 @@
+"""Named models: which version serves, and the settings that outlast versions."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from softassay.errors import ConflictError, NotFoundError
+from softassay.store import audit
+from softassay.store.audit import Author
+from softassay.store.pages import Page, Paging, page_of
+from softassay.store.records import UNFINISHED, InService, Model, ModelSettings
+from softassay.store.schema import models, versions
+
+# Every transaction that adds, promotes or deletes models or versions holds this lock.
+LOCK = "models"
+
+_ACTIVE = (versions.c.model == models.c.name) & (versions.c.number == models.c.active_version)
+_LATEST = sa.select(sa.func.max(versions.c.number)).where(versions.c.model == models.c.name).correlate(models)
+_MODELS = sa.select(models, _LATEST.scalar_subquery().label("latest_version")).order_by(models.c.name)
+
+
+def get(connection: sa.Connection, name: str) -> Model:
+    """Return one model."""
+    row = connection.execute(_MODELS.where(models.c.name == name)).first()
+    if row is None:
+        raise NotFoundError(f"There is no model named {name[:100]!r}. GET /models lists the names.")
+    return Model.model_validate(row)
+
+
+def listing(connection: sa.Connection, paging: Paging) -> Page[Model]:
+    """List models by name."""
+    return page_of(connection, _MODELS, paging, Model.model_validate)
+
+
+def in_service(connection: sa.Connection) -> list[InService]:
+    """List the models that have an active version."""
+    query = sa.select(models.c.name, versions.c.number.label("version"), versions.c.id, models.c.settings)
+    rows = connection.execute(query.select_from(models.join(versions, _ACTIVE)))
+    return [InService.model_validate(row) for row in rows]
+
+
+def next_number(connection: sa.Connection, name: str) -> int:
+    """Take the model's next version number, creating the model if it is new."""
+    last = connection.scalar(sa.select(models.c.last_version).where(models.c.name == name))
+    if last is None:
+        connection.execute(models.insert().values(name=name))
+    number: int = (last or 0) + 1
+    _update(connection, name, last_version=number)
+    return number
+
+
+def activate_if_first(connection: sa.Connection, name: str, number: int) -> None:
+    """Put a version in service if none ever was, and no earlier one is still being fitted."""
+    has_served = connection.scalar(sa.select(models.c.has_served).where(models.c.name == name))
+    if not has_served and not any(earlier < number for earlier in _unfinished(connection, name)):
+        activate(connection, Author("softassay", "The first version activates itself."), name, number)
+
+
+def activate(connection: sa.Connection, author: Author, name: str, number: int | None) -> None:
+    """Make a version the one that serves or, with None, take the model out of service."""
+    previous = get(connection, name).active_version
+    if number == previous:
+        return
+    action = "retired" if number is None else "promoted" if number > (previous or 0) else "rolled_back"
+    _update(connection, name, active_version=number, has_served=True)
+    audit.record(connection, author, action, name, number, previous=previous)
+
+
+def configure(connection: sa.Connection, author: Author, name: str, settings: ModelSettings) -> None:
+    """Replace a model's settings."""
+    before, after = get(connection, name).settings.model_dump(), settings.model_dump()
+    _update(connection, name, settings=after)
+    audit.record(connection, author, "settings_changed", name, before=before, after=after)
+
+
+def delete(connection: sa.Connection, author: Author, name: str) -> None:
+    """Remove a model that is out of service, with its versions and history."""
+    if get(connection, name).active_version is not None:
+        raise ConflictError(
+            f"Model {name!r} is in service. Take it out first with DELETE /models/{name}/active."
+        )
+    if unfinished := _unfinished(connection, name):
+        raise ConflictError(f"Version {unfinished[0]} of {name!r} is being fitted. Cancel its job first.")
+    connection.execute(models.delete().where(models.c.name == name))
+    audit.record(connection, author, "model_deleted", name)
+
+
+def _unfinished(connection: sa.Connection, name: str) -> list[int]:
+    query = sa.select(versions.c.number).where(versions.c.model == name, versions.c.status.in_(UNFINISHED))
+    return list(connection.scalars(query))
+
+
+def _update(connection: sa.Connection, name: str, /, **values: Any) -> None:
+    connection.execute(models.update().where(models.c.name == name).values(**values))

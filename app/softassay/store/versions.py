@@ -1,0 +1,155 @@
+"""A model's versions, with their fitted arrays and λ tables."""
+
+import uuid
+from dataclasses import asdict
+from typing import Any
+
+import sqlalchemy as sa
+
+from softassay.errors import ConflictError, NotFoundError
+from softassay.store import audit, models, schema
+from softassay.store.audit import Author
+from softassay.store.pages import Page, Paging, page_of
+from softassay.store.records import UNFINISHED, Fitted, Origin, Recipe, Version
+from softassay.store.schema import lambda_rows, versions
+from softassay_models.artifact import loads
+from softassay_models.errors import ArtifactError
+from softassay_models.pool import Candidate, Member
+from softassay_models.sensor import Sensor
+
+_VERSIONS = sa.select(
+    *(column for column in versions.c if column.name != "artifact"), schema.models.c.active_version
+).select_from(versions.join(schema.models))
+
+
+def add(
+    connection: sa.Connection, author: Author, name: str, dataset: str | None, recipe: Recipe, origin: Origin
+) -> Version:
+    """Add a version that is yet to be completed."""
+    number = models.next_number(connection, name)
+    connection.execute(
+        versions.insert().values(
+            id=uuid.uuid4().hex,
+            model=name,
+            number=number,
+            dataset=dataset,
+            origin=origin,
+            status="queued",
+            recipe=recipe.model_dump(mode="json"),
+        )
+    )
+    audit.record(connection, author, "version_created", name, number, origin=origin, dataset=dataset)
+    return get(connection, name, number)
+
+
+def complete(connection: sa.Connection, version_id: str, fitted: Fitted) -> None:
+    """Store the model, its λ table and the job's success. A version that has ended stays as it is."""
+    row = connection.execute(
+        versions.update()
+        .where(versions.c.id == version_id, versions.c.status.in_(UNFINISHED))
+        .values(
+            status="succeeded",
+            progress=1.0,
+            finished=schema.now(),
+            outcome=fitted.outcome.model_dump(mode="json"),
+            artifact=fitted.artifact,
+        )
+        .returning(versions.c.model, versions.c.number)
+    ).first()
+    if row is None:
+        return
+    connection.execute(
+        lambda_rows.insert(),
+        [
+            {"version": version_id, "position": at, **asdict(each)}
+            for at, each in enumerate(fitted.candidates)
+        ],
+    )
+    models.activate_if_first(connection, row.model, row.number)
+
+
+def get(connection: sa.Connection, name: str, number: int) -> Version:
+    """Return one version."""
+    row = connection.execute(_VERSIONS.where(versions.c.model == name, versions.c.number == number)).first()
+    if row is None:
+        models.get(connection, name)
+        raise NotFoundError(
+            f"Model {name!r} has no version {number}. GET /models/{name}/versions lists them."
+        )
+    return _version(row)
+
+
+def finished(connection: sa.Connection, name: str, number: int) -> Version:
+    """Return a version that holds a fitted model."""
+    version = get(connection, name, number)
+    if version.status != "succeeded":
+        raise ConflictError(
+            f"Version {number} of {name!r} holds no model: its fit has the status `{version.status}`. "
+            f"See GET /jobs/{version.job}."
+        )
+    return version
+
+
+def listing(connection: sa.Connection, name: str, paging: Paging) -> Page[Version]:
+    """List a model's versions, newest first."""
+    models.get(connection, name)
+    query = _VERSIONS.where(versions.c.model == name).order_by(versions.c.number.desc())
+    return page_of(connection, query, paging, _version)
+
+
+def artifact(connection: sa.Connection, version: Version) -> bytes:
+    """Return the fitted model's bytes."""
+    data: bytes | None = connection.scalar(sa.select(versions.c.artifact).where(versions.c.id == version.job))
+    if data is None:
+        raise NotFoundError(f"Version {version.version} of {version.name!r} has been deleted.")
+    return data
+
+
+def sensor(connection: sa.Connection, version: Version) -> Sensor:
+    """Load the fitted model, which must reproduce the check values stored with it."""
+    try:
+        return loads(artifact(connection, version))
+    except ArtifactError as error:
+        raise ConflictError(
+            f"Version {version.version} of {version.name!r} cannot be loaded. {error}"
+        ) from error
+
+
+def candidates(connection: sa.Connection, version: Version) -> list[Candidate]:
+    """Return the rows of the λ table, which hold for any λ."""
+    query = lambda_rows.select().where(lambda_rows.c.version == version.job).order_by(lambda_rows.c.position)
+    return [
+        Candidate(row.rmse, row.complexity, tuple(Member(**member) for member in row.members))
+        for row in connection.execute(query)
+    ]
+
+
+def delete(connection: sa.Connection, author: Author, name: str, number: int) -> None:
+    """Remove a version that neither serves nor is being fitted."""
+    version = get(connection, name, number)
+    if version.active:
+        raise ConflictError(f"Version {number} of {name!r} is in service. Promote another one first.")
+    if version.status in UNFINISHED:
+        raise ConflictError(
+            f"Version {number} of {name!r} is being fitted. DELETE /jobs/{version.job} first."
+        )
+    connection.execute(versions.delete().where(versions.c.id == version.job))
+    audit.record(connection, author, "version_deleted", name, number)
+
+
+def _version(row: Any) -> Version:
+    recipe = Recipe.model_validate(row.recipe)
+    return Version(
+        name=row.model,
+        version=row.number,
+        job=row.id,
+        status=row.status,
+        error=row.error,
+        active=row.number == row.active_version,
+        origin=row.origin,
+        dataset=row.dataset,
+        created=row.created,
+        recipe=recipe,
+        **recipe.model_dump(include={"method", "task", "target", "unit", "limit"}),
+        **(row.outcome or {}),
+    )

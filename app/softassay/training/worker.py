@@ -1,0 +1,99 @@
+"""Takes fits from the DBOS queue, and takes over those of workers that have gone quiet."""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from dbos import DBOS, DBOSPortableJSONSerializer
+
+from softassay.children import Children
+from softassay.settings import Settings
+from softassay.store import jobs
+from softassay.store.database import Database, database_of
+from softassay.training import tasks
+from softassay.training.job import FitJob
+from softassay.training.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.1
+_SWEEP_SECONDS = 1.0
+_running = threading.Event()
+
+
+def wake() -> None:
+    """Have this process's worker, if it has one, look at the queue now."""
+    if _running.is_set():
+        DBOS.wake_queue(QUEUE)
+
+
+@contextmanager
+def fit_worker(settings: Settings, children: Children) -> Iterator[None]:
+    """Run fits in the background. A fit that is cut off by leaving is taken over like any other."""
+    database = database_of(settings)
+
+    @DBOS.step()
+    async def attempt(job: str) -> None:
+        await FitJob(settings, children, job).run()
+
+    # The job counts its own starts, so that giving up is recorded where users look.
+    @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
+    async def fit(job: str) -> None:
+        await attempt(job)
+
+    children.warm(tasks.warm_up)
+    DBOS(
+        config={
+            "name": APPLICATION,
+            "application_version": APPLICATION_VERSION,
+            "executor_id": uuid.uuid4().hex,
+            "system_database_url": database.url.render_as_string(hide_password=False),
+            "serializer": DBOSPortableJSONSerializer(),
+            "run_migrations": False,
+            "enable_otlp": False,
+            "log_level": "WARNING",
+            "sys_db_pool_size": 4,
+        }
+    )
+    DBOS.launch()
+    DBOS.register_queue(
+        QUEUE, worker_concurrency=settings.concurrent_fits, polling_interval_sec=_POLL_SECONDS
+    )
+    stop = threading.Event()
+    threading.Thread(target=_sweep, args=(database, settings.takeover_seconds, stop), daemon=True).start()
+    _running.set()
+    try:
+        yield
+    finally:
+        _running.clear()
+        stop.set()
+        DBOS.destroy(destroy_registry=True)
+
+
+def _sweep(database: Database, patience: float, stop: threading.Event) -> None:
+    """Requeue a job whose heartbeat count stands still. Only this machine's clock is used."""
+    first_seen: dict[tuple[str, str, int | None], float] = {}
+    while not stop.wait(_SWEEP_SECONDS):
+        try:
+            states = _claims(database)
+            now = time.monotonic()
+            first_seen = {state: first_seen.get(state, now) for state in states}
+            if quiet := {worker for (worker, _, _), since in first_seen.items() if now - since > patience}:
+                log.warning("taking over the fits of a worker that has gone quiet")
+                DBOS.recover_workflows(list(quiet))
+        except Exception as error:
+            # While the database is away, nobody can send a heartbeat.
+            first_seen = {}
+            log.debug("sweep: %s", error)
+
+
+def _claims(database: Database) -> list[tuple[str, str, int | None]]:
+    claimed = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
+    with database.read() as connection:
+        return [
+            (str(each.executor_id), each.workflow_id, jobs.heartbeats(connection, each.workflow_id))
+            for each in claimed
+        ]

@@ -1,0 +1,121 @@
+import json
+
+import pytest
+
+from tests.service.plant_data import INPUTS, assay_csv, body_of, fit, predict, reasons, truth, upload
+
+
+@pytest.fixture(scope="module")
+def model(client):
+    return fit(client, "stateless", limit=9)["name"]
+
+
+def raw_predict(client, model, tag, literal):
+    body = json.dumps({"model": model, "inputs": INPUTS | {tag: "@"}}).replace('"@"', literal)
+    return body_of(client.post("/predict", content=body))
+
+
+@pytest.mark.parametrize(
+    "literal", ["null", "NaN", "Infinity", "-Infinity", "1e999", '"I/O Timeout"', '""', '"nan"']
+)
+def test_a_sick_minor_sensor_lowers_the_quality_and_is_named(client, model, literal):
+    estimate = raw_predict(client, model, "O2", literal)
+    assert (estimate["quality"], reasons(estimate)) == ("uncertain", {"missing": ["O2"]})
+    assert estimate["value"] == pytest.approx(truth(**INPUTS), abs=0.2)
+    assert estimate["limit_status"] == "cannot_tell"
+
+
+@pytest.mark.parametrize("literal", ["1e308", "-1e308", "1" + "0" * 400, "-9999"])
+def test_an_absurd_reading_gives_no_value(client, model, literal):
+    estimate = raw_predict(client, model, "temp", literal)
+    assert (estimate["quality"], estimate["value"]) == ("bad", None)
+
+
+@pytest.mark.parametrize("inputs", [{}, {"O2": 8, "line": "A"}])
+def test_without_its_important_tags_an_estimate_is_bad_and_has_no_value(client, model, inputs):
+    estimate = predict(client, model, inputs)
+    assert estimate["quality"] == "bad"
+    assert (estimate["value"], estimate["lower"], estimate["upper"]) == (None, None, None)
+    assert {"temp", "CO"} <= set(reasons(estimate)["missing"])
+
+
+def test_tags_match_by_name_whatever_their_order_spelling_of_numbers_or_company(client, model):
+    varied = {"line": " a ", "CO": "20", "other": "Bad", "O2": 8, "temp": 915}
+    assert predict(client, model, varied)["value"] == predict(client, model)["value"]
+
+
+def test_an_unseen_category_is_never_good(client, model):
+    estimate = predict(client, model, INPUTS | {"line": "C"})
+    assert estimate["quality"] != "good"
+    assert reasons(estimate)["unseen_category"] == ["line"]
+
+
+def test_a_furnace_colder_than_any_assay_is_not_good_and_names_the_tag(client, model):
+    estimate = predict(client, model, INPUTS | {"temp": 750})
+    assert estimate["quality"] != "good"
+    assert list(reasons(estimate).values()) == [["temp"]]
+
+
+@pytest.mark.parametrize(("carbon_monoxide", "side"), [(15, "below"), (25, "cannot_tell"), (32, "above")])
+def test_the_interval_is_placed_against_the_limit(client, model, carbon_monoxide, side):
+    estimate = predict(client, model, INPUTS | {"CO": carbon_monoxide})
+    assert estimate["lower"] < estimate["value"] < estimate["upper"]
+    assert estimate["limit_status"] == side
+
+
+def test_a_batch_equals_its_rows_asked_one_by_one(client, model):
+    rows = [INPUTS, INPUTS | {"O2": None}, {}, INPUTS | {"temp": 750}, INPUTS | {"line": "B"}]
+    singles = [predict(client, model, row) for row in rows]
+    batch = body_of(client.post("/predict", json={"model": model, "rows": rows * 200}))["predictions"]
+    assert [each["value"] for each in batch] == pytest.approx([each["value"] for each in singles] * 200)
+    assert [each["reasons"] for each in batch] == [each["reasons"] for each in singles] * 200
+    assert body_of(client.post("/predict", json={"model": model, "rows": []})) == {"predictions": []}
+
+
+def test_contributions_add_up_to_the_estimate(client, model):
+    estimate = predict(client, model, INPUTS | {"CO": 32}, contributions=True)
+    baseline, tags = estimate["contributions"].values()
+    assert baseline + sum(tags.values()) == pytest.approx(estimate["value"])
+    assert tags["CO"] == pytest.approx((32 - 20) / 10, abs=0.25)
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("{", "JSON"),
+        ('{"model": "stateless", "inputs": ' + "[" * 5000 + "]" * 5000 + "}", "JSON"),
+        ('{"inputs": {}}', "model"),
+        ('{"model": "stateless"}', "`inputs`"),
+        ('{"model": "stateless", "inputs": {}, "rows": []}', "`inputs`"),
+        ('{"model": "stateless", "inputs": {"temp": [1]}}', "inputs.temp"),
+        ('{"model": "stateless", "inputs": {}, "verison": 2}', "verison"),
+    ],
+    ids=lambda value: value[:40],
+)
+def test_a_malformed_request_is_refused_with_its_cause(client, model, body, cause):
+    assert cause in body_of(client.post("/predict", content=body), 422)["detail"]
+
+
+def test_a_model_without_skill_is_never_good(client, name):
+    assert not fit(client, name, upload(client, assay_csv(noise=500)))["validation"]["skill"]
+    estimate = predict(client, name)
+    assert (estimate["quality"], reasons(estimate)) == ("uncertain", {"no_skill": []})
+
+
+def test_a_reading_outside_its_engineering_limits_counts_as_a_gap(client, name):
+    fit(client, name)
+    path = f"/models/{name}/settings"
+    assert "'O2'" in body_of(client.put(path, json={"tag_limits": {"o2": {"high": 9}}}), 422)["detail"]
+    body_of(client.put(path, json={"tag_limits": {"O2": {"high": 9}}}))
+    estimate = predict(client, name, INPUTS | {"O2": 9.5})
+    assert (estimate["quality"], reasons(estimate)) == ("uncertain", {"outside_limits": ["O2"]})
+    assert estimate["value"] == predict(client, name, INPUTS | {"O2": None})["value"]
+
+
+def test_batches_and_bodies_past_their_limits_are_refused(start_service):
+    client = start_service(max_batch_rows=2, max_request_bytes=1000).client
+    fit(client, "m")
+    assert "2 rows" in body_of(client.post("/predict", json={"model": "m", "rows": [{}] * 3}), 413)["detail"]
+    for content in (b" " * 1001, iter([b" " * 600] * 2)):
+        assert "1,000 bytes" in body_of(client.post("/predict", content=content), 413)["detail"]
+    assert "1,000 bytes" in body_of(client.post("/models", json={"name": "m" * 1001}), 413)["detail"]

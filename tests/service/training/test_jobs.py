@@ -1,0 +1,107 @@
+import psutil
+import pytest
+import sqlalchemy as sa
+
+from softassay.store import schema
+from tests.service.harness import wait_for
+from tests.service.plant_data import INPUTS, assay_csv, body_of, fit, predict, truth, upload
+
+
+def submit(client, rows=60, **fields):
+    request = {
+        "name": "m",
+        "dataset": upload(client, assay_csv(rows)),
+        "target": "dxn",
+        "options": {"preset": "paper"},
+    }
+    return f"/jobs/{body_of(client.post('/models', json=request | fields), 202)['job']}"
+
+
+def reaches(client, job, status):
+    wait_for(lambda: client.get(job).json()["status"] not in {"queued", "running"} - {status})
+    assert client.get(job).json()["status"] == status
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_after_kill_9_during_a_fit_a_restart_finishes_it_and_nothing_is_half_written(start_service, database):
+    service = start_service()
+    job = submit(service.client, rows=900)
+    reaches(service.client, job, "running")
+    children = service.process.children(recursive=True)
+    service.kill()
+    wait_for(lambda: all(map(is_gone, children)))
+    with database.read() as connection:
+        row = connection.execute(schema.versions.select()).one()
+        assert (row.status, row.artifact, row.outcome) == ("running", None, None)
+        assert connection.execute(schema.lambda_rows.select()).all() == []
+
+    client = start_service(takeover_seconds=2).client
+    reaches(client, job, "succeeded")
+    assert predict(client, "m")["value"] == pytest.approx(truth(**INPUTS), abs=0.1)
+    assert len(client.get("/models/m/versions/1/lambda-metrics").json()["rows"]) == 12
+
+
+def test_answers_are_identical_after_a_restart(start_service):
+    service = start_service()
+    fit(service.client, "m", options={})
+    before = predict(service.client, "m")
+    service.stop()
+    assert service.process.returncode == 0
+    assert predict(start_service("--no-fit-worker").client, "m") | {"time": 0} == before | {"time": 0}
+
+
+def test_a_separate_worker_runs_the_queue_but_not_what_was_cancelled(start_service, start_worker):
+    client = start_service("--no-fit-worker", max_queued_jobs=2).client
+    cancelled, wanted = submit(client), submit(client)
+    full = client.post("/models", json={"name": "m", "dataset": upload(client), "target": "dxn"})
+    assert "limit" in body_of(full, 429)["detail"]
+    assert client.delete("/models/m").status_code == 409
+    assert body_of(client.delete(cancelled))["status"] == "cancelled"
+    start_worker()
+    reaches(client, wanted, "succeeded")
+    assert client.get(cancelled).json()["started"] is None
+    assert predict(client, "m")["version"] == 2
+    assert client.delete(wanted).status_code == 409
+
+
+def test_cancelling_a_running_fit_ends_its_process_and_frees_the_worker(start_service):
+    service = start_service()
+    job = submit(service.client, rows=3000)
+    reaches(service.client, job, "running")
+    children = service.process.children()
+    service.client.delete(job)
+    wait_for(lambda: any(map(is_gone, children)))
+    assert fit(service.client, "m")["active"]
+    assert service.client.get(job).json()["status"] == "cancelled"
+
+
+def test_a_version_that_cannot_load_leaves_the_old_one_serving(start_service, database):
+    client = start_service().client
+    fit(client, "m")
+    client.post("/models/m/versions", json={"from_version": 1, "lambda": 1})
+    with database.write() as connection:
+        connection.execute(
+            schema.versions.update().where(schema.versions.c.number == 2).values(artifact=b"junk")
+        )
+    assert "cannot be loaded" in body_of(client.put("/models/m/active", json={"version": 2}), 409)["detail"]
+    with database.write() as connection:
+        connection.execute(sa.update(schema.models).values(active_version=2))
+        connection.execute(schema.audit.insert().values(actor="elsewhere", action="promoted", details={}))
+    wait_for(lambda: "softassay_unloadable_models 1.0" in client.get("/metrics").text)
+    assert (predict(client, "m")["version"], predict(client, "m")["quality"]) == (1, "good")
+
+
+def test_a_promotion_reaches_another_api_process_with_no_failed_request(start_service):
+    here, there = start_service().client, start_service("--no-fit-worker").client
+    fit(here, "m")
+    assert predict(there, "m")["version"] == 1
+    here.post("/models/m/versions", json={"from_version": 1, "lambda": 1})
+    for number in (2, 1):
+        here.put("/models/m/active", json={"version": number})
+        wait_for(lambda number=number: predict(there, "m")["version"] == number)
