@@ -18,12 +18,13 @@ MIN_ROWS = 5
 _MOST_ROWS_TO_PAIR = 3000  # pairing is quadratic
 _NEIGHBOURS = 10
 _REPLICATE_DISTANCE = 0.1  # of the distance to the tenth neighbour
+_SERIES_TARGET, _SERIES_TAGS = 2 / 3, 1 / 2  # correlation of each row with the next
 
 _PATTERNS: dict[Scheme, str] = {
     "shuffled": "shuffled folds",
     "stratified": "shuffled folds with the labels in proportion",
     "time": "contiguous stretches of time",
-    "row-order": "contiguous stretches of rows, because neighbouring rows are alike as in a time series",
+    "row-order": "folds of three stretches of rows each, because neighbouring rows are alike as in a time series",
 }
 
 
@@ -74,7 +75,7 @@ def plan(samples: Samples) -> Plan:
     elif samples.labels is not None:
         scheme, fold = "stratified", folds.stratified(unit, samples.target, count)
     elif _is_series(numbers, samples.target, replicate):
-        scheme, fold = "row-order", folds.contiguous(unit, count)
+        scheme, fold = "row-order", folds.interleaved(unit, count, blocks=3)
     else:
         scheme, fold = "shuffled", folds.shuffled(unit, count)
     together = f"; the {rows} rows form {units} groups or sets of replicates, each kept whole"
@@ -120,6 +121,6 @@ def _is_series(numbers: Matrix, target: Vector, replicate: Indices) -> bool:
         steps = np.diff(column)
         return correlation(column[1:], column[:-1]) if steps.min() < 0 < steps.max() else 0.0
 
-    if len(first) < 30 or not numbers.size or persistence(target[first]) < 0.8:
+    if len(first) < 30 or not numbers.size or persistence(target[first]) < _SERIES_TARGET:
         return False
-    return bool(np.median([persistence(column[first]) for column in numbers.T]) > 0.5)
+    return bool(np.median([persistence(column[first]) for column in numbers.T]) > _SERIES_TAGS)
