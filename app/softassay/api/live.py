@@ -21,6 +21,7 @@ from softassay.serving.estimate import Estimate
 from softassay.serving.inputs import Value
 from softassay.serving.live import Reading
 from softassay.serving.live.replay import Replay
+from softassay.serving.live.watch import by_tag
 from softassay.serving.served import Served
 from softassay.store import estimates, models, readings
 from softassay.store.estimates import Logged
@@ -59,7 +60,10 @@ class WindowMeans(BaseModel):
 
 def _read_batch(body: bytes, zone: str) -> list[Reading]:
     return [
-        Reading(each.values, each.time and past_instant(each.time, zone, f"readings.{place}.time"))
+        Reading(
+            each.values,
+            None if each.time is None else past_instant(each.time, zone, f"readings.{place}.time"),
+        )
         for place, each in enumerate(parse(Readings, body).readings)
     ]
 
@@ -140,7 +144,7 @@ async def window_means(
             version=served.version.version,
             start=moment(inputs.start),
             end=moment(inputs.end),
-            values=watch.named(inputs),
+            values=by_tag(served, inputs.values),
             coverage=dict(zip(served.version.features, inputs.coverage.tolist(), strict=True)),
         )
 

@@ -75,7 +75,7 @@ def _chance(delayed: Vector, prompt: Vector, target: Vector) -> float:
     base = _unit(prompt)
     gain, rest = (_unit(each - base * (base @ each)) for each in (_unit(delayed), _unit(target)))
     # Neighbouring assays of a drifting plant are not independent: Bartlett's effective count.
-    memory = max(0.0, (gain[1:] @ gain[:-1]) * (rest[1:] @ rest[:-1]))
+    memory = max(0.0, float(gain[1:] @ gain[:-1]) * float(rest[1:] @ rest[:-1]))
     freedom = max(len(target) * (1 - memory) / (1 + memory) - 3, 1.0)
     share = min(float(gain @ rest) ** 2, 1 - 1e-12)
     return float(2 * stats.t.sf(np.sqrt(freedom * share / (1 - share)), freedom))

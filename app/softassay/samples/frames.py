@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import polars as pl
 
 from softassay.tables.table import Table
@@ -17,4 +18,4 @@ def pick(table: Table, names: Iterable[str], *, log: bool = False) -> pl.LazyFra
 
 def seconds(times: pl.Series) -> Vector:
     """UTC seconds, with NaN for a gap."""
-    return times.dt.epoch("us").to_numpy() / 1e6
+    return np.asarray(times.dt.epoch("us").to_numpy() / 1e6)

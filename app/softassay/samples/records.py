@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, FiniteFloat, model_validator
 
 from softassay.samples.durations import Duration
 
+LIMIT_LABELS = ("under", "over")
 _CONDITION = re.compile(r"(.+?)(>=|<=|==|!=|>|<|=)([^<>=]+)")
 
 

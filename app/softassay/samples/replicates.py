@@ -25,7 +25,7 @@ def find_replicates(numbers: Matrix) -> Indices | None:
         return None
     bits = np.where(np.isnan(numbers), np.inf, numbers + 0.0).view(np.uint64)
     allowed = min(len(measured) // 4, _MOST_DIFFERENCES)
-    mixers = np.random.default_rng(0).integers(2**63, size=bits.shape[1], dtype=np.uint64) * 2 + 1
+    mixers = np.random.default_rng(0).integers(2**63, size=bits.shape[1]).astype(np.uint64) | np.uint64(1)
     links = []
     # Rows that differ in at most `allowed` columns agree fully in one of `allowed + 1` bands.
     for band in range(allowed + 1):

@@ -9,7 +9,7 @@ from softassay.errors import InvalidInputError, TooLargeError
 from softassay.samples.checks import check_selection, find_column, list_names
 from softassay.samples.frames import pick, seconds
 from softassay.samples.leaks import is_copy, is_identifier, is_relabelling
-from softassay.samples.records import LeftOut, Preparation, Selection, Window
+from softassay.samples.records import LIMIT_LABELS, LeftOut, Preparation, Selection, Window
 from softassay.samples.replicates import find_replicates
 from softassay.tables.columns import Column
 from softassay.tables.table import Table
@@ -17,7 +17,6 @@ from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.preprocessing import constant_columns
 from softassay_models.samples import Label, Samples, Tag
 
-LIMIT_LABELS = ("under", "over")
 MOST_CATEGORIES = 100
 MOST_CELLS = 100_000_000
 

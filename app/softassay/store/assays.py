@@ -8,6 +8,8 @@ from pydantic import BaseModel, Field
 
 from softassay.errors import NotFoundError
 from softassay.store.live_schema import assays, biases
+from softassay.store.records import Version
+from softassay.store.schema import versions
 from softassay_models.samples import Label
 
 LOCK = "assays"
@@ -58,11 +60,11 @@ class Assay(BaseModel, frozen=True):
 
 
 class BiasStep(BaseModel, frozen=True):
-    """One assay's part in a bias."""
+    """One sampling period's part in a bias."""
 
-    assay: int
+    assays: list[int] = Field(description="Replicates of one period make one step.")
     error: float = Field(description="The assay minus the estimate without any bias.")
-    gain: float
+    bias: float
 
 
 class Bias(BaseModel, frozen=True):
@@ -97,9 +99,20 @@ def delete(connection: sa.Connection, model: str, number: int) -> Assay:
     return Assay(id=number, **record)
 
 
-def all_biases(connection: sa.Connection) -> dict[str, Bias]:
-    """Return the biases by the id of their version."""
-    return {row.version: Bias(**row.record) for row in connection.execute(biases.select())}
+def bias_values(connection: sa.Connection) -> dict[str, float]:
+    """Return every bias by the id of its version."""
+    return {row.version: row.record["value"] for row in connection.execute(biases.select())}
+
+
+def biases_of(connection: sa.Connection, model: str) -> dict[tuple[str, int], Bias]:
+    """Return a model's biases by the id and the number of their version."""
+    query = sa.select(biases, versions.c.number).join(versions).where(versions.c.model == model)
+    return {(row.version, row.number): Bias(**row.record) for row in connection.execute(query)}
+
+
+def bias_of(connection: sa.Connection, version: Version) -> Bias:
+    """Return a version's bias, which is off until someone sets it."""
+    return biases_of(connection, version.name).get((version.job, version.version), Bias())
 
 
 def set_bias(connection: sa.Connection, version_id: str, bias: Bias | None) -> None:

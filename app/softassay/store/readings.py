@@ -74,13 +74,13 @@ def after(connection: sa.Connection, cursor: int) -> list[Packed]:
     return [Packed(*row) for row in connection.execute(_AFTER, {"cursor": cursor})]
 
 
-def between(connection: sa.Connection, start: float, end: float) -> Iterator[list[Packed]]:
+def between(connection: sa.Connection, start: float, end: float, size: int = PAGE) -> Iterator[list[Packed]]:
     """Yield pages of the readings with `start` < time <= `end`, by time and then by arrival."""
-    query = _PACKED.where(readings.c.time <= end).order_by(readings.c.time, readings.c.id).limit(PAGE)
+    query = _PACKED.where(readings.c.time <= end).order_by(readings.c.time, readings.c.id).limit(size)
     further = readings.c.time > start
     while page := [Packed(*row) for row in connection.execute(query.where(further))]:
         yield page
-        if len(page) < PAGE:
+        if len(page) < size:
             return
         last = page[-1]
         further = (readings.c.time >= last.time) & ((readings.c.time > last.time) | (readings.c.id > last.id))
@@ -89,12 +89,15 @@ def between(connection: sa.Connection, start: float, end: float) -> Iterator[lis
 def time_back(connection: sa.Connection, end: float, count: int) -> float | None:
     """Return the time of the reading `count` places before the last one up to `end`."""
     query = sa.select(readings.c.time).where(readings.c.time <= end).order_by(readings.c.time.desc())
-    return connection.scalar(query.offset(count).limit(1))
+    found: float | None = connection.scalar(query.offset(count).limit(1))
+    return found
 
 
 def first_time(connection: sa.Connection, start: float) -> float | None:
     """Return the time of the first reading from `start` on."""
-    return connection.scalar(sa.select(sa.func.min(readings.c.time)).where(readings.c.time >= start))
+    query = sa.select(sa.func.min(readings.c.time)).where(readings.c.time >= start)
+    found: float | None = connection.scalar(query)
+    return found
 
 
 def expire(connection: sa.Connection, before: float) -> int:

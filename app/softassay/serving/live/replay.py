@@ -24,7 +24,7 @@ class Replay:
 
     def __init__(self, connection: sa.Connection, versions: Sequence[Served], extra: float = 0.0) -> None:
         self._connection, self._extra = connection, extra
-        self._needs = {served: Needs(served) for served in versions}
+        self._needs = [(served, Needs(served)) for served in versions]
         self._recent = recent_for([])
         self._watches: list[Watch] = []
         self._now = -math.inf
@@ -35,8 +35,8 @@ class Replay:
             for page in readings.between(self._connection, self._now, now):
                 self._recent.insert(page)
         else:
-            self._recent = recent_for(list(self._needs.values()), self._extra)
-            self._watches = [Watch(served, needs, self._recent) for served, needs in self._needs.items()]
+            self._recent = recent_for([needs for _, needs in self._needs], self._extra)
+            self._watches = [Watch(served, needs, self._recent) for served, needs in self._needs]
             fill(self._connection, self._recent, now, now, rows=200)
         self._now = now
         return self._watches

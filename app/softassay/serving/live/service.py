@@ -50,6 +50,7 @@ class Live:
         self._database, self._sensors, self._settings = database, sensors, settings
         self._publications = Publications(database)
         self._biases: dict[str, float] = {}
+        self._biasing = threading.Lock()
         self._answers: dict[str, _Answer] = {}
         # Threads hold this while they use the recent readings, and never while they wait for the store.
         self._memory = threading.Lock()
@@ -123,8 +124,8 @@ class Live:
 
     def refresh_biases(self) -> None:
         """Read the biases again."""
-        with self._database.read() as connection:
-            self._biases = {version: bias.value for version, bias in assays.all_biases(connection).items()}
+        with self._biasing, self._database.read() as connection:
+            self._biases = assays.bias_values(connection)
 
     def sweep(self) -> None:
         """Delete what is past its retention, in short transactions that do not hold readings up."""

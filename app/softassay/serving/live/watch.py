@@ -1,5 +1,6 @@
 """One version watching the recent readings: its inputs, and the reasons that depend on time."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -9,7 +10,7 @@ import numpy as np
 from softassay.samples.durations import format_duration, moment
 from softassay.samples.records import Habit, Window
 from softassay.samples.window import Gate, Lanes, Means, SlidingWindow, window_means
-from softassay.serving.estimate import REASONS, Estimate, quality_of, reason, side_of
+from softassay.serving.estimate import Estimate, quality_of, reason, side_of
 from softassay.serving.inputs import UNSEEN
 from softassay.serving.live.recent import Channel, Recent, code_of
 from softassay.serving.served import Served
@@ -46,6 +47,17 @@ def window_of(served: Served) -> Window:
         for tag in served.sensor.tags
     }
     return Window(length="0s", max_hold=hold, min_coverage=0.5, tags=habits)
+
+
+def by_tag(served: Served, values: Vector) -> dict[str, float | str | None]:
+    """Name a version's inputs, with None for a gap or an unseen category."""
+    named: dict[str, float | str | None] = {}
+    for tag, value in zip(served.sensor.tags, values.tolist(), strict=True):
+        if not math.isfinite(value) or (tag.categories and value == UNSEEN):
+            named[tag.name] = None
+        else:
+            named[tag.name] = tag.categories[int(value)] if tag.categories else value
+    return named
 
 
 class Needs:
@@ -92,8 +104,8 @@ class Watch:
             if tag.categories is not None
         }
         self._is_text = np.isin(np.arange(len(tags)), list(self._codes))
-        self._low = np.where(self._is_text, -np.inf, served._low)
-        self._high = np.where(self._is_text, np.inf, served._high)
+        self._low = np.where(self._is_text, -np.inf, served.low)
+        self._high = np.where(self._is_text, np.inf, served.high)
         self._gate = None
         if window.running and window.running_habit:
             self._gate = Gate(window.running, int(columns[-1]), window.running_habit.hold)
@@ -107,10 +119,10 @@ class Watch:
         arrays = self._lanes.columns, self._lanes.holds, states, limits, self._delays
         self.key = window.length, self._gate, *(each.tobytes() for each in arrays)
 
-    def over(self, start: float, end: float) -> Inputs:
+    def over(self, start: float, end: float, min_coverage: float | None = None) -> Inputs:
         """Return the means over any period, as aligning would give them."""
         means = window_means(self._recent.log, self._lanes, start - self._delays, end - self._delays)
-        return self._inputs(start, end, means)
+        return self._inputs(start, end, means, min_coverage)
 
     def newest(self) -> float:
         """Return the time of the newest reading of the version's tags, or -inf."""
@@ -122,7 +134,8 @@ class Watch:
         if (end := self.newest()) == -np.inf:
             return None
         if not length:
-            values = log.values[-1, self._columns]
+            held = end - log.since[-1, self._columns] <= self._holds
+            values = np.where(held, log.values[-1, self._columns], np.nan)
             for place, codes in self._codes.items():
                 if not np.isnan(values[place]):
                     values[place] = next(iter(np.flatnonzero(codes == values[place])), UNSEEN)
@@ -131,24 +144,15 @@ class Watch:
             self._recent.windows[self.key] = SlidingWindow(log, self._lanes, self._delays, length)
         return self._inputs(end - length, end, self._recent.windows[self.key].means(end))
 
-    def _inputs(self, start: float, end: float, means: Means) -> Inputs:
+    def _inputs(self, start: float, end: float, means: Means, least: float | None = None) -> Inputs:
         count = len(self._columns)
-        values = means.where_covered(self._window.min_coverage)
+        values = means.where_covered(self._window.min_coverage if least is None else least)
         lane = count
         for place, codes in self._codes.items():
             shares, lane = values[lane : lane + len(codes)], lane + len(codes)
             if not np.isnan(values[place]):
                 values[place] = UNSEEN if 1 - shares.sum() > shares.max() + 1e-9 else shares.round(9).argmax()
         return Inputs(start, end, values[:count], means.coverage[:count])
-
-    def named(self, inputs: Inputs) -> dict[str, float | str | None]:
-        """Return the inputs by tag, with None for a gap or an unseen category."""
-        return {
-            tag.name: None
-            if np.isnan(value) or (tag.categories and value == UNSEEN)
-            else (tag.categories[int(value)] if tag.categories else value)
-            for tag, value in zip(self.served.sensor.tags, inputs.values.tolist(), strict=True)
-        }
 
     def estimate(self, now: float, bias: float = 0.0, explain: bool = False) -> Estimate:
         """Return the estimate that a caller gets at this moment."""
@@ -169,10 +173,10 @@ class Watch:
         latest = log.values[-1, self._columns]
         rested = since - self._recent.unchanged_since[self._columns]
         sick = {
-            "missing": np.isnan(latest),
             "stale": stale & ~np.isnan(latest),
             "outside_limits": ~stale & ((latest < self._low) | (latest > self._high)),
             "frozen": ~stale & ~np.isnan(latest) & (rested >= self._frozen_after),
+            "missing": np.isnan(latest),
         }
         healthy = ~np.logical_or.reduce(list(sick.values()))
         thin = np.isnan(inputs.values)
@@ -188,7 +192,7 @@ class Watch:
         doubts = {code: cells & ~lost for code, cells in sick.items()}
         partial = healthy & ~lost & (inputs.coverage < FULL_COVERAGE)
         if np.count_nonzero(partial) > np.count_nonzero(healthy) / 2:
-            doubts["partial_window" if "partial_window" in REASONS else "missing"] = partial
+            doubts["partial_window"] = partial
         return _with_doubts(
             estimate, [(code, self._names(cells)) for code, cells in doubts.items() if cells.any()]
         )

@@ -1,0 +1,1 @@
+"""Lab assays that come back: how the sensor did, its drift and bias, and retraining."""

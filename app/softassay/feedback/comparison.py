@@ -1,0 +1,79 @@
+"""Hold an assay against what the sensor said while it was sampled."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from softassay.serving.estimate import Estimate
+from softassay.serving.live.publications import HEARTBEAT
+from softassay.store.assays import Comparison, Published
+from softassay.store.estimates import Entry
+from softassay_models.arrays import Vector
+from softassay_models.samples import Label
+
+# An entry stands until the next. When not even the heartbeat follows, the service was down.
+LONGEST_STANDING = 1.5 * HEARTBEAT
+_LEAST_COVERAGE = 0.5
+
+
+def against_log(
+    entries: Sequence[Entry], start: float, end: float, window: float | None
+) -> tuple[Published | None, Comparison | None]:
+    """Summarise the log from `start` to `end`, and pick the estimate that stands for those hours."""
+    times = np.array([entry.published for entry in entries])
+    until = np.minimum(np.append(times[1:], np.inf), times + LONGEST_STANDING)
+    seconds = np.minimum(until, end) - np.maximum(times, start)
+    # A version of another task may have served earlier; only its own kind of value can be averaged.
+    valued = [at for at, each in enumerate(entries) if seconds[at] > 0 and each.quality != "bad"]
+    valued = [at for at in valued if (entries[at].label is None) == (entries[valued[-1]].label is None)]
+    if not valued:
+        return None, None
+    shown, weights = [entries[at] for at in valued], seconds[valued]
+    mean = _mean(shown, weights)
+    published = Published(
+        value=mean.value,
+        lower=mean.lower,
+        upper=mean.upper,
+        versions=sorted({entry.version for entry in shown}),
+        coverage=min(weights.sum() / (end - start), 1.0),
+        good=min(weights @ [entry.quality == "good" for entry in shown] / (end - start), 1.0),
+    )
+    if window and 2 / 3 <= (end - start) / window <= 3 / 2 and until[valued[-1]] >= end:
+        return published, _mean(shown[-1:], np.ones(1)).model_copy(update={"basis": "published_at_end"})
+    return published, mean if published.coverage >= _LEAST_COVERAGE else None
+
+
+def _mean(entries: Sequence[Entry], weights: Vector) -> Comparison:
+    def average(values: Sequence[float | None]) -> float | None:
+        return None if None in values else float(np.array(values) @ (weights / weights.sum()))
+
+    labels: Counter[Label | None] = Counter()
+    for entry, weight in zip(entries, weights.tolist(), strict=True):
+        labels[entry.label] += weight
+    label = labels.most_common(1)[0][0]
+    versions = {entry.version for entry in entries}
+    return Comparison(
+        basis="published_mean",
+        version=versions.pop() if len(versions) == 1 else None,
+        value=average([entry.value for entry in entries]) if label is None else label,
+        lower=average([entry.lower for entry in entries]),
+        upper=average([entry.upper for entry in entries]),
+        bias=average([entry.bias for entry in entries]),
+        good=(average([entry.quality == "good" for entry in entries]) or 0.0) >= 0.9,
+    )
+
+
+def against_estimate(estimate: Estimate) -> Comparison | None:
+    """Use an estimate that was made afterwards, without a bias, from the inputs of the assay's hours."""
+    if estimate.value is None:
+        return None
+    return Comparison(
+        basis="replayed",
+        version=estimate.version,
+        value=estimate.value,
+        lower=estimate.lower,
+        upper=estimate.upper,
+        bias=0.0,
+        good=estimate.quality == "good",
+    )

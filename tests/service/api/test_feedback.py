@@ -1,0 +1,108 @@
+import time
+
+import pytest
+
+from tests.service.live_plant import Plant, iso
+from tests.service.plant_data import INPUTS, body_of, fit, predict
+
+
+def post_assay(client, name, hour, value, status=201, **fields):
+    start = 1.7e9 + 3600 * hour
+    assay = {"start": iso(start), "end": iso(start + 3600), "value": value, "inputs": INPUTS} | fields
+    return body_of(client.post(f"/models/{name}/assays", json=assay), status)
+
+
+def test_an_assay_stands_beside_what_was_published(client):
+    plant = Plant(client)
+    plant.send(range(-90, 0))
+    live, start = plant.live(), time.time()
+    assay = post_assay(client, plant.name, 0, 9.0, start=iso(start), end=iso(start + 5), inputs=None)
+    assert assay["published"]["value"] == pytest.approx(live["value"])
+    assert assay["residual"] == pytest.approx(9 - live["value"])
+    assert (assay["estimate"]["basis"], assay["covered"]) == ("published_mean", False)
+
+
+def test_the_bias_is_off_by_default_bounded_applied_once_reversible_and_stays_with_its_version(client, name):
+    fit(client, name)
+    plain, path = predict(client, name)["value"], f"/models/{name}"
+
+    def bias():
+        return pytest.approx(predict(client, name)["value"] - plain, abs=1e-9)
+
+    post_assay(client, name, 0, plain + 1)
+    assert bias() == 0
+    body_of(client.put(f"{path}/bias", json={"gain": 0.5, "bound": 2}))
+    post_assay(client, name, 0, plain + 1, status=200)
+    assert bias() == 0.5
+    post_assay(client, name, 1, plain + 1)
+    assert bias() == 0.75
+    wild = post_assay(client, name, 2, plain + 100)
+    assert bias() == 2
+    assert body_of(client.get(f"{path}/feedback"))["cusum"]["direction"] == "above"
+    assert client.delete(f"{path}/assays/{wild['id']}").status_code == 204
+    assert bias() == 0.75
+    fit(client, name)
+    for version, expected in ((2, 0), (1, 0.75)):
+        body_of(client.put(f"{path}/active", json={"version": version}))
+        assert bias() == expected
+    body_of(client.delete(f"{path}/bias"))
+    assert bias() == 0
+
+
+def test_retraining_takes_the_assays_once_and_the_candidate_is_compared_by_replay(client):
+    plant = Plant(client)
+    path = f"/models/{plant.name}"
+    assert "no new assay" in body_of(client.post(f"{path}/retrain"), 409)["detail"]
+    plant.log["CO"] = plant.log["CO"] + 0.5
+    plant.send(range(2000, len(plant.times)))
+    for at in range(2210, 2800, 100):
+        period = {"start": iso(plant.times[at - 60]), "end": iso(plant.times[at]), "inputs": None}
+        assay = post_assay(client, plant.name, 0, plant.truth(at), **period)
+        assert (assay["published"], assay["estimate"]["basis"]) == (None, "replayed")
+        assert assay["inputs"][plant.tag("temp")] == pytest.approx(
+            plant.log["temp"][at - 60 : at].mean(), rel=1e-3
+        )
+    post_assay(client, plant.name, 0, 7.0, inputs=None)
+    rows = plant.version["preparation"]["rows_used"] + 6
+
+    second = body_of(client.post(f"{path}/retrain?wait=100"), 201)
+    assert (second["active"], second["preparation"]["rows_used"]) == (False, rows)
+    assert (second["features"], second["window"]) == (plant.version["features"], plant.version["window"])
+    rivals = body_of(client.get(f"{path}/compare?candidate=2"))
+    assert (rivals["assays"], rivals["active"]["held_out"], rivals["candidate"]["held_out"]) == (6, 0, 6)
+    for side in ("active", "candidate"):
+        assert 0.6 < rivals[side]["good"] < 0.97
+        assert rivals[side]["reasons"]["not_running"] == pytest.approx(18 / 880, abs=0.005)
+        assert rivals[side]["rmse"] < 0.4
+
+    body_of(client.put(f"{path}/active", json={"version": 2}))
+    client.delete(f"{path}/assays/{assay['id']}")
+    assert body_of(client.post(f"{path}/retrain?wait=100"), 201)["preparation"]["rows_used"] == rows - 1
+
+
+def test_input_drift_names_the_tag_that_moved(client):
+    plant = Plant(client)
+    plant.log["CO"] = plant.log["CO"] + 30
+    plant.send(range(1500, len(plant.times)))
+    drifts = body_of(client.get(f"/models/{plant.name}/feedback"))["input_drift"]
+    assert [each["tag"] for each in drifts if each["drifted"]] == [plant.tag("CO")]
+    assert drifts[0]["mean"] == pytest.approx(plant.log["CO"][1500:].mean(), abs=0.3)
+
+
+def test_a_limit_classifier_is_judged_on_the_side_of_the_limit(client, name):
+    fit(client, name, task="classification", limit=7.5)
+    assert [post_assay(client, name, hour, value)["covered"] for hour, value in enumerate([9, "<2"])] == [
+        True,
+        False,
+    ]
+    assert body_of(client.get(f"/models/{name}/feedback"))["coverage"] == 0.5
+    assert client.put(f"/models/{name}/bias", json={}).status_code == 409
+    assert body_of(client.post(f"/models/{name}/retrain?wait=100"), 201)["preparation"]["rows_used"] == 62
+    for wrong in (
+        {"value": "high"},
+        {"value": True},
+        {"end": iso(1e9)},
+        {"end": iso(1e10)},
+        {"inputs": {"x": 1}},
+    ):
+        assert post_assay(client, name, **{"hour": 5, "value": 1.0, "status": 422} | wrong)["detail"]

@@ -1,0 +1,89 @@
+import time
+
+import numpy as np
+import pytest
+
+from softassay.api.times import instant
+from softassay.errors import InvalidInputError
+from softassay.samples.durations import moment
+from softassay.serving.live import Live
+from softassay.serving.sensors import Sensors
+from softassay.settings import Settings
+from softassay.store import readings
+from softassay.store.readings import Packed
+from tests.service.live_plant import Plant, iso
+from tests.service.plant_data import body_of, predict, reasons
+
+
+def test_a_replayed_log_gives_the_aligned_means_in_every_process_and_after_a_restart(start_service):
+    first = start_service()
+    plant = Plant(first.client)
+    assert reasons(plant.live()) == {"no_readings": []}
+    rows = np.arange(len(plant.times))
+    plant.send(rows[:-200])
+    for late in np.array_split(np.random.default_rng(0).permutation(rows[-230:]), 12):
+        plant.send(late)
+        before = plant.live()
+    first.kill()
+    second = start_service("--no-fit-worker").client
+
+    aligned = body_of(second.get(f"/datasets/{plant.dataset}/rows?limit=100"))["rows"]
+    for row in aligned[::5]:
+        means = body_of(second.get(f"/models/{plant.name}/window", params={"end": row["end"]}))["values"]
+        assert means == pytest.approx({tag: row[tag] for tag in plant.version["features"]}, rel=1e-9)
+    expected = predict(second, plant.name, aligned[-1], **{"as": "sample"})["value"]
+    assert [before["value"], plant.live(second)["value"]] == pytest.approx([expected] * 2, rel=1e-9)
+
+    third = start_service("--no-fit-worker").client
+    plant.live(third)
+    stopped = predict(second, plant.name, plant.row(-1, steam=0.0), **{"as": "reading"})
+    time.sleep(0.02)
+    assert stopped == plant.live(third)
+    assert reasons(stopped) == {"not_running": [plant.tag("steam")]}
+
+
+def test_published_estimates_are_logged_with_their_version(client):
+    plant = Plant(client)
+    plant.send(range(-90, 0))
+    answers = [predict(client, plant.name, plant.row(-at), **{"as": "reading"}) for at in (2, 3, 4)]
+    path = f"/models/{plant.name}/estimates"
+    logged = body_of(client.get(path))["items"]
+    keys = ("time", "version", "value", "lower", "quality")
+    assert [[each[key] for key in keys] for each in logged[-3:]] == [
+        [each[key] for key in keys] for each in answers
+    ]
+    assert body_of(client.get(f"{path}?detail=false"))["total"] < len(logged)
+    assert body_of(client.get(f"{path}?end={iso(plant.end - 1)}"))["items"] == []
+    assert answers[-1] in body_of(client.get("/sensors"))
+
+
+@pytest.mark.parametrize(
+    ("reading", "message"),
+    [
+        ({"time": "2999-01-01T00:00:00Z", "values": {"a": 1}}, "readings.1.time"),
+        ({"time": 0, "values": {"a": 1}}, "before 1971"),
+        ({"values": {"a": [1]}}, "values"),
+        ({"tag": "a", "value": 1}, "values"),
+    ],
+)
+def test_a_malformed_reading_is_refused(client, reading, message):
+    response = client.post("/readings", json={"readings": [{"values": {"a": 1}}, reading]})
+    assert response.is_client_error
+    assert message in response.text
+
+
+def test_a_local_time_takes_the_zone_and_a_doubled_hour_is_refused():
+    assert moment(instant(moment(1e9).replace(tzinfo=None), "Asia/Shanghai", "time")) == moment(
+        1e9 - 8 * 3600
+    )
+    with pytest.raises(InvalidInputError, match="with its offset"):
+        instant(moment(0).replace(2025, 10, 26, 2, 30, tzinfo=None), "Europe/Berlin", "time")
+
+
+def test_retention_counts_from_a_readings_arrival(database):
+    with database.write() as connection:
+        readings.add(connection, [Packed.of(1e9, ("a",), [1.0], {})])
+    for days, left in ((1, 1), (1e-12, 0)):
+        Live(database, Sensors(database), Settings(reading_retention_days=days)).sweep()
+        with database.read() as connection:
+            assert len(readings.after(connection, 0)) == left

@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+
+from softassay.serving.live import Reading
+from softassay.serving.live.watch import Needs, Watch, recent_for
+from softassay.serving.sensors import Sensors
+from softassay.serving.served import Served
+from softassay.store.database import Database
+from softassay.store.records import ModelSettings
+from tests.service.live_plant import Plant
+from tests.service.plant_data import INPUTS, fit
+
+LAST = 1300
+
+
+@pytest.fixture(scope="module")
+def plant(client):
+    return Plant(client)
+
+
+@pytest.fixture(scope="module")
+def sensors(service):
+    database = Database(service.database_url)
+    yield Sensors(database)
+    database.close()
+
+
+def watching(served, readings):
+    needs = Needs(served)
+    recent = recent_for([needs])
+    recent.insert([each.packed(0) for each in readings])
+    return Watch(served, needs, recent)
+
+
+@pytest.fixture
+def after(plant, sensors):
+    """The estimate after `minutes` of readings, of which the last `during` have these changes."""
+
+    def run(minutes=120, during=0, wait=0, limits=None, **changes):
+        served = sensors.load(plant.name, 1)
+        if limits:
+            served = Served(
+                served.version, served.sensor, ModelSettings(tag_limits={plant.tag("temp"): limits})
+            )
+        readings = [
+            Reading(plant.row(at, **(changes if at > LAST - during else {})), plant.times[at])
+            for at in range(LAST - minutes, LAST + 1)
+        ]
+        estimate = watching(served, readings).estimate(plant.times[LAST] + wait)
+        tags = {each.code: [tag.partition(".")[2] for tag in each.tags] for each in estimate.reasons}
+        return estimate, tags
+
+    return run
+
+
+def test_a_healthy_plant_is_good_though_its_setpoint_rests(plant, after):
+    estimate, reasons = after(minutes=500)
+    assert (estimate.quality, reasons, estimate.limit_status) == ("good", {}, "below")
+    assert estimate.value == pytest.approx(plant.truth(LAST), abs=0.3)
+
+
+@pytest.mark.parametrize(
+    ("case", "quality", "code", "tags"),
+    [
+        ({"minutes": 10}, "bad", "warming_up", None),
+        ({"minutes": 42}, "uncertain", "partial_window", None),
+        ({"wait": 181}, "bad", "no_readings", []),
+        ({"during": 1, "steam": 0.0}, "bad", "not_running", ["steam"]),
+        ({"during": 5, "steam": ...}, "bad", "stale", ["steam"]),
+        ({"during": 1, "temp": None}, "uncertain", "missing", ["temp"]),
+        ({"during": 5, "temp": ...}, "uncertain", "stale", ["temp"]),
+        ({"during": 50, "temp": ...}, "bad", "stale", ["temp"]),
+        ({"during": 50, "O2": "I/O Timeout"}, "uncertain", "missing", ["O2"]),
+        ({"during": 20, "temp": 900.0}, "uncertain", "frozen", ["temp"]),
+        ({"during": 50, "temp": 900.0}, "bad", "frozen", ["temp"]),
+        ({"during": 50, "fuel": "tyres"}, "uncertain", "unseen_category", ["fuel"]),
+        ({"during": 2, "temp": 1e30, "limits": {"high": 1500}}, "uncertain", "outside_limits", ["temp"]),
+        ({"during": 2, "temp": 1e30}, "bad", "far_outside_envelope", ["temp"]),
+    ],
+)
+def test_each_fault_lowers_the_quality_and_names_its_tag(after, case, quality, code, tags):
+    estimate, reasons = after(**case)
+    assert (estimate.quality, estimate.limit_status) == (quality, "cannot_tell")
+    assert (estimate.value is None) == (quality == "bad")
+    assert code in reasons
+    assert tags in (None, reasons[code])
+
+
+def test_a_model_without_a_window_takes_each_latest_value(client, sensors, name):
+    fit(client, name)
+    served = sensors.load(name, 1)
+    moving = [
+        Reading({"temp": 900.0 + m % 9, "CO": 20.0 + m % 2, "O2": 8.0, "line": "a"}, 60.0 * m)
+        for m in range(41)
+    ]
+    early = watching(served, [*moving[:5], Reading({"temp": 915.0}, 250.0)]).estimate(251)
+    assert early.value == served.estimates(served.reader.read([INPUTS]), early.time)[0].value
+    assert early.quality == "good"
+    late = watching(served, moving).estimate(2400)
+    assert [(each.code, each.tags) for each in late.reasons] == [("frozen", ("O2",))]
+
+
+def test_a_fast_feed_that_stops_is_noticed_within_a_long_hold(plant, sensors):
+    served = sensors.load(plant.name, 1)
+    window = served.version.window
+    slow = {tag: habit.model_copy(update={"hold": 14_400.0}) for tag, habit in window.tags.items()}
+    window = window.model_copy(update={"tags": slow, "running": None})
+    served = Served(served.version.model_copy(update={"window": window}), served.sensor, ModelSettings())
+    watch = watching(served, [Reading(plant.row(at), plant.times[at]) for at in np.arange(1100, LAST + 1)])
+    assert [watch.estimate(plant.times[LAST] + wait).quality for wait in (500, 700)] == ["good", "bad"]
