@@ -52,6 +52,7 @@ def wait_for(condition, seconds=PATIENCE):
 
 def environment(database_url, **settings):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("SOFTASSAY_")}
+    inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # every process would compile the package again
     settings = {"database_url": database_url, "child_niceness": 0, **settings}
     return inherited | {f"SOFTASSAY_{name.upper()}": str(value) for name, value in settings.items()}
 

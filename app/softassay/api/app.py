@@ -22,7 +22,10 @@ _MODULES = (
     "predict",
     "live",
     "feedback",
+    "trend",
+    "batch",
     "reports",
+    "backup",
     "inference",
     "health",
 )

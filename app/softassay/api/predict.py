@@ -95,9 +95,7 @@ def check_batch(services: Services, served: Served, rows: int, role: str | None)
     """Refuse too many rows, and values that might be a snapshot where the model needs window means."""
     if rows > services.settings.max_batch_rows:
         most = services.settings.max_batch_rows
-        raise TooLargeError(
-            f"A batch holds at most {most:,} rows, and this one has {rows:,}. Send it in parts."
-        )
+        raise TooLargeError(f"A batch holds at most {most:,} rows, not {rows:,}. Send it in parts.")
     if role is None and (window := served.version.window):
         raise InvalidInputError(
             f"Model {served.version.name!r} was trained on {format_duration(window.length)} means, so it must "

@@ -101,7 +101,7 @@ def _check_port(settings: Settings) -> None:
         socket.create_server((settings.host, settings.port), family=family).close()
     except OSError as error:
         raise ConflictError(
-            f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}. Use another --host or --port."
+            f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}. Change --host or --port."
         ) from None
 
 

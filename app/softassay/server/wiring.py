@@ -10,7 +10,7 @@ from functools import cache, partial
 from fastapi import FastAPI
 from starlette.types import ASGIApp
 
-from softassay import logs
+from softassay import console, logs
 from softassay.api import app
 from softassay.api.access import Access
 from softassay.api.context import Services
@@ -96,7 +96,7 @@ def application(settings: Settings | None = None, companions: Sequence[Companion
         if alone:
             services.children.close()
 
-    return app.create(services, lifespan, [])
+    return app.create(services, lifespan, [console.router])
 
 
 @asynccontextmanager
