@@ -1,7 +1,6 @@
 """The PLS-OLS ensemble as scikit-learn estimators."""
 
-from functools import cache
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -10,15 +9,16 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
-from threadpoolctl import ThreadpoolController
 
 from softassay_models import folds
-from softassay_models.arrays import Indices, Matrix, Vector
+from softassay_models.arrays import Matrix, Vector
+from softassay_models.checks import checked_tradeoff, numbered_groups
 from softassay_models.errors import FitError
 from softassay_models.pls_ols.fitting import fit_pool
 from softassay_models.pls_ols.outputs import Concentration
 from softassay_models.pls_ols.reduction import MAX_COMPONENTS
 from softassay_models.pls_ols.tasks import Classification, Regression, Task
+from softassay_models.threads import one_blas_thread
 from softassay_models.tradeoff import choose, lambda_table
 
 DEFAULT_TRADEOFFS = {"default": 1.0, "paper": 1.0}
@@ -59,6 +59,8 @@ class _PLSOLS(BaseEstimator):  # type: ignore[misc]
     def _fit(self, inputs: Matrix, task: Task, groups: ArrayLike | None) -> Self:
         tradeoff = checked_tradeoff(self.preset, self.tradeoff, DEFAULT_TRADEOFFS)
         components = self._checked_components()
+        if max(inputs.max(), -inputs.min(), np.abs(task.target).max()) > _LARGEST:
+            raise FitError(f"A value beyond ±{_LARGEST:g} is too large to fit. Remove it or change its unit.")
         try:
             seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         except ValueError as error:
@@ -71,7 +73,7 @@ class _PLSOLS(BaseEstimator):  # type: ignore[misc]
                 "No row can be held out, as all rows have the same inputs or are linked by their groups. "
                 "Give inputs that vary, or other groups."
             )
-        with _blas().limit(limits=1):  # the matrices are too small to share between threads
+        with one_blas_thread():  # the matrices are too small to share between threads
             self.pool_ = fit_pool(inputs, task, units, self.preset, components, seed)
         self.tradeoff_ = tradeoff
         self.lambda_table_ = lambda_table(self.pool_.candidates, tradeoff)
@@ -163,26 +165,3 @@ class PLSOLSRegressor(RegressorMixin, _PLSOLS):  # type: ignore[misc]
     def predict(self, X: ArrayLike) -> Vector:
         """Estimate the target of each row."""
         return self._outputs(X)
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
-
-
-def checked_tradeoff(preset: str, tradeoff: float | None, defaults: dict[str, float]) -> float:
-    if not isinstance(preset, str) or preset not in defaults:
-        raise FitError(f"preset must be 'default' or 'paper', not {preset!r}.")
-    if tradeoff is None:
-        return defaults[preset]
-    if not isinstance(tradeoff, Real) or not 0 <= float(tradeoff) <= 1:
-        raise FitError(f"λ must be a number between 0 and 1, not {tradeoff!r}.")
-    return float(tradeoff)
-
-
-def numbered_groups(groups: ArrayLike | None, rows: int) -> Indices | None:
-    if groups is None:
-        return None
-    if np.shape(groups) != (rows,):
-        raise FitError(f"groups must hold one label for each of the {rows} rows.")
-    return np.unique(np.asarray(groups).astype(str), return_inverse=True)[1]

@@ -72,9 +72,9 @@ def fit_pool(
     scored = task.take(sample[np.concatenate([fold.rows for fold in inner])])
     members = tuple(
         Member(name, 1.0, scored.rmse(each.held_out), {**scored.scores(each.held_out), **each.details})
-        for name, each in (("BP", bp), ("RBF", radial), ("Elman", elman))
+        for name, each in (("RBF", radial), ("BP", bp), ("Elman", elman))
     )
-    held_out = np.array([bp.held_out, radial.held_out, elman.held_out])
+    held_out = np.array([radial.held_out, bp.held_out, elman.held_out])
     candidates, decoders = zip(
         *(_best(size, members, held_out, scored, plan) for size in (1, 2, 3)), strict=True
     )
@@ -132,7 +132,8 @@ def _best(
 ) -> tuple[Candidate, Concentration | Probabilities]:
     """Return the ensemble of this size whose least-squares fit to the held-out outputs errs least."""
     targets = task.encoded()
-    fits = {subset: plan.fuse(held_out[list(subset)], targets) for subset in combinations(range(3), size)}
+    subsets = [each for each in combinations(range(len(members)), size) if 0 in each or not plan.anchored]
+    fits = {subset: plan.fuse(held_out[list(subset)], targets) for subset in subsets}
     subset = min(fits, key=lambda each: task.rmse(fits[each][1]))
     weights, fitted = fits[subset]
     chosen = tuple(

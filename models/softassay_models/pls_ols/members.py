@@ -130,7 +130,7 @@ class RadialPlan:
     ) -> tuple[list[tuple[str, float | None]], Matrix, Matrix]:
         """Try the settings fold by fold, dropping hopeless ones.
 
-        Return the survivors, their outputs (settings × ridges × rows × outputs, about the mean) and the targets.
+        Return the survivors, their centred outputs (settings × ridges × rows × outputs) and the targets.
         """
         settings = [(view, width) for view in self.views for width in self.widths]
         targets = np.concatenate([fold.targets for fold in folds])

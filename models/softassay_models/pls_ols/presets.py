@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from math import ceil, sqrt
 
 import numpy as np
@@ -20,12 +21,13 @@ _DISTANCE_SIZE = 0.4  # the spread of the distance from the PLS subspace, beside
 
 @dataclass(frozen=True)
 class Plan:
-    """How to train the three members, and how to fuse their held-out outputs."""
+    """How to train the three members and fuse their held-out outputs; `anchored` ensembles all hold the RBF."""
 
     bp: PerceptronPlan
     rbf: RadialPlan
     elman: PerceptronPlan
     fuse: Callable[[Matrix, Matrix], tuple[Vector, Matrix]]
+    anchored: bool = False
 
 
 def paper_plan(view: View, rows: int) -> Plan:
@@ -54,14 +56,21 @@ def regression_plan(count: int) -> Plan:
 
 
 def classification_plan(count: int) -> Plan:
-    """Weight decay is fixed: classes that can be separated leave no error from which to infer it."""
+    """Weight decay is fixed: classes that can be separated leave no error from which to infer it.
+
+    On few rows the RBF member is far more reliable than held-out errors can show, so the weights lean to it.
+    """
     schedule, many = Schedule(steps=15, decay=0.5), max(count, _MANY_COMPONENTS)
-    views = {"inputs and distance": with_distance(inputs()), "weighted inputs": inputs(count)}
+    views = {
+        "inputs and distance": with_distance(by_range(inputs())),
+        "weighted inputs": by_range(inputs(count)),
+    }
     return Plan(
         PerceptronPlan(with_distance(scores(count)), 1, schedule, _RESTARTS),
-        RadialPlan(views, (0.5, 1, 2, 4, 12, 50), np.logspace(-3, 1, 9), _CENTRES, most=4, stretch=2.0),
+        RadialPlan(views, (0.5, 1, 2, 4, 12), np.logspace(-3, 1, 9), _CENTRES, most=4, stretch=2.0),
         PerceptronPlan(with_distance(scores(many)), ELMAN_PASSES, schedule, _RESTARTS),
-        convex_weights,
+        partial(convex_weights, prior_rows=50),
+        anchored=True,
     )
 
 
@@ -73,6 +82,16 @@ def scores(count: int, whitening: float = 0.0) -> View:
 def inputs(count: int | None = None) -> View:
     """Read the z-scores, weighted by their importance to `count` components if that is given."""
     return lambda training: training.reduction.input_gains(count)
+
+
+def by_range(view: View) -> View:
+    """Give z-scores equal ranges rather than equal spreads, so that a rare value does not outweigh the rest."""
+
+    def gains(training: Training) -> Vector:
+        scaled = view(training) / np.maximum(np.ptp(training.features, axis=0), 1.0)
+        return scaled / (np.linalg.norm(scaled) or 1.0)
+
+    return gains
 
 
 def with_distance(view: View) -> View:

@@ -13,7 +13,7 @@ from softassay_models.pls_ols.outputs import Concentration, Probabilities
 FOLDS = 5
 # Priors of the calibration. They decide only where there are a handful of rows.
 _USUAL_SLOPE = 4.0
-_INTERCEPT_PRECISION = 2.0
+_INTERCEPT_PRECISION = 20.0
 
 
 @dataclass(frozen=True)

@@ -24,13 +24,16 @@ def ols_weights(outputs: Matrix, targets: Matrix) -> tuple[Vector, Matrix]:
     return slopes / slopes.sum(), fitted
 
 
-def convex_weights(outputs: Matrix, targets: Matrix) -> tuple[Vector, Matrix]:
+def convex_weights(outputs: Matrix, targets: Matrix, prior_rows: float = 0.0) -> tuple[Vector, Matrix]:
     """Return the least-squares weights among those that are non-negative and sum to 1, and the fitted values.
 
     With such weights the fused error is Ew. Minimising ‖Ev‖² + (Σv − 1)² over v ≥ 0 gives a multiple of them.
+    A ridge on all weights but the first favours the first member, as if by `prior_rows` further rows.
     """
     errors = (outputs - targets).reshape(len(outputs), -1).T
-    design = np.vstack([errors / (np.linalg.norm(errors) or 1.0), np.ones(len(outputs))])
-    shares = nnls(design, np.append(np.zeros(len(errors)), 1.0))[0]
+    errors = errors / (np.linalg.norm(errors) or 1.0)
+    ridge = np.linalg.norm(errors[:, 0]) * np.sqrt(prior_rows / len(targets)) * np.eye(len(outputs))[1:]
+    design = np.vstack([errors, ridge, np.ones(len(outputs))])
+    shares = nnls(design, np.append(np.zeros(len(design) - 1), 1.0))[0]
     weights = shares / shares.sum()
     return weights, np.tensordot(weights, outputs, 1)
