@@ -16,7 +16,8 @@ from softassay.samples.records import Running
 from softassay_models.arrays import Indices, Mask, Matrix, Vector
 
 LARGEST = 1e200  # Readings are clipped here, so that no sum over a window overflows.
-_CELLS_AT_ONCE = 1 << 16
+_CELLS_AT_ONCE = 1 << 15
+_DEEP = 4096
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     ">": operator.gt,
     ">=": operator.ge,
@@ -101,27 +102,35 @@ def integrate(log: Log, lanes: Lanes, starts: Vector, ends: Vector) -> Matrix:
     """Over each lane's own span: ∫ value dt, ∫ |value| dt and the seconds that are known (3 × lanes)."""
     first = np.maximum(log.times.searchsorted(starts, "right") - 1, 0)
     depth = int((log.times.searchsorted(ends) - first).max(initial=0))
-    if depth * len(starts) > _CELLS_AT_ONCE and len(starts) > 1:
+    if len(starts) > 1 and (depth > _DEEP or depth * len(starts) > _CELLS_AT_ONCE):
         halves = slice(len(starts) // 2), slice(len(starts) // 2, None)
         return np.hstack([integrate(log, lanes.take(half), starts[half], ends[half]) for half in halves])
     if depth <= 0:
         return np.zeros((3, len(starts)))
 
-    reach = first[:, None] + np.arange(depth + 1)
-    edges = np.where(reach < len(log.times), log.times.take(reach, mode="clip"), np.inf)
-    rows, columns = np.minimum(reach[:, :-1], len(log.times) - 1), lanes.columns[:, None]
+    # Lanes × rows. A single lane's rows are a slice, which is several times faster than gathering them.
+    rows: Any
+    columns: Any
+    if len(starts) == 1:
+        rows, columns = slice(first[0], first[0] + depth), lanes.columns[0]
+        edges = np.append(log.times[rows], np.inf)[None]
+    else:
+        reach = first[:, None] + np.arange(depth + 1)
+        edges = np.where(reach < len(log.times), log.times.take(reach, mode="clip"), np.inf)
+        rows, columns = np.minimum(reach[:, :-1], len(log.times) - 1), lanes.columns[:, None]
     values = log.values[rows, columns]
-    until = np.minimum(
-        np.minimum(edges[:, 1:], ends[:, None]), log.since[rows, columns] + lanes.holds[:, None]
-    )
+    until = np.minimum(log.since[rows, columns] + lanes.holds[:, None], ends[:, None])
+    np.minimum(until, edges[:, 1:], out=until)
     if lanes.limits is None:
         known = ~np.isnan(values)
     else:
         known = (values >= lanes.limits[0, :, None]) & (values <= lanes.limits[1, :, None])
     if gate := lanes.gate:
-        until = np.minimum(until, log.since[rows, gate.column] + gate.hold)
+        np.minimum(until, log.since[rows, gate.column] + gate.hold, out=until)
         known &= gate.is_met(log.values[rows, gate.column])
-    seconds = np.maximum(until - np.maximum(edges[:, :-1], starts[:, None]), 0.0) * known
+    until -= np.maximum(edges[:, :-1], starts[:, None])
+    known = known & (until > 0)
+    seconds = np.where(known, until, 0.0)
     if (is_state := ~np.isnan(lanes.states)).any():
         values = np.where(is_state[:, None], values == lanes.states[:, None], values)
     areas = np.where(known, values, 0.0) * seconds

@@ -59,9 +59,8 @@ def test_retraining_takes_the_assays_once_and_the_candidate_is_compared_by_repla
         period = {"start": iso(plant.times[at - 60]), "end": iso(plant.times[at]), "inputs": None}
         assay = post_assay(client, plant.name, 0, plant.truth(at), **period)
         assert (assay["published"], assay["estimate"]["basis"]) == (None, "replayed")
-        assert assay["inputs"][plant.tag("temp")] == pytest.approx(
-            plant.log["temp"][at - 60 : at].mean(), rel=1e-3
-        )
+        running = plant.log["temp"][at - 60 : at][plant.log["steam"][at - 60 : at] > 20]
+        assert assay["inputs"][plant.tag("temp")] == pytest.approx(running.mean())
     post_assay(client, plant.name, 0, 7.0, inputs=None)
     rows = plant.version["preparation"]["rows_used"] + 6
 

@@ -30,7 +30,9 @@ def test_a_replayed_log_gives_the_aligned_means_in_every_process_and_after_a_res
     aligned = body_of(second.get(f"/datasets/{plant.dataset}/rows?limit=100"))["rows"]
     for row in aligned[::5]:
         means = body_of(second.get(f"/models/{plant.name}/window", params={"end": row["end"]}))["values"]
-        assert means == pytest.approx({tag: row[tag] for tag in plant.version["features"]}, rel=1e-9)
+        assert means.pop(plant.tag("fuel")) == row[plant.tag("fuel")]
+        assert means == pytest.approx({tag: row[tag] for tag in means}, rel=1e-9)
+        assert len(means) == 5
     expected = predict(second, plant.name, aligned[-1], **{"as": "sample"})["value"]
     assert [before["value"], plant.live(second)["value"]] == pytest.approx([expected] * 2, rel=1e-9)
 

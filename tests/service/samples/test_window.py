@@ -33,6 +33,8 @@ def test_means_equal_a_count_of_every_second(seed, gated):
     ends = EPOCH + 60 + 180 * seed - DELAYS
     found = window_means(Log.of(*raw), lanes(gated), ends - 120, ends)
     for column in range(3):
+        alone = window_means(Log.of(*raw), lanes(gated).take([column]), ends[[column]] - 120, ends[[column]])
+        np.testing.assert_allclose(np.ravel(alone), np.array(found)[:, column])
         seconds = np.arange(ends[column] - 120, ends[column])
         values = [
             second_by_second(*raw, column, second)

@@ -205,6 +205,10 @@ class Live:
                     fill(connection, wanted, time.time(), math.inf)
             recent, self._cursor = wanted, cursor
         watches = {served: Watch(served, each, recent) for served, each in needs.items()}
+        if recent is not self._recent:
+            # The first sum of a long window takes a while, and until the swap it holds nobody up.
+            for watch in watches.values():
+                watch.present()
         keys = {watch.key for watch in watches.values()}
         with self._memory:
             recent.windows = {key: window for key, window in recent.windows.items() if key in keys}

@@ -12,7 +12,7 @@ from softassay.samples.records import Habit, Window
 from softassay.samples.window import Gate, Lanes, Means, SlidingWindow, window_means
 from softassay.serving.estimate import Estimate, quality_of, reason, side_of
 from softassay.serving.inputs import UNSEEN
-from softassay.serving.live.recent import Channel, Recent, code_of
+from softassay.serving.live.recent import FEWEST_ROWS, Channel, Recent, code_of
 from softassay.serving.served import Served
 from softassay_models.arrays import Mask, Vector
 
@@ -174,11 +174,11 @@ class Watch:
         rested = since - self._recent.unchanged_since[self._columns]
         sick = {
             "stale": stale & ~np.isnan(latest),
-            "outside_limits": ~stale & ((latest < self._low) | (latest > self._high)),
             "frozen": ~stale & ~np.isnan(latest) & (rested >= self._frozen_after),
             "missing": np.isnan(latest),
         }
-        healthy = ~np.logical_or.reduce(list(sick.values()))
+        beyond = ~stale & ((latest < self._low) | (latest > self._high))
+        healthy = ~np.logical_or.reduce([beyond, *sick.values()])
         thin = np.isnan(inputs.values)
         if healthy.any() and thin[healthy].mean() > 0.5:
             return self.served.bad(time, reason("warming_up", self._names(thin)))
@@ -187,9 +187,11 @@ class Watch:
         lost = thin | (sick["frozen"] & (rested >= window.length * (1 - window.min_coverage)))
         if not window.length or not healthy.any():
             lost |= ~healthy
+        if window.length:
+            sick["missing"] |= beyond & lost
         faults = {code: (cells & lost)[None] for code, cells in sick.items()} if lost.any() else None
         estimate = self.served.estimates(inputs.values[None], time, faults, bias, explain)[0]
-        doubts = {code: cells & ~lost for code, cells in sick.items()}
+        doubts = {code: cells & ~lost for code, cells in sick.items()} | {"outside_limits": beyond}
         partial = healthy & ~lost & (inputs.coverage < FULL_COVERAGE)
         if np.count_nonzero(partial) > np.count_nonzero(healthy) / 2:
             doubts["partial_window"] = partial
@@ -202,8 +204,11 @@ class Watch:
         silence = now - since.max()
         if silence <= PLAIN_HOLD:
             return False
-        steps = np.diff(np.unique(self._recent.log.since[-200:, self._columns].max(axis=1).clip(0)))
-        return len(steps) >= 100 and bool(silence > 10 * steps.max())
+        log = self._recent.log
+        until = int(log.times.searchsorted(since.max(), "right"))
+        times = log.since[max(until - FEWEST_ROWS, 0) : until, self._columns[since.argmax()]]
+        steps = np.diff(np.unique(times[np.isfinite(times)]))[-200:]
+        return len(steps) >= 50 and bool(silence > 10 * steps.max())
 
     def _names(self, cells: Mask) -> list[str]:
         return list(compress(self.served.version.features, cells.tolist()))
@@ -212,7 +217,7 @@ class Watch:
 def _with_doubts(estimate: Estimate, doubts: Iterable[tuple[str, list[str]]]) -> Estimate:
     reasons = {each.code: each for each in estimate.reasons}
     for code, tags in doubts:
-        reasons[code] = reason(code, (*reasons[code].tags, *tags) if code in reasons else tags)
+        reasons[code] = reason(code, dict.fromkeys((*reasons[code].tags, *tags)) if code in reasons else tags)
     if tuple(reasons.values()) == estimate.reasons:
         return estimate
     quality, side = quality_of(reasons.values()), estimate.limit_status
