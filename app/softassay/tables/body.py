@@ -112,7 +112,7 @@ class Body:
 
     def _without_footer(self, batch: pl.DataFrame) -> pl.DataFrame:
         keys = [source.key for source in self._inputs]
-        lines = []
+        lines, labels = [], []
         for line, *texts in batch.tail(_FOOTER_ROWS).select(LINE, *keys).reverse().iter_rows():
             cells = {
                 key: text.strip() for key, text in zip(keys, texts, strict=True) if text and text.strip()
@@ -120,6 +120,14 @@ class Body:
             if not cells or not self._is_footer(batch, cells):
                 break
             lines.append(line)
+            labels.append(next(iter(cells.items())))
+        # Alone in a text column, Min or Max is a level.
+        if (
+            len(labels) == 1
+            and labels[0][0] not in self._valued
+            and labels[0][1].lower().startswith(("min", "max"))
+        ):
+            lines = []
         batch = self._drop(batch, lines, "of totals or remarks below the table")
         return self._drop(
             batch, batch[LINE].tail(1).to_list() if self._ends_in_sums(batch) else [], "of totals"

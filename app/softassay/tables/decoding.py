@@ -8,22 +8,44 @@ from charset_normalizer import from_bytes
 
 from softassay.errors import InvalidInputError
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "gb18030"]
-_SAMPLE_BYTES = 2**22
+# GBK as a whole also takes the "°C" and "µg" of Western files, so only its core, GB 2312, is a candidate.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "gb2312"]
+_SAMPLE_BYTES = 2**20
+_JUDGED_BYTES = 512
 _REMEDY = "Give `encoding` (such as cp1252, cp1250 or gbk), or save the file as UTF-8."
 
 
 def encoding_of(path: Path) -> str:
-    """Return the encoding of a text file, judged by its first megabytes."""
-    with path.open("rb") as file:
-        sample = file.read(_SAMPLE_BYTES)
-    if len(sample) == _SAMPLE_BYTES:
-        # No character of these encodings continues at an even offset with a byte below "0".
-        sample = sample[: next((at for at in range(len(sample) - 4, 0, -4) if sample[at] < 0x30), None)]
-    best = from_bytes(sample, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
+    """Return the encoding of a text file."""
+    # The library's default spreads its samples over the file, where a table has only digits.
+    best = from_bytes(
+        _sample(path),
+        steps=1,
+        chunk_size=_JUDGED_BYTES,
+        threshold=10,
+        cp_isolation=ENCODINGS,
+        preemptive_behaviour=False,
+    ).best()
     if best is None:
         raise InvalidInputError(f"The file is not a table in a known format or encoding. {_REMEDY}")
-    return codecs.lookup(best.encoding).name
+    return codecs.lookup(best.encoding.replace("gb2312", "gb18030")).name
+
+
+def _sample(path: Path) -> bytes:
+    """Return the stretch at which the file stops being ASCII."""
+    with path.open("rb") as file:
+        start = 0
+        while block := file.read(_SAMPLE_BYTES):
+            if not block.isascii():
+                start = file.tell() - len(block.lstrip(bytes(range(128))))
+                break
+        file.seek(max(0, start - 64) // 4 * 4)
+        sample = file.read(_SAMPLE_BYTES)
+    if len(sample) < _SAMPLE_BYTES:
+        # Among a few dozen characters, one odd sign would count for too much.
+        return sample.ljust(_JUDGED_BYTES, b"0")
+    # No character of these encodings continues with a byte below "0", if the offset is a multiple of four.
+    return sample[: next((at for at in range(len(sample) - 4, 0, -4) if sample[at] < 0x30), None)]
 
 
 def text_blocks(path: Path, encoding: str, size: int) -> Iterator[bytes]:

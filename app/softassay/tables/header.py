@@ -116,7 +116,7 @@ class _Body:
         run = labels[-1:]
         for at in reversed(labels[:-1]):
             apart = self._head[run[0]].line - self._head[at].line > run[0] - at
-            if apart and not all(self.holds_units(self._head[below]) for below in run):
+            if apart and not all(self.holds_units(self._head[below], surely=True) for below in run):
                 break
             run.insert(0, at)
         return max(run, key=lambda at: self._merit(self._head[at], at == run[0]))
@@ -125,15 +125,20 @@ class _Body:
         """Return the index of the first row that is plainly data."""
         return next((at for at, row in enumerate(self._head) if self._is_data(row)), 0)
 
-    def holds_units(self, row: Row) -> bool:
-        """Tell a row of units from a row of status texts."""
-        sorts = self._sorts[row.line]
+    def holds_units(self, row: Row, surely: bool = False) -> bool:
+        """Tell a row of units from a row of status texts or, with `surely`, from names such as T and H."""
         cells = [
-            row.cells[at] for at in self._values if at < len(sorts) and row.cells[at] not in ("", "-", "1")
+            row.cells[at]
+            for at in self._values
+            if at < len(row.cells) and row.cells[at] not in ("", "-", "1")
         ]
         if any(read_cell(cell).is_value for cell in cells):
             return False
         units = [cell for cell in cells if vocabulary.UNIT.fullmatch(cell) and read_cell(cell).is_text]
+        if surely:
+            return 2 * len(units) > len(cells) and not all(
+                len(unit) == 1 and unit.isalpha() for unit in units
+            )
         return bool(units) and 3 * len(units) >= len(cells)
 
     def continues_header(self, row: Row) -> bool:
@@ -181,7 +186,7 @@ class _Body:
             vocabulary.TIME_NAME.fullmatch(row.cells[at]) for at in self._times if at < len(row.cells)
         )
         is_detail = row.cells[0].endswith(":") or self._count(row, self._values)[0] > 0
-        is_units = not is_first and not names_time and self.holds_units(row)
+        is_units = not is_first and not names_time and self.holds_units(row, surely=True)
         filled = self._filled(row)
         return (
             not is_units,

@@ -35,7 +35,8 @@ class Count:
         number = cell.str.strip_chars().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         number = pl.when(number.is_between(self.low, self.high)).then(number)
         if not self.milliseconds:
-            text = number.cast(pl.Int64).cast(pl.String).str.replace("^(....)(..)(..)$", "$1-$2-$3")
+            digits = number.cast(pl.Int64).cast(pl.String).str.pad_end(14, "0")
+            text = digits.str.replace("^(....)(..)(..)(..)(..)(..)$", "$1-$2-$3 $4:$5:$6")
             return pl.coalesce(text, cell)
         time = ((number - self.at_1970) * self.milliseconds).round().cast(pl.Int64).cast(pl.Datetime("ms"))
         # A count of days is seldom written to better than a second. The Unix epoch is in UTC.
@@ -46,7 +47,9 @@ class Count:
 # Each range runs from 1990 to about 2050.
 _COUNTS = (
     Count("spreadsheet day numbers", 32874, 55000, 86_400_000, 25569),
-    Count("dates without separators", 19900101, 20501231),
+    Count("dates without separators", 1990_0101, 2050_1231),
+    Count("times without separators", 1990_0101_0000, 2050_1231_2400),
+    Count("times without separators", 1990_0101_000000, 2050_1231_240000),
     Count("Unix seconds", 6.3e8, 2.6e9, 1000),
     Count("Unix milliseconds", 6.3e11, 2.6e12, 1),
 )

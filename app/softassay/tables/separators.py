@@ -15,6 +15,7 @@ NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", SPACES: "s
 _TOKEN = re.compile(r'"[^"]*"|[^ \t\r\n]+')
 _TOKEN_OR_TIME = re.compile(r'"[^"]*"|[0-9]\S{5,10} [0-9]{1,2}:[0-9]{2}\S*(?: [AP]M\b)?|[^ \t\r\n]+')
 _PHRASE = re.compile(r"[^ \t\r\n]+(?: [^ \t\r\n]+)*")
+_TWO_NUMBERS = re.compile(r"[0-9] [-+]?[0-9.,]+(\s|$)")
 _SCORED_CELLS = 40
 
 csv.field_size_limit(2**24)
@@ -51,7 +52,7 @@ def spaced_width(lines: list[str]) -> int:
     counts = Counter(
         width for line in lines for width in dict.fromkeys(map(len, _ways_to_split(line))) if width > 1
     )
-    return max(counts, key=counts.__getitem__, default=1)
+    return max(sorted(counts), key=counts.__getitem__, default=1)
 
 
 def find_separator(lines: list[str]) -> str:
@@ -60,7 +61,8 @@ def find_separator(lines: list[str]) -> str:
     if lines and "," not in lines[0] and _one_column_with_commas(lines):
         return NONE
     scores = {separator: _score(lines, separator) for separator in NAMES}
-    if scores[SPACES] <= max(0, _score(lines, NONE)):
+    # Times and names hold spaces, and numbers commas; the other separators are there for a reason.
+    if scores[SPACES] <= max(0, _score(lines, NONE)) or any(scores[other] >= 0 for other in "\t;|"):
         del scores[SPACES]
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] >= 0 else NONE
@@ -87,4 +89,5 @@ def _score(lines: list[str], separator: str) -> float:
 
 
 def _ways_to_split(line: str) -> list[list[str]]:
-    return [[cell.strip('"') for cell in way.findall(line)] for way in (_TOKEN, _TOKEN_OR_TIME, _PHRASE)]
+    ways = (_TOKEN, _TOKEN_OR_TIME) if _TWO_NUMBERS.search(line) else (_TOKEN, _TOKEN_OR_TIME, _PHRASE)
+    return [[cell.strip('"') for cell in way.findall(line)] for way in ways]

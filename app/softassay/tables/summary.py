@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 from typing import Any
 
 import polars as pl
@@ -55,7 +56,7 @@ def _combined_column(pieces: list[tuple[Column, int]], rows: int) -> Column:
     filled = [(column, count) for column, count in pieces if count]
     total = sum(count for _, count in filled)
     ends: list[Any] = [end for column, _ in filled for end in (column.min, column.max) if end is not None]
-    means = [column.mean * (count / total) for column, count in filled if column.mean is not None]
+    means = [(column.mean, count) for column, count in filled if column.mean is not None]
     gaps: Counter[str] = Counter()
     for column, _ in pieces:
         gaps.update(column.gaps)
@@ -67,7 +68,7 @@ def _combined_column(pieces: list[tuple[Column, int]], rows: int) -> Column:
         missing=rows - total,
         min=min(ends, default=None),
         max=max(ends, default=None),
-        mean=sum(means) if means else None,
+        mean=float(sum(Fraction(mean) * count for mean, count in means) / total) if means else None,
         gaps=dict(gaps),
         censored=sum(column.censored for column, _ in pieces),
     )

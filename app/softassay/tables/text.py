@@ -52,12 +52,12 @@ def _whole_lines(path: Path, encoding: str, size: int, limits: Limits) -> Iterat
         if len(block) < _TAIL_BYTES:
             rest += block
             continue
-        block = rest + block
+        block = _plain_ends(rest + block)
         end = _row_end(block, len(block) - _TAIL_BYTES // 2)
         rest = block[end:]
         check_size(len(rest), limits.line_bytes + _TAIL_BYTES, "A line", "Check that the file is a table.")
         if end and len(block) >= size // 2:
-            yield _plain_ends(block[:end])
+            yield block[:end]
         else:
             rest = block
     if rest := rest.rstrip(b"\x1a\0"):
@@ -66,7 +66,7 @@ def _whole_lines(path: Path, encoding: str, size: int, limits: Limits) -> Iterat
 
 def _row_end(block: bytes, before: int) -> int:
     """Return the end of a line at or before this offset, outside quotes if there is one near."""
-    last = end = (block.rfind(b"\n", 0, before) + 1) or (block.rfind(b"\r", 0, before - 1) + 1)
+    last = end = block.rfind(b"\n", 0, before) + 1
     quotes = block.count(b'"', 0, end) if b'"' in block else 0
     for _ in range(HEAD_ROWS):
         if quotes % 2 == 0:
@@ -79,7 +79,7 @@ def _row_end(block: bytes, before: int) -> int:
 
 def _plain_ends(block: bytes) -> bytes:
     """Turn a lone carriage return into a line feed; both parsers take CRLF as it is."""
-    return re.sub(rb"\r(?!\n)", b"\n", block) if b"\r" in block else block
+    return re.sub(rb"\r(?=[^\n])", b"\n", block) if b"\r" in block else block
 
 
 @dataclass

@@ -24,7 +24,7 @@ TOTAL = _any_of(
 )
 
 UNIT = _any_of(
-    r"[(\[].*[)\]]|.*[°º%‰³²µμ℃].*|[-–1]|\S{1,8} ?/ ?\S{1,8}( .*)?|deg ?[cfk]?|pp[mb]v?d?|units?|einheit|单位"
+    r"[(\[].*[)\]]|[^(\[]{0,12}[°º%‰³²µμ℃].{0,16}|[-–1]|\S{1,8} ?/ ?\S{1,8}( .*)?|deg ?[cfk]?|pp[mb]v?d?|units?|einheit|单位"
     r"|[mkhg]?(pa|bar|w|wh|v|a|g|j|m|l|s|hz|n)[ag]?|[ckfth]|[nu]g|psi[ag]?|rpm|min|sec|n?m3|cm|ph|ntu|mmh2o|pct|utc"
     r"|(dd|mm|yy|hh)[dmyhs./: -]+"
 )

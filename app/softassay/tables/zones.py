@@ -42,9 +42,10 @@ class LocalClock:
                 f"{self._where} {lines[at]}: {local[at]} does not exist in {self._zone}, where the clocks went "
                 "forward. If the logger ignores summer time, give its offset, such as `timezone=UTC+1`."
             )
+        repeated = early != late
         if self._backwards is None:
-            self._backwards = (local.drop_nulls().diff().dt.total_microseconds().sign().sum() or 0) < 0
-        rows = self._second_passes((early != late).arg_true().to_list(), local, tags)
+            self._backwards = _runs_backwards(local, repeated)
+        rows = self._second_passes(repeated.arg_true().to_list(), local, tags)
         return early.scatter(rows, late.gather(rows)) if rows else early
 
     def _second_passes(self, rows: list[int], local: pl.Series, tags: pl.Series | None) -> list[int]:
@@ -66,3 +67,13 @@ class LocalClock:
                 return at
         # An hourly log shows the same time twice; a sorted one shows every time twice, which tells nothing.
         return 1 if len(times) == 2 and times[0] == times[1] else len(times)
+
+
+def _runs_backwards(local: pl.Series, repeated: pl.Series) -> bool:
+    """Whether the newest rows come first. Steps outside the repeated hour say it best."""
+    for times, least in ((local.filter(~repeated), 1), (local.drop_nulls(), 2)):
+        steps = times.diff().dt.total_microseconds()
+        back, forth = int((steps < 0).sum()), int((steps > 0).sum())
+        if back != forth:
+            return back > forth and back >= least
+    return False

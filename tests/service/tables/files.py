@@ -1,0 +1,49 @@
+"""Read bytes as the service would, and write the workbooks that tests need."""
+
+import io
+import tempfile
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import polars as pl
+import xlsxwriter
+
+from softassay.tables.joining import read_files
+from softassay.tables.options import Conventions, Limits, ReadOptions
+
+
+@dataclass
+class Result:
+    data: dict
+    log: pl.DataFrame
+    columns: dict
+    notes: str
+
+
+def read(*contents, limits=None, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        files = [(f"file{number}", Path(folder, str(number))) for number in range(1, len(contents) + 1)]
+        for (_, path), content in zip(files, contents, strict=True):
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        reading = read_files(files, Path(folder), ReadOptions(**options), limits or Limits(), Conventions())
+        table = reading.table()
+        data = table.frame.collect().to_dict(as_series=False)
+        columns = {column.name: column for column in table.columns}
+        return Result(data, table.log.collect(), columns, "\n".join(reading.notes))
+
+
+def utc(text):
+    return datetime.fromisoformat(text).replace(tzinfo=UTC)
+
+
+def workbook(**sheets):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(
+        file, {"default_date_format": "yyyy-mm-dd hh:mm", "remove_timezone": True}
+    ) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for index, row in enumerate(rows):
+                sheet.write_row(index, 0, row)
+    return file.getvalue()
