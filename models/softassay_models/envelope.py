@@ -14,11 +14,12 @@ import numpy as np
 from softassay_models.arrays import Mask, Matrix, Vector
 from softassay_models.encoding import Encoder
 from softassay_models.folds import thinned
+from softassay_models.kernels import in_batches
 from softassay_models.samples import Tag
 from softassay_models.subspace import Subspace
 from softassay_models.tag_statistics import TagStatistics, describe
 
-_MAX_ROWS = 2000  # enough to learn 32 axes
+_MAX_ROWS, _MAX_WIDE_ROWS = 2000, 500  # enough for the axes, whose cost is cubic in the lesser side
 _MAX_LANDMARKS = 256
 _MAX_BLAMED = 3
 _MINOR_SHARE = 0.02
@@ -78,8 +79,13 @@ class Envelope:
         """Return the excess that each tag may have: none for one that the model leans on."""
         return np.where(importance < min(_MINOR_SHARE, importance.max() / 4), self.slack, 0.0)
 
+    def inputs(self, values: Matrix) -> Matrix:
+        """Hold rows × tags within the gross limits, code them, and fill the gaps."""
+        low, high, *_ = self._limits
+        return self.subspace.fill(self.encoder.encode(values.clip(low, high)))
+
     def inspect(self, values: Matrix) -> Inspection:
-        """Prepare rows × tags. Non-finite values and unknown categories are gaps."""
+        """Prepare and measure rows × tags. Non-finite values and unknown categories are gaps."""
         low, high, spread, categorical = self._limits
         within = (values >= low) & (values <= high)
         if np.count_nonzero(within) == within.size:
@@ -88,10 +94,9 @@ class Envelope:
 
         gaps = ~within & (categorical | ~np.isfinite(values))
         excursions = ~within & ~gaps
-        held = np.where(gaps, np.nan, np.clip(values, low, high))
-        inputs = self.subspace.fill(self.encoder.encode(held))
+        inputs = self.inputs(np.where(gaps, np.nan, values))
         reach = _FAR * spread
-        overshoot = np.where(excursions, np.clip(values, low - reach, high + reach) - held, 0.0)
+        overshoot = np.where(excursions, values.clip(low - reach, high + reach) - values.clip(low, high), 0.0)
         excess = np.divide(np.abs(overshoot), spread, out=excursions * _FAR, where=spread > 0)
         return Inspection(inputs, self._distance(inputs + overshoot[:, self.encoder.source]), gaps, excess)
 
@@ -120,15 +125,17 @@ class Envelope:
     def _form(self) -> tuple[Matrix, Matrix, Matrix, Matrix, Matrix]:
         """Lay out `|z|² − |u|² + min(u·pulls + offsets)`, for z in units of the noise and `u = z·axes`."""
         space = self.subspace
-        explained = space.variances / (space.variances + space.noise)
+        explained = space.explained
         scaled = self.landmarks / np.sqrt(space.noise)
         pulls = np.ascontiguousarray(-2 * (scaled * (1 - explained) / np.sqrt(explained)).T)
         offsets = scaled**2 @ (1 - explained)
         gain = space.scaler.gain / np.sqrt(space.noise)
-        axes = space.axes * np.sqrt(explained)
-        return space.scaler.mean[None], gain[None], axes, pulls, offsets[None]
+        return space.scaler.mean[None], gain[None], space.factor, pulls, offsets[None]
 
     def _distance(self, inputs: Matrix) -> Vector:
+        return in_batches(self._nearest, inputs, len(self.landmarks))
+
+    def _nearest(self, inputs: Matrix) -> Vector:
         mean, gain, axes, pulls, offsets = self._form
         scores = (inputs - mean) * gain
         along = scores.dot(axes)
@@ -150,7 +157,7 @@ class Envelope:
 def _representative_rows(values: Matrix) -> Mask:
     """Mark an even sample, and for each tag some rows that hold it, however seldom it was measured."""
     chosen = np.zeros(len(values), bool)
-    chosen[thinned(len(values), _MAX_ROWS)] = True
+    chosen[thinned(len(values), _MAX_ROWS if values.shape[1] <= _MAX_WIDE_ROWS else _MAX_WIDE_ROWS)] = True
     for at in np.flatnonzero(np.count_nonzero(~np.isnan(values[chosen]), axis=0) < 10):
         chosen[np.flatnonzero(~np.isnan(values[:, at]))[:10]] = True
     return chosen

@@ -22,7 +22,7 @@ def score(sensor: Sensor, samples: Samples) -> Validation:
         raise FitError("No row has a value for the target, so there is nothing to score.")
     values = _values(sensor.tags, samples)
     value, lower, upper, *_ = sensor.runtime().assess(values)
-    baselines = sensor.baseline.predict(sensor.envelope.inspect(values).inputs)
+    baselines = sensor.baseline.predict(sensor.envelope.inputs(values))
     target, labels = samples.target, sensor.labels
     if labels is not None and samples.labels is not None:
         unseen = tuple(label for label in samples.labels if label not in labels)

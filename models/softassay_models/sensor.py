@@ -57,7 +57,7 @@ class Fit:
         predict = self._predict(tradeoff)
         held_out, envelope = self.held_out, self.envelope
         calibration = held_out.calibration(tradeoff, self.level)
-        shares = importance(predict, envelope.inspect(self.probes).inputs, envelope.encoder.source)
+        shares = importance(predict, envelope.inputs(self.probes), envelope.encoder.source)
         validation = report(
             held_out.target,
             held_out.estimates(tradeoff, self.level),

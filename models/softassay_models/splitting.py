@@ -24,7 +24,7 @@ _PATTERNS: dict[Scheme, str] = {
     "shuffled": "shuffled folds",
     "stratified": "shuffled folds with the labels in proportion",
     "time": "contiguous stretches of time",
-    "row-order": "folds of three stretches of rows each, because neighbouring rows are alike as in a time series",
+    "row-order": "folds of three stretches of rows each, because neighbouring rows are alike, as in a log",
 }
 
 

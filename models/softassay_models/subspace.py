@@ -1,16 +1,17 @@
 """How the columns vary together: a probabilistic PCA, which fills gaps and defines a distance.
 
 Z-scores are modelled as Gaussian with covariance `V·diag(variances)·Vᵀ + noise·I`, for orthonormal axes
-V. Given a row's present columns o, its expected position along the axes is
-`t = (noise·diag(1/variances) + VₒᵀVₒ)⁻¹ Vₒᵀ zₒ`, and its gaps are expected at `V·t`.
+V. Its inverse is `(I − A·Aᵀ) / noise`, where A is V with each axis scaled by `√(variance / (variance +
+noise))`. So a row's gaps g are expected at `(I − A_g·A_gᵀ)⁻¹ · A_g·Aᵀz`, with z taken as 0 in the gaps.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from softassay_models.arrays import Mask, Matrix, Vector
+from softassay_models.arrays import Indices, Mask, Matrix, Vector
 from softassay_models.preprocessing import Scaler, constant_columns
 
 _MAX_AXES = 32
@@ -51,19 +52,39 @@ class Subspace:
     def fill(self, columns: Matrix) -> Matrix:
         """Replace each NaN with what the row's other columns lead one to expect."""
         gaps = np.isnan(columns)
-        incomplete = np.flatnonzero(gaps.any(axis=1))
+        counts = gaps.sum(axis=1)
         filled = columns.copy()
-        prior = np.diag(self.noise / self.variances)
-        step = max(1, _CELLS_PER_BATCH // max(1, self.axes.size))
-        for start in range(0, len(incomplete), step):
-            rows = incomplete[start : start + step]
-            present = ~gaps[rows]
-            scores = np.where(present, self.scaler.transform(np.clip(columns[rows], self.low, self.high)), 0)
-            normal = (present[:, None, :] * self.axes.T) @ self.axes + prior
-            position = np.linalg.solve(normal, (scores @ self.axes)[:, :, None])[:, :, 0]
-            expected = np.clip(self.scaler.restore(position @ self.axes.T), self.low, self.high)
-            filled[rows] = np.where(present, columns[rows], expected)
+        for count in set(counts.tolist()) - {0}:
+            alike = np.flatnonzero(counts == count)
+            step = max(1, _CELLS_PER_BATCH // (count * _MAX_AXES + columns.shape[1]))
+            for start in range(0, len(alike), step):
+                rows = alike[start : start + step]
+                absent = np.nonzero(gaps[rows])[1].reshape(len(rows), count)
+                filled[rows[:, None], absent] = self._expected(columns[rows], absent)
         return filled
+
+    @cached_property
+    def explained(self) -> Vector:
+        """The share of the variance along each axis that is not noise."""
+        return self.variances / (self.variances + self.noise)
+
+    @cached_property
+    def factor(self) -> Matrix:
+        """The matrix A for which the inverse covariance is `(I − A·Aᵀ) / noise`."""
+        return self.axes * np.sqrt(self.explained)
+
+    def _expected(self, columns: Matrix, absent: Indices) -> Matrix:
+        """Solve for rows with equally many gaps, in the gaps or in the axes, whichever are fewer."""
+        scores = self.scaler.transform(columns.clip(self.low, self.high))
+        along = (np.where(np.isnan(scores), 0.0, scores) @ self.factor)[:, :, None]
+        part = self.factor[absent]
+        _, gaps, axes = part.shape
+        if gaps <= axes:
+            found = np.linalg.solve(np.eye(gaps) - part @ part.mT, part @ along)
+        else:
+            found = part @ np.linalg.solve(np.eye(axes) - part.mT @ part, along)
+        values: Matrix = found[:, :, 0] * self.scaler.spread[absent] + self.scaler.mean[absent]
+        return values.clip(self.low[absent], self.high[absent])
 
 
 def _fences(columns: Matrix, marks: Mask) -> tuple[Vector, Vector]:

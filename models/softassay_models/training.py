@@ -129,7 +129,7 @@ def _without_absent_labels(samples: Samples) -> Samples:
 def _prepare(samples: Samples, layout: Plan, rows: Indices) -> _Prepared:
     values, target, unit = samples.values[rows], samples.target[rows], layout.unit[rows]
     envelope = Envelope.fit(samples.tags, values)
-    inputs = envelope.inspect(values).inputs
+    inputs = envelope.inputs(values)
     if np.ptp(unit) == 0:  # one group cannot be split, but its replicates can still be kept together
         unit = layout.replicate[rows]
     groups = None if len(np.unique(unit)) == len(rows) else unit

@@ -36,12 +36,13 @@ def test_distance_is_mahalanobis_to_the_nearest_training_row(columns):
     np.testing.assert_allclose(envelope.inspect(values[30:]).distance, expected.min(axis=1) ** 2)
 
 
-def test_a_gap_takes_its_conditional_mean():
-    values = correlated(50, 6)
+@pytest.mark.parametrize(("columns", "gaps"), [(6, 2), (80, 50)])
+def test_gaps_take_their_conditional_mean(columns, gaps):
+    values = correlated(50, columns)
     space = fitted(values).subspace
     sigma, scores = covariance(space), space.scaler.transform(values[:1])
-    scores[0, :2] = sigma[:2, 2:] @ np.linalg.solve(sigma[2:, 2:], scores[0, 2:])
-    values[0, :2] = np.nan
+    scores[0, :gaps] = sigma[:gaps, gaps:] @ np.linalg.solve(sigma[gaps:, gaps:], scores[0, gaps:])
+    values[0, :gaps] = np.nan
     np.testing.assert_allclose(space.fill(values[:1]), space.scaler.restore(scores))
 
 
