@@ -49,7 +49,11 @@ def align(process: Table, assays: Table, request: AlignRequest) -> Aligned:
     if not averager.habits:
         raise InvalidInputError("The process log has no tag to average. Upload it with its tag columns.")
 
-    runs = None if gate is None else log.means(log.log_of(gate), gate.habit.hold, *sheet.spans).coverage
+    runs = (
+        None
+        if gate is None
+        else log.means(log.log_of(gate, *sheet.spans), gate.habit.hold, *sheet.spans).coverage
+    )
     coverage = np.array(averager.coverage)
     _skip_uncovered(sheet, log, np.median(coverage, axis=0), runs, running, request.min_coverage)
     window = Window(
@@ -90,13 +94,15 @@ class _Averager:
         if reason := self._why_not(trace):
             self._left_out.setdefault(reason, []).append(name)
             return
-        log, (starts, ends) = self._log.log_of(trace), self._sheet.spans
+        (starts, ends), delay = self._sheet.spans, self._request.delays.get(name, 0.0)
+        searching = self._request.suggest_delays and name not in self._request.delays and not habit.states
+        reach = 2 * self._search.longest + trace.step if searching else delay
+        log = self._log.log_of(trace, starts - reach, ends - delay)
 
         def means_at(delay: float) -> Vector:
             return self._log.means(log, habit.hold, starts - delay, ends - delay).where_covered(least)
 
-        delay = self._request.delays.get(name, 0.0)
-        if self._request.suggest_delays and name not in self._request.delays and not habit.states:
+        if searching:
             delay = round(self._search.suggest(means_at, trace.step), 3)
         found = [
             self._log.means(log, habit.hold, starts - delay, ends - delay, state)

@@ -31,13 +31,14 @@ def rhythm(times: Vector, window: float) -> tuple[float, float]:
 
 def frozen_after(readings: Vector, step: float) -> float | None:
     """How long an unchanged value is beyond the tag's habit; None for a tag that normally rests."""
-    changes = np.flatnonzero(readings[1:] != readings[:-1])
-    if len(changes) < _FEWEST_CHANGES:
+    repeats = readings[1:] == readings[:-1]
+    changes = len(repeats) - np.count_nonzero(repeats)
+    if changes < _FEWEST_CHANGES:
         return None
-    rests = np.diff(changes, prepend=-1, append=len(readings) - 1)
-    rests = np.sort(rests[rests > 1])
+    edges = np.flatnonzero(np.diff(repeats, prepend=False, append=False))
+    rests = np.sort(edges[1::2] - edges[::2] + 1)  # in readings
     if rests[rests > 20].sum() > len(readings) / 4:
         return None
     # The two longest rests of a lively tag are more likely faults or stops than its habit.
-    ordinary = rests[:-2] if len(changes) > 100 else rests
+    ordinary = rests[:-2] if changes > 100 else rests
     return max(3 * step * float(ordinary.max(initial=2)), min(30 * step, 900.0))

@@ -63,7 +63,9 @@ class ProcessLog:
                 )
             running = running.model_copy(update={"value": text})
         self._gate, self._gate_trace = Gate(running, 1, trace.habit.hold), trace
-        self._runs = self._gate.is_met(self.log_of(trace).values[:, 1])
+        self._runs = self._gate.is_met(
+            Log.of(self.times, trace.readings[:, None], trace.present[:, None]).values[:, 0]
+        )
         return running, trace
 
     def traces(self, columns: Sequence[Column]) -> Iterator[Trace]:
@@ -83,8 +85,11 @@ class ProcessLog:
             cells = cells.replace_strict(states, codes, default=None, return_dtype=pl.Float64)
         readings = cells.to_numpy()[self._order]
         known = ~np.isnan(readings)
-        present = known | cells.is_null().to_numpy()[self._order] if cells.null_count() else known
-        if sparse := is_sparse(known[present]):
+        present = known
+        if nulls := cells.null_count():
+            all_gaps = nulls == len(cells) - np.count_nonzero(known)
+            present = np.ones_like(known) if all_gaps else known | cells.is_null().to_numpy()[self._order]
+        if sparse := is_sparse(known if present.all() else known[present]):
             present = known
         step, hold = self._rhythm if present.all() else rhythm(self.times[present], self._length)
         counted = known & self._runs
@@ -97,11 +102,17 @@ class ProcessLog:
         )
         return Trace(column, readings, present, step, habit)
 
-    def log_of(self, trace: Trace) -> Log:
-        """The tag as column 0, and the running condition's tag, if any, as column 1."""
+    def log_of(self, trace: Trace, starts: Vector, ends: Vector) -> Log:
+        """The rows that matter to these windows: the tag as column 0, any running condition's as column 1."""
         both = [trace] if self._gate_trace is None else [trace, self._gate_trace]
-        readings, present = np.array([t.readings for t in both]), np.array([t.present for t in both])
-        return Log.of(self.times, readings.T, present.T)
+        first = self.times.searchsorted(starts - max(each.habit.hold for each in both))
+        last = self.times.searchsorted(ends, "right")
+        # The starts are sorted, so this cuts off what an earlier window has taken already.
+        first[1:] = np.maximum(first[1:], np.maximum.accumulate(last)[:-1])
+        counts = np.maximum(last - first, 0)
+        rows = np.repeat(first - counts.cumsum() + counts, counts) + np.arange(counts.sum())
+        readings = np.array([each.readings[rows] for each in both])
+        return Log.of(self.times[rows], readings.T, np.array([each.present[rows] for each in both]).T)
 
     def means(self, log: Log, hold: float, starts: Vector, ends: Vector, state: str | None = None) -> Means:
         """The means of column 0 over these windows, or the share of each that it spends in a state."""

@@ -142,3 +142,18 @@ def test_an_unclear_window_is_refused(window):
 @pytest.mark.parametrize(("text", "seconds"), [("1h30m", 5400), (" 1.5 Hours", 5400), ("2d 0.5s", 172800.5)])
 def test_lengths_of_time_are_read_as_typed(text, seconds):
     assert AlignRequest(process="p", assays="a", target="y", window=text).window == seconds
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_overlapping_windows_of_any_length_match_a_mean_of_their_minutes(table, at, seed):
+    random = np.random.default_rng(seed)
+    values, logged = random.normal(size=900), np.flatnonzero(random.random(900) < 0.4)
+    starts = random.integers(60, 700, 12)
+    ends = starts + random.integers(1, 150, 12) ** random.integers(0, 2, 12)
+    process = table({"time": at(*logged), "T": values[logged]})
+    assays = table({"a": at(*starts), "b": at(*ends), "row": range(12)})
+    fields = {"start": "a", "end": "b", "max_hold": "40m", "delays": {"T": "9m"}}
+    frame = align(process, assays, AlignRequest(process="p", assays="a", target="row", **fields)).table.frame
+    held = values[logged[logged.searchsorted(np.arange(900), "right") - 1]]
+    expected = [held[start - 9 : end - 9].mean() for start, end in zip(starts, ends, strict=True)]
+    assert frame.collect().sort("row")["T"].to_list() == pytest.approx(expected)
