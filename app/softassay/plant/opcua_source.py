@@ -1,0 +1,214 @@
+"""Readings from the plant's own OPC UA server."""
+
+import asyncio
+import logging
+import time
+import tomllib
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from asyncua import ua
+from asyncua.client.client import Client
+from asyncua.common.node import Node
+from asyncua.common.subscription import DataChangeNotif, Subscription
+from asyncua.crypto import security_policies
+from asyncua.crypto.uacrypto import CertProperties
+from asyncua.ua.uaerrors import UaError
+
+from softassay.errors import InvalidInputError, UnavailableError
+from softassay.plant import opcua_certificates as certificates
+from softassay.plant.settings import PlantSettings
+from softassay.serving.inputs import Value
+from softassay.serving.live import Live, Reading
+from softassay.serving.live.watch import Needs
+from softassay.serving.sensors import Sensors
+from softassay.serving.served import Served
+
+log = logging.getLogger(__name__)
+
+_TIMEOUT = 10.0
+_SESSION_MS = 60_000
+_RETRY_NODES_SECONDS = 30.0
+_MOST_NODES_A_CALL = 100
+
+
+class Plan:
+    """Where the tags are and how to connect. Building it reads the files, and so checks them."""
+
+    def __init__(self, settings: PlantSettings) -> None:
+        self.settings = settings
+        self._listed = _read_tags(settings.opcua_source_tags) if settings.opcua_source_tags else {}
+        self._pattern = settings.opcua_source_nodes
+        if self._pattern:
+            _node_id(self._pattern.replace("{tag}", "tag"), "SOFTASSAY_OPCUA_SOURCE_NODES")
+        self._identity = certificates.identity_of(settings)
+        path = settings.opcua_source_certificate
+        self._peer = certificates.read_certificate(path) if path else None
+
+    def nodes(self, active: Mapping[str, Served]) -> dict[str, ua.NodeId]:
+        """Return each tag's node: those listed and, by the pattern, those that sensors in service use."""
+        if not (pattern := self._pattern):
+            return self._listed
+        tags = {channel.tag for served in active.values() for channel in Needs(served).channels}
+        return {tag: ua.NodeId.from_string(pattern.replace("{tag}", tag)) for tag in tags} | self._listed
+
+    async def client(self) -> Client:
+        """Return a client that is not yet connected."""
+        settings = self.settings
+        client = Client(str(settings.opcua_source_url), _TIMEOUT, watchdog_intervall=_TIMEOUT)
+        client.name = client.description = "softassay"
+        client.application_uri = self._identity.uri if self._identity else certificates.default_uri()
+        client.session_timeout = _SESSION_MS
+        if self._identity and self._peer:
+            await client.set_security(
+                getattr(security_policies, f"SecurityPolicy{settings.opcua_source_policy}"),
+                self._identity.certificate,
+                self._identity.private_key,
+                server_certificate=CertProperties(self._peer),
+            )
+        if settings.opcua_source_user and settings.opcua_source_password:
+            client.set_user(settings.opcua_source_user)
+            client.set_password(settings.opcua_source_password.get_secret_value())
+        return client
+
+
+class Source:
+    """Stores the subscribed tags' present values at a steady pace, while the connection proves alive.
+
+    A subscription reports only changes, so a tag at rest would otherwise seem to have stopped. Readings
+    take our clock, because the plant's may be wrong by more than a tag's hold.
+    """
+
+    def __init__(self, plan: Plan, sensors: Sensors, live: Live) -> None:
+        self._plan, self._sensors, self._live = plan, sensors, live
+        self._seconds = plan.settings.opcua_source_seconds
+
+    async def follow(self) -> None:
+        """Connect and store readings until that fails. Then store a gap, lest the last values stand."""
+        feed = _Feed(await self._plan.client())
+        async with feed.client:
+            await feed.open(self._seconds)
+            log.info("Connected to %s.", self._plan.settings.opcua_source_url)
+            try:
+                await self._relay(feed)
+            except Exception:
+                await self._store(dict.fromkeys(feed.values))
+                raise
+
+    async def _relay(self, feed: "_Feed") -> None:
+        active, retry_at = None, 0.0
+        while True:
+            if active is not self._sensors.active or time.monotonic() >= retry_at:
+                active, retry_at = self._sensors.active, time.monotonic() + _RETRY_NODES_SECONDS
+                await feed.watch(self._plan.nodes(active))
+            await asyncio.sleep(self._seconds)
+            await feed.check()
+            await self._store(dict(feed.values))
+
+    async def _store(self, values: Mapping[str, Value]) -> None:
+        # The service logs an outage itself, and it is no reason to leave the plant's server.
+        with suppress(UnavailableError):
+            await self._live.record([Reading(values)] if values else [])
+
+
+class _Feed:
+    """One connection's subscription, and the latest value of each tag."""
+
+    _subscription: Subscription
+
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.values: dict[str, Value] = {}
+        self._latest: dict[ua.NodeId, Value] = {}
+        self._tags: defaultdict[ua.NodeId, set[str]] = defaultdict(set)
+        self._watched: set[ua.NodeId] = set()
+        self._absent: dict[str, str] = {}
+        self._ended = False
+
+    async def open(self, seconds: float) -> None:
+        # The server must show a sign of life every few seconds; asyncua's own default is many minutes.
+        interval = min(seconds / 2, 1.0)
+        beats = round(_TIMEOUT / 2 / interval)
+        parameters = ua.CreateSubscriptionParameters(interval * 1000, 10 * beats, beats, 0, True, 0)
+        self._subscription = await self.client.create_subscription(parameters, self)
+        self._id, self._opened = self._subscription.subscription_id, time.monotonic()
+
+    async def watch(self, wanted: Mapping[str, ua.NodeId]) -> None:
+        """Subscribe to the nodes that are not yet watched, and log the tags that the server lacks."""
+        namespaces, absent = await self.client.get_namespace_array(), {}
+        for tag, node in wanted.items():
+            uri = getattr(node, "NamespaceUri", None)
+            if uri and uri not in namespaces:
+                absent[tag] = f"no namespace {uri}"
+                continue
+            node = ua.NodeId(node.Identifier, ua.Int16(namespaces.index(uri)) if uri else node.NamespaceIndex)
+            self._tags[node].add(tag)
+            if node in self._latest:
+                self.values[tag] = self._latest[node]
+        new = [node for node in self._tags if node not in self._watched]
+        for start in range(0, len(new), _MOST_NODES_A_CALL):
+            part = new[start : start + _MOST_NODES_A_CALL]
+            results = await self._subscription.subscribe_data_change(
+                [self.client.get_node(node) for node in part],
+                sampling_interval=self._subscription.parameters.RequestedPublishingInterval,
+            )
+            for node, result in zip(part, results, strict=True):
+                if isinstance(result, ua.StatusCode):
+                    absent |= dict.fromkeys(self._tags[node], f"{node.to_string()}, {result.name}")
+                else:
+                    self._watched.add(node)
+        if absent and absent != self._absent:
+            log.warning(
+                "The plant's OPC UA server lacks %d tags.", len(absent), extra={"fields": {"tags": absent}}
+            )
+        self._absent = absent
+
+    async def check(self) -> None:
+        """Raise unless the values can be taken as the present ones."""
+        state = await self.client.nodes.server_state.read_value()
+        if state != ua.ServerState.Running:
+            raise ConnectionError(f"The server is not running; its state is {state}.")
+        silence = time.monotonic() - (self._subscription.last_publish_at or self._opened)
+        # asyncua replaces a silent subscription by itself, but does not say which nodes it lost in that.
+        if self._ended or self._subscription.subscription_id != self._id or silence > 2 * _TIMEOUT:
+            raise ConnectionError("The subscription has stopped.")
+
+    def datachange_notification(self, node: Node, val: object, data: DataChangeNotif) -> None:
+        value = self._latest[node.nodeid] = _as_value(val, data.monitored_item.Value.StatusCode)
+        self.values |= dict.fromkeys(self._tags[node.nodeid], value)
+
+    def status_change_notification(self, _status: ua.StatusChangeNotification) -> None:
+        self._ended = True
+
+
+def _as_value(value: object, status: ua.StatusCode | None) -> Value:
+    """Whatever the server does not call Good is a gap: an Uncertain value is often just the last one."""
+    if status is not None and not status.is_good():
+        return None
+    if isinstance(value, ua.LocalizedText):
+        return value.Text
+    if isinstance(value, bool | str):
+        return value
+    return float(value) if isinstance(value, int | float) else None
+
+
+def _node_id(text: object, where: str) -> ua.NodeId:
+    if isinstance(text, str):
+        with suppress(UaError):
+            return ua.NodeId.from_string(text)
+    raise InvalidInputError(
+        f'{where}: {text!r} is not a node id such as "ns=2;s=Line1.TI101". Put a tag with a dot in quotes.'
+    )
+
+
+def _read_tags(path: Path) -> dict[str, ua.NodeId]:
+    form = 'Write one line for each tag, as UTF-8: "furnace_temp" = "ns=2;s=Line1.TI101"'
+    try:
+        listed = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InvalidInputError(f"{path} cannot be read: {error}. {form}") from None
+    if not listed:
+        raise InvalidInputError(f"{path} lists no tag. {form}")
+    return {tag: _node_id(text, f"{path}, tag {tag!r}") for tag, text in listed.items()}
