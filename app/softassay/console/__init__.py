@@ -1,5 +1,5 @@
-"""The console's pages."""
+"""The console: static pages that call the same API as any other client."""
 
-from fastapi import APIRouter
+from softassay.console.routes import router
 
-router = APIRouter(include_in_schema=False)
+__all__ = ["router"]

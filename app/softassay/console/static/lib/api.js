@@ -1,0 +1,119 @@
+// Calls the service, with the key if there is one.
+import { h } from "./dom.js";
+import { visitSignal } from "./visit.js";
+
+const KEY = "softassay.key";
+const UNREACHABLE = "The service does not answer. Check that it is running and that the network is up.";
+export const PAGE_LIMIT = 1000;
+
+export const key = {
+  get: () => sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY),
+  set: (secret, remember) => (remember ? localStorage : sessionStorage).setItem(KEY, secret),
+  forget: () => [sessionStorage, localStorage].forEach((storage) => storage.removeItem(KEY)),
+};
+
+/** A refusal, in the service's words. `status` is 0 when there was no answer. */
+export class ApiError extends Error {
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** A template tag that keeps each value one segment of a path: url`/models/${name}`. */
+export const url = (strings, ...values) => String.raw(strings, ...values.map(encodeURIComponent));
+
+export function withQuery(path, query = {}) {
+  const pairs = Object.entries(query).flatMap(([name, value]) => [value].flat().map((each) => [name, each]));
+  const text = new URLSearchParams(pairs.filter(([, value]) => value != null && value !== "")).toString();
+  return text ? `${path}?${text}` : path;
+}
+
+const authorization = () => (key.get() ? { Authorization: `Bearer ${key.get()}` } : {});
+
+function refusal(status, text) {
+  let detail;
+  try {
+    detail = JSON.parse(text).detail;
+  } catch {
+    detail = status ? `Something other than softassay answered, with status ${status}.` : UNREACHABLE;
+  }
+  if (status === 401) {
+    const hadKey = Boolean(key.get());
+    key.forget();
+    dispatchEvent(new CustomEvent("unauthenticated", { detail: hadKey ? detail : null }));
+  }
+  return new ApiError(status, detail);
+}
+
+async function request(method, path, { query, body, seconds, accept = "application/json" } = {}) {
+  const visit = visitSignal();
+  const isJson = body?.constructor === Object;
+  const type = body && { "Content-Type": isJson ? "application/json" : "application/octet-stream" };
+  // A change is never abandoned half way, and a download goes on after its page is left.
+  const ends = [method === "GET" && accept === "application/json" && visit, seconds && AbortSignal.timeout(seconds * 1000)];
+  let response, content;
+  try {
+    response = await fetch(withQuery(path, query), {
+      method,
+      headers: { Accept: accept, ...type, ...authorization() },
+      body: isJson ? JSON.stringify(body) : body,
+      cache: "no-store",
+      signal: AbortSignal.any(ends.filter(Boolean)),
+    });
+    content = await response.blob();
+  } catch {
+    if (method === "GET") visit.throwIfAborted();
+    throw new ApiError(0, UNREACHABLE);
+  }
+  if (!response.ok) throw refusal(response.status, await content.text());
+  return content;
+}
+
+async function call(...details) {
+  const visit = visitSignal();
+  const text = await (await request(...details)).text();
+  visit.throwIfAborted();
+  return text ? JSON.parse(text) : null;
+}
+
+export const get = (path, query, seconds) => call("GET", path, { query, seconds });
+export const post = (path, body, query) => call("POST", path, { body, query });
+export const put = (path, body) => call("PUT", path, { body });
+export const remove = (path, query) => call("DELETE", path, { query });
+
+/** Every item of a paged list. */
+export async function getAll(path, query) {
+  const items = [];
+  for (;;) {
+    const page = await get(path, { ...query, offset: items.length, limit: PAGE_LIMIT });
+    items.push(...page.items);
+    if (!page.items.length || items.length >= page.total) return items;
+  }
+}
+
+/** Save a response as a file. A plain link could not carry the key. */
+export async function download(path, name, query, accept = "*/*") {
+  const href = URL.createObjectURL(await request("GET", path, { query, accept }));
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** Send files as a form. It uses XMLHttpRequest because fetch cannot report how much has gone. */
+export async function upload(path, files, query, onProgress) {
+  const visit = visitSignal();
+  const form = new FormData();
+  for (const file of files) form.append("file", file);
+  const sending = new XMLHttpRequest();
+  sending.open("POST", withQuery(path, query));
+  for (const header of Object.entries(authorization())) sending.setRequestHeader(...header);
+  sending.upload.onprogress = (event) => onProgress(event.loaded / event.total);
+  await new Promise((resolve) => {
+    sending.onloadend = resolve;
+    sending.send(form);
+  });
+  if (!sending.status) throw new ApiError(0, `${UNREACHABLE} If the file has changed since you chose it, choose it again.`);
+  if (sending.status !== 201) throw refusal(sending.status, sending.responseText);
+  visit.throwIfAborted();
+  return JSON.parse(sending.responseText);
+}

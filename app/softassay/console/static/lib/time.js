@@ -1,0 +1,56 @@
+// Times as text. The service speaks UTC; the console shows the zone that the top bar names.
+import { NONE } from "./format.js";
+
+const ZONE = "softassay.zone";
+const OFFSET = /^(?:UTC)?([-+])(\d\d?)(?::?(\d\d))?$/;
+const MINUTE = 60_000;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+export const LOCAL_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone ?? "UTC";
+
+export const displayZone = () => (localStorage.getItem(ZONE) === "UTC" ? "UTC" : LOCAL_ZONE);
+export const setDisplayZone = (zone) => localStorage.setItem(ZONE, zone);
+export const iso = (time) => new Date(time).toISOString();
+
+const formats = new Map();
+
+/** "2025-03-01 14:00:00" on the clocks of a named zone or of an offset such as "+01:00". */
+export function wallClock(time, zone = displayZone()) {
+  const [, sign, hours, minutes = 0] = OFFSET.exec(zone) ?? [];
+  if (sign) {
+    const shift = Number(`${sign}1`) * (hours * HOUR + minutes * MINUTE);
+    return wallClock(new Date(time).getTime() + shift, "UTC");
+  }
+  if (!formats.has(zone)) {
+    // Swedish dates are written in the ISO order, which is also what plotly reads.
+    formats.set(zone, new Intl.DateTimeFormat("sv-SE", { timeZone: zone, dateStyle: "short", timeStyle: "medium" }));
+  }
+  return formats.get(zone).format(new Date(time));
+}
+
+export const dateTime = (time, zone) => (time == null ? NONE : wallClock(time, zone).slice(0, 16));
+
+/** To the second, with the date unless it is today's. */
+export function clock(time) {
+  const text = wallClock(time);
+  return text.slice(0, 10) === wallClock(Date.now()).slice(0, 10) ? text.slice(11) : text;
+}
+
+/** The milliseconds of a wall-clock time in the display zone. */
+export function instantOf(text) {
+  const full = text.length > 10 ? text.replace(" ", "T") : `${text}T00:00`;
+  return Date.parse(displayZone() === "UTC" ? `${full}Z` : full);
+}
+
+/** A typed time in UTC. One that the clocks skipped, or showed twice, is refused. */
+export function typedInstant(text) {
+  const instant = instantOf(text);
+  const matches = (time) => dateTime(time) === text.slice(0, 16).replace("T", " ");
+  if (!matches(instant) || matches(instant + HOUR) || matches(instant + HOUR / 2)) {
+    throw new Error(
+      `The clocks of ${displayZone()} changed around ${text.replace("T", " ")}. ` +
+        "Switch the time zone in the top bar to UTC, and enter the time in UTC.",
+    );
+  }
+  return iso(instant);
+}

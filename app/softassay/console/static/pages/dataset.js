@@ -1,0 +1,169 @@
+// One dataset: what was understood, a way to correct it, a plot of any tag, and its rows.
+import { download, get, remove, url, withQuery } from "../lib/api.js";
+import { h, tagName } from "../lib/dom.js";
+import { NONE, count, decimalsFor, exact, fixed, percent, withUnit } from "../lib/format.js";
+import { dots, line, plot } from "../lib/plot.js";
+import { dateTime, wallClock } from "../lib/time.js";
+import { go } from "../lib/visit.js";
+import { action, audited, dialog, field, select } from "../parts/forms.js";
+import { disclosure, facts, heading, later, link, notes, notice, panel, prose, toast } from "../parts/layout.js";
+import { datasetAddress } from "../parts/model.js";
+import { column, numeric, paged, table, tagTable } from "../parts/tables.js";
+import { dropZone, originals, readingFields, sendFiles } from "../parts/upload.js";
+
+const KINDS = { number: "Number", category: "Text", time: "Time" };
+const MOST_PREVIEW_COLUMNS = 30;
+const MOST_DOTS = 400;
+
+export async function render(_query, id) {
+  const path = url`/datasets/${id}`;
+  const dataset = await get(path);
+  const { columns, window } = dataset;
+  const numbers = columns.filter((each) => each.kind === "number");
+  const chart = numbers.length > 0 && plotPanel(dataset, numbers, path);
+  const canAlign = !window && columns.some((each) => each.kind === "time");
+  const actions = [
+    canAlign && link(withQuery("#/align", { with: id }), "Align…"),
+    link(withQuery("#/fit", { dataset: id }), "Fit a sensor", "primary"),
+  ];
+  return [
+    heading(dataset.name, { back: ["#/data", "Data"], detail: `${count(dataset.rows, "row")} · ${count(columns.length, "column")}`, actions }),
+    understood(dataset, path),
+    chart,
+    panel("Columns", {}, columnsTable(dataset, chart.show)),
+    rowsPanel(dataset, path),
+    h("div.actions", action("Download as CSV", () => download(`${path}/csv`, `${id}.csv`)), deleteButton(dataset, path)),
+  ];
+}
+
+function understood(dataset, path) {
+  const { window, skipped, sources, conventions } = dataset;
+  const zone = conventions.timezone;
+  const delays = Object.entries(window?.delays ?? {}).map(([tag, delay]) => h("li", tagName(tag), `: ${delay}`));
+  const skippedColumns = [
+    numeric("Row", (each) => String(each.row)),
+    column("Start", (each) => dateTime(each.start, zone), "tight"),
+    column("End", (each) => dateTime(each.end, zone), "tight"),
+    column("Why", (each) => prose(each.reason), "name"),
+  ];
+  const skippedPage = async ({ offset, limit }) => ({ items: skipped.slice(offset, offset + limit), total: skipped.length });
+  const actions = !window && [
+    (!sources.length || originals.has(dataset.id)) && action("Correct…", () => correct(dataset)),
+    action("Add rows…", () => extend(path)),
+  ];
+  return panel(
+    window ? "How it was aligned" : "What was understood",
+    { actions },
+    facts(
+      dataset.columns.some((each) => each.kind === "time") && ["Times are shown in", zone],
+      window && ["Window", window.length],
+      window?.running && ["Running when", tagName(`${window.running.tag} ${window.running.operator} ${window.running.value}`)],
+      window && ["Least coverage", percent(window.min_coverage)],
+      delays.length > 0 && ["Delays", h("ul.chips", delays)],
+    ),
+    notes(dataset.notes),
+    skipped.length > 0 &&
+      notice("warning", disclosure(`${count(skipped.length, "assay")} left out`, paged(skippedPage, ({ items }) => table("Assays left out", skippedColumns, items), 10))),
+  );
+}
+
+/** A dataset never changes, so a correction reads the file again. */
+function correct(dataset) {
+  const original = originals.get(dataset.id);
+  const zone = !original && dropZone(`Choose ${dataset.name} again`);
+  const status = h("p.muted", { role: "status" });
+  const kinds = new Map(Object.keys(KINDS).flatMap((kind) => (original?.options[kind] ?? []).map((name) => [name, kind])));
+  const kindOf = ({ name, kind }) =>
+    select(null, Object.entries(KINDS), kind, { "aria-label": `Kind of ${name}`, onchange: ({ target }) => kinds.set(name, target.value) });
+
+  async function onSubmit(values) {
+    const forced = Object.keys(KINDS).map((kind) => [kind, [...kinds.keys()].filter((name) => kinds.get(name) === kind)]);
+    const corrected = await sendFiles(original?.path ?? "/datasets", original?.files ?? zone.files, { ...values, ...Object.fromEntries(forced) }, status);
+    if (original) {
+      await remove(url`/datasets/${dataset.id}`, { reason: `Read again as ${corrected.id}` }).catch((error) => toast(`The earlier reading stays. ${error.message}`));
+    }
+    go(datasetAddress(corrected.id));
+  }
+
+  dialog(
+    "Correct how the file is read",
+    { submit: "Read it again", onSubmit },
+    zone || h("p.muted", "The new reading replaces this one."),
+    readingFields(original?.options),
+    disclosure("The kind of each column", tagTable("Kinds", [column("Column", (each) => tagName(each.name), "name"), column("Kind", kindOf, "tight")], dataset.columns, (each) => each.name)),
+    status,
+  );
+}
+
+function extend(path) {
+  const zone = dropZone("Drop the later export here, or choose it");
+  const status = h("p.muted", { role: "status" });
+  const onSubmit = async (values) => go(datasetAddress((await sendFiles(`${path}/rows`, zone.files, values, status)).id));
+  const text = "The result is a new dataset. This one, and the models fitted on it, do not change.";
+  dialog("Add rows", { submit: "Add", onSubmit }, h("p.muted", text), zone, disclosure("How to read it", readingFields()), status);
+}
+
+function plotPanel({ conventions }, numbers, path) {
+  const choice = select(null, numbers.map((each) => [each.name]), null, { onchange: () => content.refresh() });
+  const chart = plot("The chosen column", { height: 280 });
+  const content = later(async () => {
+    const series = await get(`${path}/series`, { column: choice.value });
+    if (series.column !== choice.value) return null;
+    const x = series.time ? series.x.map((time) => wallClock(time, conventions.timezone)) : series.x;
+    const hover = x.map((at, place) => [series.time ? at : `Row ${at}`, withUnit(exact(series.y[place], 6), series.unit)]);
+    const style = series.total > MOST_DOTS ? line("trace", { width: 1 }) : dots("trace", { size: 6 });
+    chart.draw([{ x, y: series.y, hover, ...style }], { x: series.time ? { type: "date" } : { title: "Row" }, y: { title: series.unit } });
+    return [chart, series.total > x.length && h("p.muted", `${count(series.total, "point")}, thinned to ${fixed(x.length, 0)} with the peaks kept.`)];
+  });
+  const element = h("section.panel", { "aria-label": "Plot" }, field("Plot", choice), content);
+  element.show = (name) => {
+    choice.value = name;
+    content.refresh();
+    choice.focus();
+    element.scrollIntoView({ block: "nearest" });
+  };
+  return element;
+}
+
+function columnsTable({ columns, rows, conventions }, showPlot) {
+  const name = ({ name, kind }) => (kind === "number" ? h("button.link", { type: "button", title: "Plot", onclick: () => showPlot(name) }, tagName(name)) : tagName(name));
+  const figure = (key) => (each) =>
+    each.kind === "time" ? dateTime(each[key], conventions.timezone) : fixed(each[key], decimalsFor(Math.max(Math.abs(each.min), Math.abs(each.max)), 4));
+  const remarks = ({ gaps, censored }) =>
+    [...Object.entries(gaps).map(([text, times]) => `“${text}” × ${fixed(times, 0)}`), censored && `${fixed(censored, 0)} beyond a detection limit`].filter(Boolean).join(", ");
+  const gaps = ({ missing }) => (missing ? `${fixed(missing, 0)} (${percent(missing / rows, 1)})` : NONE);
+  return tagTable(
+    "Columns",
+    [
+      column("Name", name, "name"),
+      column("Kind", (each) => KINDS[each.kind]),
+      columns.some((each) => each.unit) && column("Unit", (each) => each.unit, "tight"),
+      numeric("Least", figure("min")),
+      numeric("Mean", figure("mean")),
+      numeric("Most", figure("max")),
+      numeric("Gaps", gaps),
+      columns.some(remarks) && column("Special cells", remarks),
+    ],
+    columns,
+    (each) => each.name,
+  );
+}
+
+function rowsPanel({ columns, conventions }, path) {
+  const shown = columns.slice(0, MOST_PREVIEW_COLUMNS).map(({ name, kind }) => {
+    const title = h("span.clipped", { title: name }, tagName(name));
+    if (kind === "time") return column(title, (row) => (row[name] ? wallClock(row[name], conventions.timezone) : NONE), "tight");
+    return column(title, (row) => exact(row[name], 6), kind === "number" ? "number" : "tight");
+  });
+  const note = shown.length < columns.length && `The first ${shown.length} columns. The download has them all.`;
+  return panel("Rows", { note }, paged((paging) => get(`${path}/rows`, paging), ({ rows }) => table("Rows", shown, rows), 10));
+}
+
+function deleteButton({ name }, path) {
+  return audited("Delete", {
+    destroys: true,
+    title: "Delete this dataset?",
+    consequence: `${name} is removed for good. Your own file is not touched.`,
+    run: (reason) => remove(path, { reason }).then(() => go("#/data")),
+  });
+}

@@ -1,0 +1,112 @@
+// Fields, forms, buttons that call the service, and the dialog that asks before a change.
+import { fill, h } from "../lib/dom.js";
+import { visitSignal } from "../lib/visit.js";
+import { failure, toast } from "./layout.js";
+
+let fieldCount = 0;
+
+export function field(label, control, hint) {
+  control.id = `field-${++fieldCount}`;
+  if (hint) control.setAttribute("aria-describedby", `${control.id}-hint`);
+  return h("div.field", h("label", { for: control.id }, label), control, hint && h("small", { id: `${control.id}-hint` }, hint));
+}
+
+export const fields = (...content) => h("div.fields", content);
+
+export const input = (name, attributes) =>
+  h("input", { name, type: "text", autocomplete: "off", spellcheck: "false", ...attributes });
+
+/** Each option is a text, or a value and its text. */
+export function select(name, options, chosen, attributes) {
+  const element = h("select", { name, ...attributes });
+  for (const option of options) {
+    const [value, text = value] = [option].flat();
+    element.append(new Option(text, value, false, String(value) === String(chosen)));
+  }
+  return element;
+}
+
+export const checkbox = (name, label, attributes) =>
+  h("label.check", h("input", { type: "checkbox", name, ...attributes }), label);
+
+/** One choice of a few, side by side. */
+export function segments(label, options, chosen, onChoose) {
+  const name = `segments-${++fieldCount}`;
+  const choice = ([value, text]) =>
+    h("label", h("input", { type: "radio", name, checked: value === chosen, onclick: () => onChoose(value) }), h("span", text));
+  return h("div.segments", { role: "radiogroup", "aria-label": label }, options.map(choice));
+}
+
+/** The named controls that are not empty. A select's value is kept as it is, since it may name a column. */
+export function valuesOf(element) {
+  const values = {};
+  for (const control of element.querySelectorAll("[name]:enabled")) {
+    const typed = control.type === "select-one" ? control.value : control.value.trim();
+    const value = control.type === "checkbox" ? control.checked : typed;
+    if (value) values[control.name] = value;
+  }
+  return values;
+}
+
+/** Run a task once at a time. The button is not disabled meanwhile, as that would drop the keyboard's focus. */
+async function busy(button, task, onError) {
+  if (button.ariaBusy) return;
+  button.ariaBusy = "true";
+  try {
+    await task();
+  } catch (error) {
+    if (error.name !== "AbortError") onError(error);
+  } finally {
+    button.ariaBusy = null;
+  }
+}
+
+/** A form whose refusal is shown above its button, with all that was typed left in place. */
+export function form({ submit, kind = "primary", onSubmit, beside }, ...content) {
+  const problem = h("div");
+  const button = h(`button.${kind}`, { type: "submit" }, submit);
+  const onError = (error) => (element.isConnected ? fill(problem, failure(error)) : toast(error.message));
+  const onsubmit = (event) => {
+    event.preventDefault();
+    problem.replaceChildren();
+    busy(button, () => onSubmit(valuesOf(element)), onError);
+  };
+  const element = h("form.stack", { onsubmit }, content, problem, h("div.actions", button, beside));
+  return element;
+}
+
+export function action(text, task, kind = "plain") {
+  const onclick = () => busy(button, task, (error) => toast(error.message));
+  const button = h(`button.${kind}`, { type: "button", onclick }, text);
+  return button;
+}
+
+export function dialog(title, options, ...content) {
+  const close = () => element.close();
+  const onSubmit = async (values) => {
+    await options.onSubmit(values);
+    close();
+  };
+  const beside = h("button", { type: "button", onclick: close }, "Close");
+  const element = h(
+    "dialog",
+    { "aria-label": title, onclose: () => element.remove() },
+    h("h2", title),
+    form({ ...options, onSubmit, beside }, content),
+  );
+  visitSignal().addEventListener("abort", close);
+  document.body.append(element);
+  element.showModal();
+}
+
+/** A button for a change that goes into the audit trail. It says what will happen and asks why. */
+export function audited(text, { title, consequence, submit = text, kind, destroys, run }) {
+  const ask = () =>
+    dialog(
+      title,
+      { submit, kind: destroys ? "danger" : "primary", onSubmit: ({ reason }) => run(reason) },
+      h("p", consequence),
+      field("Reason", input("reason", { maxlength: 2000, spellcheck: "true" }), "Optional. It is kept in the audit trail."),
+    );
+  return action(text, ask, kind);
+}

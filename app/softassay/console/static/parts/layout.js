@@ -1,0 +1,78 @@
+// The pieces that every page is laid out with.
+import { fill, h } from "../lib/dom.js";
+
+export function heading(title, { back, detail, actions } = {}) {
+  return h(
+    "header.heading",
+    h("div", back && h("a.back", { href: back[0] }, back[1]), h("h1", title), detail && h("p.muted", detail)),
+    actions && h("div.actions", actions),
+  );
+}
+
+export function panel(title, { note, actions }, ...content) {
+  return h(
+    "section.panel",
+    { "aria-label": title },
+    h("header", h("div", h("h2", title), note && h("p.muted", note)), actions && h("div.actions", actions)),
+    content,
+  );
+}
+
+export const columns = (...panels) => h("div.columns", panels);
+
+export const link = (href, text, kind = "plain") => h(`a.button.${kind}`, { href }, text);
+
+export const loading = (text = "Loading…") => h("p.loading", { role: "status" }, text);
+
+export const empty = (text, ...actions) =>
+  h("div.empty", h("p", text), actions.length > 0 && h("div.actions", actions));
+
+/** A state in words, with a shape. Only `warning` and `alarm` have a colour. */
+export const badge = (level, text) => h(`span.badge.${level}`, text);
+
+export const notice = (level, ...content) =>
+  h(`div.notice.${level}`, { role: level === "alarm" ? "alert" : null }, h("div", content));
+
+/** The service's messages mark field names with backticks. */
+export const prose = (text) => String(text).split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", part) : part));
+
+export const notes = (texts) => texts.length > 0 && h("ul.notes", texts.map((text) => h("li", prose(text))));
+
+export function failure(error, retry) {
+  return notice("alarm", h("p", prose(error.message)), retry && h("button", { type: "button", onclick: retry }, "Try again"));
+}
+
+/** Pairs of a term and its value. A pair that is false is left out. */
+export function facts(...pairs) {
+  return h("dl.facts", pairs.filter(Boolean).map(([term, value]) => h("div", h("dt", term), h("dd", value))));
+}
+
+/** Headline figures: a term, its value and a remark. */
+export function figures(...items) {
+  const figure = ([term, value, remark]) => h("div", h("dt", term), h("dd", value, remark && h("small", remark)));
+  return h("dl.figures", items.filter(Boolean).map(figure));
+}
+
+export const disclosure = (summary, ...content) => h("details", h("summary", summary), h("div.stack", content));
+
+/** A part of a page that loads by itself, so that a slow or failed call does not hold up the rest. */
+export function later(build, text) {
+  const element = h("div.stack", loading(text));
+  let turn = 0;
+  element.refresh = async () => {
+    const mine = ++turn;
+    element.ariaBusy = "true";
+    const content = await build().catch((error) => failure(error, element.refresh));
+    if (mine !== turn) return;
+    element.ariaBusy = null;
+    fill(element, content);
+  };
+  element.refresh();
+  return element;
+}
+
+export function toast(text) {
+  const message = h("p", prose(text));
+  fill(document.querySelector("#toast"), message);
+  setTimeout(() => message.remove(), 7000);
+}

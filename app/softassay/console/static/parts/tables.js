@@ -1,0 +1,65 @@
+// Tables. A column is `{title, cell(row), kind}`, where `kind` is a class such as "number" or "name".
+import { fill, h } from "../lib/dom.js";
+import { fixed } from "../lib/format.js";
+import { later } from "./layout.js";
+
+const FILTER_FROM = 13;
+
+export const column = (title, cell, kind = "text") => ({ title, cell, kind });
+export const numeric = (title, cell) => column(title, cell, "number");
+
+export function table(label, columns, rows, { marked } = {}) {
+  const shown = columns.filter(Boolean);
+  const line = (row) =>
+    h(marked?.(row) ? "tr.marked" : "tr", shown.map(({ cell, kind }) => h(`td.${kind}`, [cell(row)])));
+  return h(
+    "div.scroll",
+    { tabindex: 0, role: "group", "aria-label": label },
+    h("table", h("thead", h("tr", shown.map(({ title, kind }) => h(`th.${kind}`, { scope: "col" }, title)))), h("tbody", rows.map(line))),
+  );
+}
+
+/** A table with a row per tag. A long one scrolls in place and gets a search box. `shown()` gives the rows that match. */
+export function tagTable(label, columns, rows, nameOf, { tools, marked } = {}) {
+  const content = table(label, columns, rows, { marked });
+  const lines = [...content.querySelector("tbody").rows];
+  const tally = h("span.muted", { role: "status" });
+  const oninput = ({ target }) => {
+    const words = target.value.toLowerCase().split(/\s+/);
+    rows.forEach((row, at) => (lines[at].hidden = !words.every((word) => nameOf(row).toLowerCase().includes(word))));
+    fill(tally, target.value && `${element.shown().length} of ${rows.length}`);
+  };
+  // Enter in a search box must not submit the form around it.
+  const onkeydown = (event) => event.key === "Enter" && event.preventDefault();
+  const isLong = rows.length >= FILTER_FROM;
+  const search = isLong && h("input", { type: "search", placeholder: "Find a tag", "aria-label": `Find in: ${label}`, oninput, onkeydown });
+  content.classList.toggle("tall", isLong);
+  const element = h("div.stack", (search || tools) && h("div.actions", search, tools, tally), content);
+  element.shown = () => rows.filter((_, at) => !lines[at].hidden);
+  return element;
+}
+
+/** A list that the service gives a page at a time. `load({offset, limit})` gives `{total, …}`, which `show` lays out. */
+export function paged(load, show, limit = 25) {
+  let offset = 0;
+  const element = later(async () => {
+    const page = await load({ offset, limit });
+    const last = Math.min(offset + limit, page.total);
+    const step = (text, by, disabled) => {
+      const onclick = async () => {
+        offset = Math.max(0, offset + by);
+        await element.refresh();
+        const buttons = [...element.querySelectorAll(".pager button:enabled")];
+        (buttons.find((each) => each.textContent === text) ?? buttons[0])?.focus();
+      };
+      return h("button", { type: "button", disabled, onclick }, text);
+    };
+    const place = h("span.muted", `${fixed(offset + 1, 0)} to ${fixed(last, 0)} of ${fixed(page.total, 0)}`);
+    const pager = h("div.actions.pager", place, step("Previous", -limit, offset === 0), step("Next", limit, last === page.total));
+    return [show(page), (page.total > limit || offset > 0) && pager];
+  });
+  return element;
+}
+
+/** A bar in a cell, for a share from 0 to 1. */
+export const bar = (share) => h("span.share", h("i", { style: { width: `${100 * Math.min(share, 1)}%` } }));
