@@ -135,6 +135,11 @@ class _Averager:
             notes.append(
                 f"Live estimates will use the assays' median window, {format_duration(window.length)}."
             )
+        if len(lengths) > 1 and (self._sheet.ends % 86400 == 0).all():
+            notes.append(
+                "Every window ends at midnight UTC. If the lab sheet gives only dates, that is the start of "
+                "the day: name the column as `start`, or add the times of sampling."
+            )
         if self._request.suggest_delays:
             new = [tag for tag in self.delays if tag not in self._request.delays]
             found = ", ".join(f"{tag!r} {format_duration(self.delays[tag])}" for tag in new)

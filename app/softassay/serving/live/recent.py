@@ -69,6 +69,8 @@ class Recent:
 
     def insert(self, batch: Sequence[Packed]) -> None:
         """Add readings, given in order of arrival: of two for one tag and time, the later counts."""
+        if len(held := self.log.times) >= FEWEST_ROWS:
+            self._floor = max(self._floor, min(held[-1] - self.horizon, held[-FEWEST_ROWS]))
         times, readings, present = self._unpack([each for each in batch if each.time > self._floor])
         if not len(times):
             return
@@ -153,9 +155,9 @@ class Recent:
         rows = first + len(tail.times)
         dropped = min(max(min(expired, rows - FEWEST_ROWS), rows - MOST_CELLS // width, 0), max(first - 1, 0))
         if dropped:
-            self._floor = float(log.times[dropped])
+            self._floor = max(self._floor, log.times[dropped])
             for window in self.windows.values():
-                window.forget_before(self._floor)
+                window.forget_before(log.times[dropped])
         size = (rows - dropped) * 5 // 4 + 64
         room = Log(np.empty(size), np.empty((size, width), order="F"), np.empty((size, width), order="F"))
         for new, old in ((room.times, log.times), (room.values, log.values), (room.since, log.since)):

@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -87,6 +88,10 @@ class Live:
             self._unwritten.append((batch, done))
             await asyncio.shield(self._write())
             await done
+        if not small:
+            # The sender of a backlog waits until it is in memory, so that no poll has to.
+            with suppress(UnavailableError):
+                await self._sync_from(self._written)
 
     async def current(self, name: str, explain: bool = False) -> Estimate:
         """Return the live estimate, which callers share and must not change."""
@@ -97,7 +102,7 @@ class Live:
             await self._sync_from(clock)
         elif self._synced < wanted and clock >= self._impatient_until:
             try:
-                async with asyncio.timeout(_PATIENCE if self._synced >= self._written else None):
+                async with asyncio.timeout(_PATIENCE if self._synced >= self._written else 5 * _PATIENCE):
                     await self._sync_from(wanted)
             except (TimeoutError, UnavailableError):
                 self._impatient_until = time.perf_counter() + 1

@@ -49,3 +49,10 @@ def test_a_rest_lasts_across_gaps_and_ends_at_a_late_different_value():
     assert recent.unchanged_since.tolist() == [1]
     insert(recent, (2.5, {"a": 3.0}))
     assert recent.unchanged_since.tolist() == [5]
+
+
+def test_a_backlog_from_beyond_the_horizon_takes_no_memory():
+    recent = Recent([Channel("a")], horizon=100)
+    insert(recent, *((1e6 + t, {"a": 1.0}) for t in range(FEWEST_ROWS)))
+    insert(recent, *((float(t), {"a": 2.0}) for t in range(500)))
+    assert len(recent.log.times) == FEWEST_ROWS
