@@ -11,7 +11,7 @@ from softassay_models.kernels import rbf, squared_distances
 from softassay_models.networks.marquardt import Schedule, train
 from softassay_models.networks.perceptron import Layout, gao_hidden_size
 from softassay_models.networks.radial import kmeans, solve_outputs, spacing_width
-from softassay_models.pls_ols.pool import Perceptron, Radial, side_by_side
+from softassay_models.pls_ols.layers import Perceptron, Radial, side_by_side
 from softassay_models.pls_ols.reduction import Reduction
 
 _INPUT_SIZE = 2.0  # the typical length of a perceptron's input row, against which weight decay is set
@@ -19,6 +19,7 @@ _INPUT_SIZE = 2.0  # the typical length of a perceptron's input row, against whi
 # (0.5), tempered because held-out errors are not independent.
 _TRUST = 0.3
 _HOPELESS = 1e-3
+_WORTH_KEEPING = 0.1
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class PerceptronPlan:
             "hidden_neurons": len(networks[0].thresholds),
             "steps": max(steps),
         }
-        mean = side_by_side(list(networks), [1 / self.restarts] * self.restarts)
+        mean = side_by_side([each.times(1 / self.restarts) for each in networks])
         return Trained(mean, np.concatenate(held_out), details)
 
     def train(self, training: Training, rng: np.random.Generator) -> tuple[Perceptron, int]:
@@ -111,7 +112,9 @@ class RadialPlan:
         """Weigh the settings by their held-out errors, then train the chosen ones on all rows."""
         settings, outputs, targets = self._race(folds, rng)
         shares, stretches = self._shares(outputs, targets)
-        chosen = np.argsort(-shares.sum(axis=1), kind="stable")[: self.most]
+        totals = shares.sum(axis=1)
+        chosen = np.argsort(-totals, kind="stable")[: self.most]
+        chosen = chosen[totals[chosen] >= _WORTH_KEEPING * totals.max()]
         mixes = (shares * stretches)[chosen] / shares[chosen].sum()
         settings = [settings[at] for at in chosen]
         centres = self._centres(whole, rng)

@@ -1,0 +1,68 @@
+"""Trained networks, as weights on the features of a reduction."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from softassay_models.arrays import Matrix, Vector
+from softassay_models.networks.perceptron import settle
+
+
+@dataclass(frozen=True)
+class Perceptron:
+    """A BP or Elman network on the features. One pass, with a zero context, is BP."""
+
+    entry: Matrix
+    thresholds: Vector
+    context: Matrix
+    readout: Matrix
+    bias: Vector
+    passes: int
+
+    def outputs(self, features: Matrix) -> Matrix:
+        """Return rows × outputs."""
+        hidden = settle(features.dot(self.entry) + self.thresholds, self.context, self.passes)[-1]
+        return hidden.dot(self.readout) + self.bias
+
+    def times(self, weight: float) -> "Perceptron":
+        """Scale the outputs. A weight of 0 leaves no neurons."""
+        kept = slice(None if weight else 0)
+        return Perceptron(
+            self.entry[:, kept],
+            self.thresholds[kept],
+            self.context[kept, kept],
+            weight * self.readout[kept],
+            weight * self.bias,
+            self.passes if weight else 1,
+        )
+
+
+def side_by_side(networks: list[Perceptron]) -> Perceptron:
+    """Return one wide network that computes their sum. Further passes leave BP neurons as they are."""
+    ends = np.cumsum([len(each.thresholds) for each in networks])
+    context = np.zeros((ends[-1], ends[-1]))
+    for each, end in zip(networks, ends, strict=True):
+        context[end - len(each.context) : end, end - len(each.context) : end] = each.context
+    return Perceptron(
+        np.hstack([each.entry for each in networks]),
+        np.concatenate([each.thresholds for each in networks]),
+        context,
+        np.vstack([each.readout for each in networks]),
+        np.sum([each.bias for each in networks], axis=0),
+        max(each.passes for each in networks),
+    )
+
+
+@dataclass(frozen=True)
+class Radial:
+    """A sum of RBF networks on shared centres. Network i has the neurons exp(−Σ precisions[i] · (f − c)²)."""
+
+    centres: Matrix
+    precisions: Matrix
+    readouts: Matrix  # networks × centres × outputs
+    bias: Vector
+
+    def times(self, weight: float) -> "Radial":
+        """Scale the outputs. A weight of 0 leaves no neurons."""
+        kept = slice(None if weight else 0)
+        return Radial(self.centres, self.precisions[kept], weight * self.readouts[kept], weight * self.bias)

@@ -1,0 +1,74 @@
+"""A weighted sum of networks, laid out so that one row costs few numpy calls.
+
+Every neuron's argument is linear in the features, apart from the squared length that all the Gaussians of
+one RBF network subtract. The PLS scores are in turn linear in the z-scores. So one product of the z-scores
+with a table gives the arguments of all tanh neurons and all Gaussians, and the projections that get squared.
+"""
+
+import numpy as np
+
+from softassay_models.arrays import Matrix
+from softassay_models.kernels import in_batches
+from softassay_models.networks.perceptron import settle
+from softassay_models.pls_ols.layers import Perceptron, Radial
+from softassay_models.pls_ols.outputs import Concentration, Probabilities
+from softassay_models.pls_ols.reduction import Reduction
+
+
+class EnsemblePredictor:
+    """The sum of a perceptron and an RBF layer, either of which may have no neurons."""
+
+    def __init__(
+        self,
+        reduction: Reduction,
+        perceptron: Perceptron,
+        radial: Radial,
+        decoder: Concentration | Probabilities,
+    ) -> None:
+        self._standardise, self._decode = reduction.standardise, decoder.decode
+        self._context, self._passes = perceptron.context, perceptron.passes
+        self._hidden = len(perceptron.thresholds)
+        self._networks, self._centres, outputs = radial.readouts.shape
+        self._readout = np.vstack([perceptron.readout, radial.readouts.reshape(-1, outputs)])
+        self._bias = (perceptron.bias + radial.bias)[None]
+
+        rotations, plane, columns = reduction.pls.rotations, reduction.plane, len(reduction.low)
+        scaled = (radial.precisions[:, None] * radial.centres).reshape(-1, radial.centres.shape[1])
+        entry = np.hstack([perceptron.entry, 2 * scaled.T])
+        offsets = -radial.precisions @ np.square(radial.centres).T
+        self._table = np.hstack([entry[:columns] + rotations @ entry[columns:-1], rotations, plane])
+        projections = self._table.shape[1] - len(self._readout)
+        self._offsets = np.concatenate([perceptron.thresholds, offsets.ravel(), np.zeros(projections)])[None]
+        self._by_distance = entry[-1:] if entry[-1].any() else None
+
+        # From squared z-scores and projections to each RBF network's squared length, and the squared distance.
+        lengths = np.zeros((columns + projections, self._networks + 1))
+        lengths[: len(entry) - 1, :-1] = radial.precisions[:, :-1].T
+        distance = np.repeat([1, 0, -1], [columns, rotations.shape[1], plane.shape[1]])
+        if self._by_distance is not None:
+            lengths += np.outer(distance, np.append(radial.precisions[:, -1], 1))
+        self._input_lengths = lengths[:columns] if lengths[:columns].any() else None
+        self._projection_lengths = lengths[columns:]
+
+    def predict(self, inputs: Matrix) -> Matrix:
+        """Return estimates (rows) or probabilities (rows × classes)."""
+        return in_batches(self._predict, inputs, self._table.shape[1])
+
+    def _predict(self, inputs: Matrix) -> Matrix:
+        standard = self._standardise(inputs)
+        arguments = standard.dot(self._table)
+        arguments += self._offsets
+        neurons, projections = arguments[:, : len(self._readout)], arguments[:, len(self._readout) :]
+        lengths = np.square(projections).dot(self._projection_lengths)
+        if self._input_lengths is not None:
+            lengths += np.square(standard).dot(self._input_lengths)
+        if self._by_distance is not None:
+            neurons += np.sqrt(np.abs(lengths[:, -1:])).dot(self._by_distance)
+        if self._hidden:
+            drive = neurons[:, : self._hidden]
+            drive[:] = settle(drive, self._context, self._passes)[-1]
+        if self._networks:
+            gaussians = neurons[:, self._hidden :].reshape(-1, self._networks, self._centres)  # a view
+            gaussians -= lengths[:, :-1, None]
+            np.exp(gaussians, out=gaussians)
+        return self._decode(neurons.dot(self._readout) + self._bias)
