@@ -1,25 +1,35 @@
 """The `softassay` command. Heavy imports wait until a command needs them, so `--help` is instant."""
 
+import io
 import sys
+from collections.abc import Sequence
 
 import typer
 
-from softassay.cli import keys, service
-from softassay.errors import SoftassayError
+from softassay.cli import files, fit, keys, models, predict, service, simulate
+from softassay.cli.terminal import remark
+from softassay.errors import SoftassayError, UnavailableError
 
 app = typer.Typer(
     help="Soft sensors: live estimates from plant data and a few lab assays.",
+    epilog="Exit codes: 0 done, 1 refused or failed, 2 wrong usage, 3 service unavailable, 130 interrupted.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.add_typer(service.app)
+for commands in (service, fit, models, predict, files, simulate):
+    app.add_typer(commands.app)
 app.add_typer(keys.app, name="keys", rich_help_panel=service.PANEL)
 
 
-def main() -> None:
-    """Run a command. A refusal is one line on standard error, and exit code 1."""
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. A refusal is one message on standard error."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # On Windows a redirected output has the local code page, which lacks most tags' letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="softassay")
+        app(arguments, prog_name="softassay")
     except SoftassayError as error:
-        sys.exit(f"Error: {error}")
+        remark(f"Error: {error}")
+        sys.exit(3 if isinstance(error, UnavailableError) else 1)

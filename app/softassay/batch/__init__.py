@@ -1,0 +1,1 @@
+"""An estimate for every row of a file. Nothing is stored."""

@@ -1,0 +1,77 @@
+"""Estimates as CSV beside the file's own columns, or as the JSON that POST /predict gives."""
+
+import codecs
+from collections.abc import Sequence
+from typing import IO
+
+import orjson
+import polars as pl
+
+from softassay.serving.estimate import Estimate
+from softassay.store.records import Version
+from softassay.tables.columns import Column
+from softassay.tables.spreadsheet import FORMULA_START, as_text
+from softassay.tables.table import Table
+
+
+class JsonWriter:
+    """Writes `{"predictions": [...]}` a slice at a time."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._separator = file, b""
+        file.write(b'{"predictions":[')
+
+    def add(self, _table: Table, estimates: Sequence[Estimate]) -> None:
+        """Append estimates."""
+        self._file.write(self._separator + orjson.dumps(estimates, option=orjson.OPT_UTC_Z)[1:-1])
+        self._separator = b","
+
+    def finish(self) -> None:
+        """Close the document."""
+        self._file.write(b"]}\n")
+
+
+class CsvWriter:
+    """Writes rows as they were read, each with its estimate. No text runs as a formula."""
+
+    def __init__(self, file: IO[bytes], columns: Sequence[Column], version: Version) -> None:
+        self._file, self._version = file, version
+        own, added = [column.name for column in columns], list(self._cells([]))
+        while not set(own).isdisjoint(added):
+            added = [f"{version.name}_{name}" for name in added]
+        names = [as_text(name) for name in (*own, *added)]
+        # Excel needs the byte-order mark to see UTF-8; other programs trip over it, so ASCII goes without.
+        if not "".join([*names, *map(str, version.labels or ()), *version.features]).isascii():
+            file.write(codecs.BOM_UTF8)
+        pl.DataFrame([names], orient="row").write_csv(file, include_header=False)
+
+    def add(self, table: Table, estimates: Sequence[Estimate]) -> None:
+        """Append rows. The cells of a bad estimate stay empty."""
+        cells = [*table.frame.collect(), *self._cells(estimates).values()]
+        frame = pl.DataFrame({str(place): column for place, column in enumerate(cells)})
+        safe = frame.with_columns(pl.col(pl.String).str.replace(f"({FORMULA_START})", "'$1"))
+        safe.write_csv(self._file, include_header=False, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ")
+
+    def finish(self) -> None:
+        """A CSV file needs no ending."""
+
+    def _cells(self, estimates: Sequence[Estimate]) -> dict[str, pl.Series]:
+        version = self._version
+        cells: dict[str, list[object]] = {"estimate": [each.value for each in estimates]}
+        if version.labels:
+            for label in map(str, version.labels):
+                cells[f"p_{label}"] = [each.probabilities and each.probabilities[label] for each in estimates]
+        else:
+            cells |= {
+                "lower": [each.lower for each in estimates],
+                "upper": [each.upper for each in estimates],
+            }
+            if version.limit is not None:
+                cells["limit_status"] = [each.limit_status for each in estimates]
+        cells |= {"quality": [each.quality for each in estimates], "reasons": list(map(_reasons, estimates))}
+        return {name: pl.Series(values) for name, values in cells.items()}
+
+
+def _reasons(estimate: Estimate) -> str | None:
+    parts = (f"{each.code} ({', '.join(each.tags)})" if each.tags else each.code for each in estimate.reasons)
+    return "; ".join(parts) or None

@@ -1,0 +1,217 @@
+"""`softassay fit`: files in, a fitted version out."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from softassay.cli import reading, summary
+from softassay.cli.remote import Remote, Url, attached, connect, given, model_path
+from softassay.cli.terminal import Advance, AsJson, progress, remark, result
+from softassay.errors import SoftassayError, UnavailableError
+
+app = typer.Typer()
+
+_RECIPE_FIELDS = ("target", "exclude", "group", "limit", "task", "level", "method")
+_ALIGN_FIELDS = ("start", "end", "window", "time", "running", "max_hold", "min_coverage", "max_delay")
+_FLAGS = {name: f"--{name.replace('_', '-')} " for name in (*_RECIPE_FIELDS, *_ALIGN_FIELDS)}
+_FLAGS |= {"features": "--feature ", "delays": "--delay "}
+_SKIPPED_SHOWN = 5
+
+
+def _lab(text: str, metavar: str | None = None, *names: str) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="A process log and a lab sheet")
+
+
+def _model(text: str, metavar: str | None = None, *names: str) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="The model")
+
+
+@app.command(rich_help_panel="Make a sensor")
+def fit(
+    files: Annotated[
+        list[Path],
+        typer.Argument(metavar="FILE...", exists=True, help="CSV, Excel, Parquet or JSON. Several make one."),
+    ],
+    target: Annotated[str, typer.Option(metavar="COLUMN", help="The column to estimate.")],
+    name: Annotated[
+        str | None, typer.Option(help="The model's name; by default the target's. One in use gets a version.")
+    ] = None,
+    lab: Annotated[Path | None, _lab("The lab sheet, with the target. FILE is then the log.", "FILE")] = None,
+    start: Annotated[str | None, _lab("The lab's column with the start of sampling.", "COLUMN")] = None,
+    end: Annotated[str | None, _lab("The lab's column with the end of sampling.", "COLUMN")] = None,
+    window: Annotated[str | None, _lab("Or one length, ending at each assay's time.", "6h")] = None,
+    running: Annotated[str | None, _lab('When the plant runs, such as "steam > 20".', "TEST")] = None,
+    delay: Annotated[
+        list[str] | None, _lab("A tag's time to reach the stack. Repeatable.", "TAG=20m")
+    ] = None,
+    suggest_delays: Annotated[
+        bool, _lab("Apply delays that the data show.", None, "--suggest-delays")
+    ] = False,
+    max_delay: Annotated[str | None, _lab("The longest delay to try.", "2h")] = None,
+    max_hold: Annotated[str | None, _lab("How long a reading stands when none follows.", "15m")] = None,
+    min_coverage: Annotated[float | None, _lab("The share of a window to be covered.", "0.5")] = None,
+    clock: Annotated[
+        str | None, _lab("The log's time column, if it has several.", "COLUMN", "--time")
+    ] = None,
+    read_lab: Annotated[list[str] | None, _lab("Like --read, for the lab sheet.", "NAME=VALUE")] = None,
+    limit: Annotated[float | None, _model("The emission limit, in the target's unit.", "NUMBER")] = None,
+    unit: Annotated[str | None, _model("The target's unit, if the file does not give it.", "TEXT")] = None,
+    feature: Annotated[list[str] | None, _model("Use only these inputs. Repeatable.", "COLUMN")] = None,
+    exclude: Annotated[list[str] | None, _model("Never use this input. Repeatable.", "COLUMN")] = None,
+    group: Annotated[str | None, _model("Marks rows that validation keeps together.", "COLUMN")] = None,
+    method: Annotated[Literal["amlsen-lssvm", "pls-ols"] | None, _model("By default by the task.")] = None,
+    task: Annotated[
+        Literal["regression", "classification"] | None, _model("By default by the target.")
+    ] = None,
+    preset: Annotated[Literal["default", "paper"] | None, _model("`paper`: the method as published.")] = None,
+    tradeoff: Annotated[
+        float | None, _model("1 weighs error alone, 0 size alone.", "0..1", "--lambda")
+    ] = None,
+    level: Annotated[float | None, _model("The share of assays that intervals cover.", "0.9")] = None,
+    option: Annotated[list[str] | None, _model("Another option, such as components=4.", "NAME=VALUE")] = None,
+    sheet: reading.Sheet = None,
+    encoding: reading.Encoding = None,
+    decimal: reading.Decimal = None,
+    date_order: reading.DateOrder = None,
+    timezone: reading.Timezone = None,
+    read: reading.Read = None,
+    wait: Annotated[bool, typer.Option(help="Wait for the fit to end. Ctrl-C cancels it.")] = True,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fit a sensor from one table, or from a process log and a lab sheet.
+
+    softassay fit assays.csv --target DIOX --name dxn
+
+    softassay fit log.csv --lab lab.xlsx --target DIOX --window 6h --name dxn
+    """
+    options = {key: _value(text) for key, text in reading.pairs(option, "--option")}
+    recipe = given(
+        {
+            "name": name, "target": target, "limit": limit, "unit": unit, "features": feature,
+            "exclude": exclude, "group": group, "method": method, "task": task, "level": level,
+            "options": options | given({"preset": preset, "lambda": tradeoff}),
+        }
+    )  # fmt: skip
+    alignment = given(
+        {
+            "start": start, "end": end, "window": window, "running": running, "time": clock,
+            "delays": dict(reading.pairs(delay, "--delay", last=True)), "max_delay": max_delay,
+            "suggest_delays": suggest_delays or None, "max_hold": max_hold, "min_coverage": min_coverage,
+        }
+    )  # fmt: skip
+    if lab is None and (alignment or read_lab):
+        raise typer.BadParameter("The options for aligning need a lab sheet.", param_hint="--lab")
+    if lab is not None and not (window or (start and end)):
+        raise typer.BadParameter(
+            "Say when each assay was sampled: --start COLUMN --end COLUMN, or --window 6h.",
+            param_hint="--lab",
+        )
+    try:
+        json.dumps([recipe, alignment], allow_nan=False)
+    except ValueError:
+        raise typer.BadParameter("A number must be finite.") from None
+    how = reading.options(
+        read, sheet=sheet, encoding=encoding, decimal=decimal, date_order=date_order, timezone=timezone
+    )
+    # Two programs wrote the two files, so only the time zone carries over.
+    how_lab = reading.options(read_lab, "--read-lab", timezone=how.get("timezone", [None])[-1])
+
+    with connect(url) as remote, progress() as advance:
+        with _uploading(remote, advance) as uploads:
+            if lab is None:
+                dataset = uploads.add(files, how, "--read")
+            else:
+                assays = uploads.add([lab], how_lab, "--read-lab")
+                process = uploads.add(files, how, "--read")
+                dataset = uploads.align({"process": process, "assays": assays, "target": target, **alignment})
+            with reading.rewording(_FLAGS):
+                version = remote.call("POST", "/models", json=recipe | {"dataset": dataset})
+        if wait:
+            version = _finished(remote, version, advance)
+    for note in (version["preparation"] or {}).get("notes", ()):
+        remark(f"  {reading.reworded(note, _FLAGS)}")
+    remark("")
+    result(as_json, version, reading.reworded(summary.describe(version), _FLAGS))
+
+
+def _value(text: str) -> Any:
+    try:
+        return json.loads(f"[{text}]" if "," in text and not text.startswith("[") else text)
+    except ValueError:
+        return text
+
+
+class _Uploads:
+    """Makes datasets, and tells the user what the service made of each."""
+
+    def __init__(self, remote: Remote, advance: Advance) -> None:
+        self._remote, self._advance = remote, advance
+        self.made: list[str] = []
+
+    def add(self, paths: Sequence[Path], how: Mapping[str, list[str]], flag: str) -> str:
+        about, spelled = paths[0] if len(paths) == 1 else None, reading.remedies(flag)
+        self._advance(f"Reading {paths[0].name}", None)
+        with attached(paths) as parts, reading.rewording(spelled, about):
+            dataset = self._remote.call("POST", "/datasets", files=parts, data=how, patient=True)
+        return self._made(dataset, f"Read {dataset['name']}", spelled)
+
+    def align(self, request: Mapping[str, Any]) -> str:
+        self._advance("Aligning", None)
+        with reading.rewording(_FLAGS):
+            dataset = self._remote.call("POST", "/datasets/align", json=request, patient=True)
+        made, skipped = self._made(dataset, "Aligned", _FLAGS), dataset["skipped"]
+        for each in skipped[:_SKIPPED_SHOWN]:
+            remark(f"  Skipped assay {each['row']}: {reading.reworded(each['reason'], _FLAGS)}")
+        if len(skipped) > _SKIPPED_SHOWN:
+            remark(f"  Skipped {len(skipped) - _SKIPPED_SHOWN} more assays; the report lists them.")
+        return made
+
+    def _made(self, dataset: Mapping[str, Any], step: str, spelled: Mapping[str, str]) -> str:
+        self.made.append(dataset["id"])
+        remark(f"{step}: {dataset['rows']:,} rows, {len(dataset['columns']):,} columns.")
+        for note in dataset["notes"]:
+            remark(f"  {reading.reworded(note, spelled)}")
+        return self.made[-1]
+
+
+@contextmanager
+def _uploading(remote: Remote, advance: Advance) -> Iterator[_Uploads]:
+    """A fit that never starts leaves no dataset behind."""
+    uploads = _Uploads(remote, advance)
+    try:
+        yield uploads
+    except BaseException:
+        with suppress(SoftassayError):
+            for dataset in reversed(uploads.made):
+                remote.call("DELETE", f"/datasets/{dataset}", params={"reason": "Its fit did not start."})
+        raise
+
+
+def _finished(remote: Remote, version: Any, advance: Advance) -> Any:
+    path, began, job = f"/jobs/{version['job']}", time.monotonic(), version | {"progress": 0}
+    try:
+        while job["status"] in ("queued", "running"):
+            if job["status"] == "running":
+                advance("Fitting", job["progress"])
+            else:
+                advance("Waiting for a worker", None)
+            time.sleep(min(0.02 + (time.monotonic() - began) / 20, 0.5))
+            job = remote.call("GET", path)
+    except KeyboardInterrupt:
+        remote.call("DELETE", path, params={"reason": "Interrupted at the command line."})
+        remark(f"Cancelled the fit of {summary.title(version)}.")
+        raise
+    except UnavailableError as error:
+        raise UnavailableError(
+            f"{error} The fit is not lost: `softassay models {version['name']}` will show how it stands."
+        ) from None
+    if job["status"] != "succeeded":
+        ending = f"failed. {job['error']}" if job["error"] else "was cancelled."
+        raise SoftassayError(reading.reworded(f"The fit of {summary.title(version)} {ending}", _FLAGS))
+    return remote.call("GET", model_path(version["name"], "versions", version["version"]))

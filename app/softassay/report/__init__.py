@@ -1,0 +1,1 @@
+"""A version's evidence as one printable HTML file."""

@@ -1,0 +1,42 @@
+"""Everything that a report states, read from the store. An imported version has no datasets."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from softassay.errors import NotFoundError
+from softassay.store import datasets, models, versions
+from softassay.store.database import Database
+from softassay.store.datasets import Dataset
+from softassay.store.records import ModelSettings, Version
+from softassay.training.held_out import HeldOutRow, held_out_rows
+from softassay_models.acceptance import Acceptance, assess_acceptance
+from softassay_models.sensor import Sensor
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`datasets` holds the training set, then those of its sources that still exist."""
+
+    version: Version
+    sensor: Sensor
+    settings: ModelSettings
+    datasets: list[Dataset]
+    rows: list[HeldOutRow]
+    acceptance: Acceptance | None
+
+
+def gather(database: Database, name: str, number: int) -> Evidence:
+    """Collect the evidence on a finished version."""
+    with database.read() as connection:
+        version = versions.finished(connection, name, number)
+        sensor, settings = versions.sensor(connection, version), models.get(connection, name).settings
+        found = [datasets.get(connection, version.dataset)] if version.dataset else []
+        for source in found[0].sources if found else ():
+            with suppress(NotFoundError):
+                found.append(datasets.get(connection, source))
+    acceptance = None
+    if sensor.task == "regression":
+        acceptance = assess_acceptance(
+            sensor.held_out.target, sensor.held_out_estimates().value, version.limit
+        )
+    return Evidence(version, sensor, settings, found, held_out_rows(sensor), acceptance)
