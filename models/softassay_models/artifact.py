@@ -13,6 +13,7 @@ import numpy as np
 
 from softassay_models import codec
 from softassay_models.amlsen.paper_pool import PaperPool
+from softassay_models.amlsen.wide_pool import WidePool
 from softassay_models.errors import ArtifactError
 from softassay_models.pls_ols.pool import NetworkPool
 from softassay_models.pool import Pool
@@ -20,7 +21,7 @@ from softassay_models.sensor import Sensor
 
 FORMAT = 1
 MAX_BYTES = 2**29
-POOLS: tuple[type, ...] = (PaperPool, NetworkPool)
+POOLS: tuple[type, ...] = (PaperPool, WidePool, NetworkPool)
 
 _MAGIC = b"softassay-model\n"
 _HEADER = struct.Struct("<16sIQ")

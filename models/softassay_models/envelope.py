@@ -42,7 +42,7 @@ class Inspection(NamedTuple):
 
 @dataclass(frozen=True)
 class Envelope:
-    """`landmarks` are training rows along the subspace's axes; `threshold` is a squared distance.
+    """`landmarks` are the z-scores of training rows; `threshold` is a squared distance.
 
     `slack` is the excess that a tag of little importance may have before it counts as an excursion.
     """
@@ -60,19 +60,19 @@ class Envelope:
         encoder = Encoder.fit(tags, values)
         columns = encoder.encode(values[_representative_rows(values)])
         subspace = Subspace.fit(columns, encoder.marks)
-        positions = subspace.scaler.transform(subspace.fill(columns)) @ subspace.axes
-        chosen = _landmarks(positions / np.sqrt(subspace.variances + subspace.noise))
-        return cls(describe(tags, values), encoder, subspace, positions[chosen])
+        scores = subspace.scaler.transform(subspace.fill(columns))
+        chosen = _landmarks(scores @ subspace.axes / np.sqrt(subspace.variances + subspace.noise))
+        return cls(describe(tags, values), encoder, subspace, scores[chosen])
 
     def calibrated(self, distances: Vector, excesses: Vector) -> Self:
         """Put the edge where few new rows fall outside, given held-out rows' distances and largest excess.
 
-        The bounds keep a few wild rows from opening the envelope wide, and a lucky sample from closing it.
+        The bounds keep wild rows from opening the envelope wide, and a lucky sample from closing it.
         Half a standard deviation from a training row is always inside. Among many spiky tags one is nearly
         always past its limits, and only then is there slack.
         """
-        usual, rare = np.quantile(distances, [0.9, 0.98], method="higher")
-        threshold = max(0.25, float(np.clip(rare, 1.5 * usual, 4 * usual)))
+        typical, usual, rare = np.quantile(distances, [0.5, 0.9, 0.98], method="higher")
+        threshold = max(0.25, float(min(np.clip(rare, 1.5 * usual, 4 * usual), 25 * max(typical, 1.0))))
         return replace(self, threshold=threshold, slack=min(float(np.quantile(excesses, 0.95)), _MOST_SLACK))
 
     def tolerances(self, importance: Vector) -> Vector:
@@ -123,13 +123,12 @@ class Envelope:
 
     @cached_property
     def _form(self) -> tuple[Matrix, Matrix, Matrix, Matrix, Matrix]:
-        """Lay out `|z|² − |u|² + min(u·pulls + offsets)`, for z in units of the noise and `u = z·axes`."""
+        """Lay out `|z|² − |z·factor|² + min(z·pulls + offsets)`, for z-scores in units of the noise."""
         space = self.subspace
-        explained = space.explained
-        scaled = self.landmarks / np.sqrt(space.noise)
-        pulls = np.ascontiguousarray(-2 * (scaled * (1 - explained) / np.sqrt(explained)).T)
-        offsets = scaled**2 @ (1 - explained)
+        points = self.landmarks / np.sqrt(space.noise)
+        weighted = points - points @ space.factor @ space.factor.T
         gain = space.scaler.gain / np.sqrt(space.noise)
+        pulls, offsets = np.ascontiguousarray(-2 * weighted.T), np.vecdot(points, weighted)
         return space.scaler.mean[None], gain[None], space.factor, pulls, offsets[None]
 
     def _distance(self, inputs: Matrix) -> Vector:
@@ -139,7 +138,7 @@ class Envelope:
         mean, gain, axes, pulls, offsets = self._form
         scores = (inputs - mean) * gain
         along = scores.dot(axes)
-        nearest = np.minimum.reduce(along.dot(pulls) + offsets, axis=1)
+        nearest = np.minimum.reduce(scores.dot(pulls) + offsets, axis=1)
         distance: Vector = np.abs(np.vecdot(scores, scores) - np.vecdot(along, along) + nearest)
         return distance
 
@@ -147,9 +146,8 @@ class Envelope:
         """Return how far the distance would fall if each column alone were free to move."""
         mean, gain, axes, pulls, offsets = self._form
         scores = (inputs - mean) * gain
-        along = scores @ axes
-        nearest = np.argmin(along @ pulls + offsets, axis=1)
-        half_gradient = scores + (pulls.T[nearest] / 2 - along) @ axes.T
+        nearest = np.argmin(scores @ pulls + offsets, axis=1)
+        half_gradient = scores - scores @ axes @ axes.T + pulls.T[nearest] / 2
         gains: Matrix = half_gradient**2 / (1 - (axes**2).sum(axis=1))
         return gains
 

@@ -20,7 +20,6 @@ from softassay_models.errors import FitError
 _SLOPES = (0.05, 0.2, 1.0)
 _SHIFTS = (1.0, 0.1, 0.01)  # of the mean assay
 _EVIDENCE = 1.0  # the gain in log-likelihood for which a later, bolder shape is taken
-_WIDEST_LOG = 10.0
 
 
 class Estimates(NamedTuple):
@@ -33,7 +32,7 @@ class Estimates(NamedTuple):
 
 @dataclass(frozen=True)
 class Calibration:
-    """The squared half-width is `quantile²·(1 + slope·distance) + gap_cost·lost`.
+    """The squared half-width is `quantile²·(1 + slope·distance) + gap_cost·lost`, up to `widest²`.
 
     It applies to `log(value + shift)`, or to the value itself where `shift` is None.
     """
@@ -42,17 +41,18 @@ class Calibration:
     slope: float
     quantile: float
     gap_cost: float
+    widest: float
     nonnegative: bool
 
     def bounds(self, value: Vector, distance: Vector, lost: Vector | None = None) -> tuple[Vector, Vector]:
         """Return the interval of each estimate; `lost` is the share of importance in its gaps."""
         base = self.quantile**2
         square = distance * (base * self.slope) + base
-        half = np.sqrt(square if lost is None else square + self.gap_cost * lost)
+        half = np.minimum(np.sqrt(square if lost is None else square + self.gap_cost * lost), self.widest)
         if self.shift is None:
             lower, upper = value - half, value + half
         else:
-            growth = np.expm1(np.minimum(half, _WIDEST_LOG))
+            growth = np.expm1(half)
             rise = (value + self.shift) * growth
             lower, upper = value - rise / (growth + 1.0), value + rise
         return np.maximum(lower, 0.0) if self.nonnegative else lower, upper
@@ -88,7 +88,9 @@ def calibrate(target: Vector, value: Vector, distance: Vector, level: float, dis
     quantile = float(np.sort(scores)[math.ceil(share * len(scores) - 1e-9) - 1])
     # A tag that is gone takes its share of the estimate's variance with it.
     gap_cost = NormalDist().inv_cdf((1 + level) / 2) ** 2 * float(_scaled(value, shift).var())
-    return Calibration(shift, slope, quantile, gap_cost, nonnegative)
+    # An interval that spans every assay already says that nothing is known.
+    widest = quantile + float(np.ptp(_scaled(np.concatenate([target, value]), shift)))
+    return Calibration(shift, slope, quantile, gap_cost, widest, nonnegative)
 
 
 def cross_bounds(

@@ -8,6 +8,7 @@ import numpy as np
 from softassay_models.arrays import Matrix, Vector
 from softassay_models.baselines import Baseline
 from softassay_models.envelope import Envelope
+from softassay_models.folds import thinned
 from softassay_models.held_out import HeldOut
 from softassay_models.importance import Predict, importance
 from softassay_models.intervals import Calibration, Estimates
@@ -20,6 +21,7 @@ from softassay_models.validation import Validation, report
 
 # Of the target's spread, or of a probability. Another machine's rounding stays far below it.
 _CHECK_TOLERANCE = 1e-4
+_CHECK_ROWS = 8
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,10 @@ class Fit:
 
     def _check_values(self, runtime: Runtime) -> Matrix:
         """Run the whole serving path on some rows, complete and with gaps, in units of order one."""
-        rows = self.probes[:: max(1, len(self.probes) // 8)]
+        rows = self.probes[thinned(len(self.probes), 2 * _CHECK_ROWS)]
+        # The distance of a row with a value such as -9999 is mostly rounding, which differs between machines.
+        wild = np.abs(self.envelope.subspace.scaler.transform(self.envelope.inputs(rows))).max(axis=1) > 100
+        rows = rows[np.argsort(wild, kind="stable")[:_CHECK_ROWS]]
         every_third = np.add(*np.indices(rows.shape)) % 3 == 0
         answer = runtime.assess(np.vstack([rows, np.where(every_third, np.nan, rows)]))
         spread = 1.0 if self.labels else self.held_out.target.std()

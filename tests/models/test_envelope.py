@@ -91,3 +91,16 @@ def test_statistics_leave_out_gaps():
     assert (number.missing, number.min, number.max, number.mean, number.spread) == (2, 1, 3, 2, 1)
     assert (number.low, number.high) == (-1, 5)
     assert category.shares == {"A": 0.75, "B": 0.25}
+
+
+def test_a_start_up_period_neither_opens_the_envelope_nor_swells_the_intervals():
+    values = correlated(100, 48)
+    target = 80 * np.exp(values[:, 0] / 30 + np.random.default_rng(1).normal(0, 0.05, 100))
+    values[:14, 10:] += (
+        np.random.default_rng(2).normal(0, 300, (14, 38)) * (np.eye(14).repeat(3, axis=1)[:, :38])
+    )
+    sensor = quick_fit(numeric(values, target, times=np.arange(100.0)))
+    disagreeing = values[50:] + 10 * (-1) ** np.arange(48) * (np.arange(48) >= 10)
+    assert (sensor.runtime().assess(disagreeing).distance > 1).all()
+    assert not sensor.runtime().assess(values).outside.any()
+    assert sensor.validation.interval.mean_width < np.ptp(target) * 1.5
