@@ -162,7 +162,7 @@ def respond(
     tensors, blobs = [], []
     for name, asked in wanted.items():
         spec, cells = offered[name]
-        tensor = {
+        tensor: dict[str, object] = {
             "name": name,
             "datatype": spec.datatype,
             "shape": [len(cells) // math.prod(spec.shape[1:]), *spec.shape[1:]],

@@ -23,9 +23,12 @@ _STATUS = {
         "out_of_service": StatusCodes.BadOutOfService,
         "stalled": StatusCodes.BadDeviceFailure,
         "no_readings": StatusCodes.BadNoCommunication,
-        "not_running": StatusCodes.BadOutOfService,
         "warming_up": StatusCodes.BadWaitingForInitialData,
         "far_outside_envelope": StatusCodes.BadOutOfRange,
+        # With these, `not_running` means that the running tag has failed, not that the plant has stopped.
+        "missing": StatusCodes.BadSensorFailure,
+        "stale": StatusCodes.BadSensorFailure,
+        "not_running": StatusCodes.BadOutOfService,
     },
 }
 _OTHERWISE = {

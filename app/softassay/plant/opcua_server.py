@@ -111,6 +111,8 @@ class _Mirror:
                 for variable, value in data_values(signal).items():
                     await self._server.write_attribute_value(self._nodes[name][variable], value)
                 self._shown[name] = signal
+                # Nothing above gives way, and HTTP shares this event loop.
+                await asyncio.sleep(0)
 
     async def before_read(self, event: ServerItemCallback, _dispatcher: object) -> None:
         """A read must not depend on the loop that serves subscribers having had its turn."""

@@ -88,14 +88,22 @@ class Source:
     async def follow(self) -> None:
         """Connect and store readings until that fails. Then store a gap, lest the last values stand."""
         feed = _Feed(await self._plan.client())
-        async with feed.client:
+        try:
+            await feed.client.connect()
+        except (OSError, UaError) as error:
+            raise ConnectionError(
+                f"Cannot connect ({str(error) or 'no answer'}). Check the URL, the user and the policy, and "
+                "for an encrypted connection that the certificate is that server's and that it trusts ours."
+            ) from None
+        try:
             await feed.open(self._seconds)
             log.info("Connected to %s.", self._plan.settings.opcua_source_url)
-            try:
-                await self._relay(feed)
-            except Exception:
-                await self._store(dict.fromkeys(feed.values))
-                raise
+            await self._relay(feed)
+        except Exception:
+            await self._store(dict.fromkeys(feed.values))
+            raise
+        finally:
+            await feed.client.disconnect()
 
     async def _relay(self, feed: "_Feed") -> None:
         active, retry_at = None, 0.0

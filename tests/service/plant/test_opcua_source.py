@@ -1,0 +1,86 @@
+import pytest
+from asyncua import Server, ua
+
+from softassay.errors import InvalidInputError
+from softassay.plant.loops import repeating
+from softassay.plant.opcua_source import Plan, Source
+from softassay.plant.settings import PlantSettings
+from tests.service.harness import free_port
+from tests.service.plant.rig import eventually
+from tests.service.plant_data import INPUTS
+
+pytestmark = pytest.mark.anyio
+
+
+async def plant_server(port, namespaces, values):
+    server = Server()
+    await server.init()
+    server.disable_clock()
+    server.set_endpoint(f"opc.tcp://127.0.0.1:{port}")
+    server.set_security_policy([ua.SecurityPolicyType.NoSecurity])
+    index = [await server.register_namespace(uri) for uri in namespaces][-1]
+    nodes = {
+        tag: await server.nodes.objects.add_variable(ua.NodeId(f"Line1.{tag}", index), tag, value)
+        for tag, value in values.items()
+    }
+    return server, nodes
+
+
+async def test_subscribed_tags_become_readings_across_a_restart_of_the_plants_server(rig, tmp_path, caplog):
+    rig.add("dxn")
+    served, port, tags = rig.sensors.active["dxn"], free_port(), tmp_path / "tags.toml"
+    tags.write_text("temp = 'nsu=urn:plant;s=Line1.TI101'\r\ngone = 'ns=2;i=7'\r\n", encoding="utf-8-sig")
+    settings = PlantSettings(
+        opcua_source_url=f"opc.tcp://127.0.0.1:{port}",
+        opcua_source_tags=tags,
+        opcua_source_nodes="nsu=urn:plant;s=Line1.{tag}",
+        opcua_source_seconds=0.05,
+    )
+
+    async def shows(**change):
+        """Wait until the live estimate is that of these values."""
+        expected = served.estimates(served.reader.read([INPUTS | change]), None)[0]
+
+        async def reached():
+            found = await rig.live.current("dxn")
+            return (found.value, found.reasons) == (expected.value, expected.reasons) and found
+
+        return await eventually(reached)
+
+    values = {"TI101": 915.0, "O2": 8.0, "CO": 20, "line": "A"}
+    server, nodes = await plant_server(port, ["urn:plant"], values)
+    async with repeating(Source(Plan(settings), rig.sensors, rig.live).follow, 0.05, "Reading"):
+        async with server:
+            first = await shows()
+            assert first.quality == "good"
+
+            async def is_renewed_at_rest():
+                return (await rig.live.current("dxn")).time > first.time
+
+            await eventually(is_renewed_at_rest)
+            await nodes["TI101"].write_value(900.0)
+            await nodes["O2"].write_value(
+                ua.DataValue(8.0, ua.StatusCode(ua.StatusCodes.UncertainLastUsableValue))
+            )
+            assert (await shows(temp=900.0, O2=None)).quality == "uncertain"
+        assert (await shows(**dict.fromkeys(INPUTS))).quality == "bad"
+
+        server, _ = await plant_server(port, ["urn:added", "urn:plant"], values | {"line": "B"})
+        async with server:
+            assert (await shows(line="B")).quality == "good"
+    assert any("gone" in getattr(record, "fields", {}).get("tags", ()) for record in caplog.records)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "lists no tag"),
+        ("temp,ns=2;s=TI101", "one line for each tag"),
+        ('temp = "TI101"', "'temp': 'TI101' is not a node id"),
+        ('line1.temp = "ns=2;s=TI101"', "a tag with a dot in quotes"),
+    ],
+)
+def test_a_faulty_tag_file_is_explained(tmp_path, text, message):
+    (tags := tmp_path / "tags.toml").write_text(text)
+    with pytest.raises(InvalidInputError, match=message):
+        Plan(PlantSettings(opcua_source_url="opc.tcp://127.0.0.1:1", opcua_source_tags=tags))
