@@ -36,6 +36,14 @@ def rbf(squared: Matrix, width: float) -> Matrix:
     return np.exp(np.maximum(exponent, LEAST_EXPONENT, out=exponent), out=exponent)
 
 
+def inverse_multiquadric(rows: Matrix, centres: Matrix) -> Matrix:
+    """Return 1 / √(1 + d²): a mixture of Gaussians of all widths, at a fraction of an exponential's cost."""
+    table = distance_table(centres)
+    table[-1] += 1.0
+    kernel = lift(rows) @ table
+    return np.reciprocal(np.sqrt(kernel, out=kernel), out=kernel)
+
+
 def in_batches(estimate: Callable[[Matrix], Vector], rows: Matrix, cells_per_row: int) -> Vector:
     """Apply `estimate` to so few rows at a time that its kernel matrix stays in the processor's cache."""
     step = max(8, _CELLS_AT_ONCE // max(cells_per_row, 1))

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import cython_lapack
+from scipy.linalg import cython_blas, cython_lapack
 
 from softassay_models.arrays import Indices, Matrix, Vector
 
@@ -23,6 +23,25 @@ _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
+
+
+def cholesky(matrix: Matrix) -> bool:
+    """Overwrite the upper triangle with F, where matrix = FᵀF. False if it is not positive definite."""
+    return _call("dpotrf", b"L", len(matrix), matrix, len(matrix)) == 0
+
+
+def cholesky_solve(factor: Matrix, right: Matrix) -> Matrix:
+    """Return (FᵀF)⁻¹ applied to each row of `right`."""
+    solved = np.array(right, order="C")
+    _call("dpotrs", b"L", len(factor), len(solved), factor, len(factor), solved, len(factor))
+    return solved
+
+
+def cholesky_inverse(factor: Matrix) -> Matrix:
+    """Overwrite F with (FᵀF)⁻¹."""
+    _call("dpotri", b"L", len(factor), factor, len(factor))
+    np.copyto(factor, factor.T.copy(), where=np.tri(len(factor), k=-1, dtype=bool))
+    return factor
 
 
 def pivoted_cholesky(matrix: Matrix, tolerance: float) -> tuple[Matrix, Indices]:
@@ -37,6 +56,14 @@ def triangular_inverse(upper: Matrix) -> Matrix:
     """Overwrite an upper triangular matrix with its inverse."""
     _call("dtrtri", b"L", b"N", len(upper), upper, len(upper))
     return upper
+
+
+def times_triangular(rows: Matrix, upper: Matrix) -> Matrix:
+    """Overwrite `rows` with `rows @ upper`, in half the operations of a general product."""
+    size = len(upper)
+    arguments = (b"L", b"L", b"N", b"N", size, len(rows), np.ones(1), upper, size, rows, size)
+    _routine("dtrmm")(*map(_reference, arguments))
+    return rows
 
 
 def tridiagonalise(matrix: Matrix) -> tuple[Vector, Vector]:
@@ -70,5 +97,5 @@ def _reference(argument: bytes | int | NDArray[Any]) -> object:
 
 @cache
 def _routine(name: str) -> Callable[..., None]:
-    capsule = vars(cython_lapack)["__pyx_capi__"][name]
+    capsule = (vars(cython_lapack)["__pyx_capi__"] | vars(cython_blas)["__pyx_capi__"])[name]
     return ctypes.CFUNCTYPE(None)(_capsule_pointer(capsule, _capsule_name(capsule)))

@@ -94,7 +94,7 @@ class _Search:
         self.cross = self.heads.members @ (2 * gram[:split, split:])
 
     def promising(self, rows: slice, record: float, taken: int | None = None) -> Indices:
-        """Return those heads that may beat the record with `taken` members of the tail, or with any number."""
+        """Return the heads that may beat the record with `taken` members of the tail, or with any number."""
         if record == np.inf:
             return np.arange(rows.start, rows.stop)
         links = self.cross[rows] - self.heads.weight[rows, None] * (2 * record * self.tails.weights)

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from softassay_models.amlsen import paper
-from softassay_models.arrays import Vector
+from softassay_models.amlsen import paper, wide
+from softassay_models.arrays import Matrix, Vector
 from softassay_models.checks import checked_tradeoff, numbered_groups
 from softassay_models.errors import FitError
 from softassay_models.pool import Pool
@@ -18,6 +18,8 @@ from softassay_models.tradeoff import choose, lambda_table
 
 DEFAULT_TRADEOFFS = {"default": 1.0, "paper": 0.5}
 MIN_ROWS = 3
+MAX_COLUMNS = 10_000
+_LARGEST_TARGET = 1e100
 _WIDTH_RANGE = (1e-6, 1e12)
 _PENALTY_RANGE = (1e-6, 1e9)
 
@@ -32,7 +34,7 @@ class AMLSENRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     tradeoff
         λ of Eq. 20, from 0 (the simplest ensemble) to 1 (the least error). None takes the preset's own.
     kernel_widths, penalties
-        The KP and RP grids, of at most 30 values each. None takes the preset's own.
+        The paper preset's KP and RP grids, of at most 30 values each. None takes the paper's own.
 
     Attributes
     ----------
@@ -57,8 +59,13 @@ class AMLSENRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit finite inputs, in time order if they have one. Rows of one group are held out together."""
         tradeoff = checked_tradeoff(self.preset, self.tradeoff, DEFAULT_TRADEOFFS)
-        widths = _grid("kernel_widths", self.kernel_widths, _WIDTH_RANGE)
-        penalties = _grid("penalties", self.penalties, _PENALTY_RANGE)
+        widths = _grid("kernel_widths", self.kernel_widths, paper.WIDTHS, _WIDTH_RANGE)
+        penalties = _grid("penalties", self.penalties, paper.PENALTIES, _PENALTY_RANGE)
+        if self.preset != "paper" and (self.kernel_widths is not None or self.penalties is not None):
+            raise FitError(
+                "The default preset learns its own kernel widths and penalties. "
+                "To search your grid, also set preset to 'paper'."
+            )
         try:
             inputs, target = validate_data(
                 self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=MIN_ROWS
@@ -66,13 +73,13 @@ class AMLSENRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             target = target.astype(np.float64)
         except ValueError as error:
             raise FitError(str(error)) from error
-        self.pool_: Pool = paper.fit_paper(
-            inputs,
-            target,
-            numbered_groups(groups, len(target)),
-            np.array(paper.WIDTHS) if widths is None else widths,
-            np.array(paper.PENALTIES) if penalties is None else penalties,
-        )
+        _check_size(self.preset, inputs, target)
+        numbered = numbered_groups(groups, len(target))
+        self.pool_: Pool
+        if self.preset == "paper":
+            self.pool_ = paper.fit_paper(inputs, target, numbered, widths, penalties)
+        else:
+            self.pool_ = wide.fit_wide(inputs, target, numbered)
         self.tradeoff_ = tradeoff
         self.lambda_table_ = lambda_table(self.pool_.candidates, tradeoff)
         self.predictor_ = self.pool_.predictor(choose(self.pool_.candidates, tradeoff))
@@ -84,12 +91,34 @@ class AMLSENRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return self.predictor_.predict(validate_data(self, X, dtype=np.float64, reset=False))
 
 
-def _grid(name: str, given: Sequence[float] | None, limits: tuple[float, float]) -> Vector | None:
-    """Return the distinct values of a user's grid, in rising order."""
-    if given is None:
-        return None
+def _check_size(preset: str, inputs: Matrix, target: Vector) -> None:
+    rows, columns = inputs.shape
+    if preset == "paper" and rows > paper.MAX_ROWS:
+        raise FitError(
+            f"The paper preset takes at most {paper.MAX_ROWS:,} rows, and this table has {rows:,}. "
+            f"Use the default preset, which takes {wide.MAX_ROWS:,}."
+        )
+    if rows > wide.MAX_ROWS:
+        raise FitError(
+            f"A fit takes at most {wide.MAX_ROWS:,} rows, and this table has {rows:,}. "
+            "Average the rows over longer windows, or use a shorter period."
+        )
+    if columns > MAX_COLUMNS:
+        raise FitError(
+            f"A fit takes at most {MAX_COLUMNS:,} inputs, and this table has {columns:,}. Leave some out."
+        )
+    if (largest := np.abs(target).max()) > _LARGEST_TARGET:
+        raise FitError(
+            f"The target reaches {largest:g}, which is no measurement. Remove that row, or change the unit."
+        )
+
+
+def _grid(
+    name: str, given: Sequence[float] | None, default: Sequence[float], limits: tuple[float, float]
+) -> Vector:
+    """Return the distinct values of a grid, in rising order."""
     try:
-        values = np.array(given, dtype=np.float64, ndmin=1)
+        values = np.array(default if given is None else given, dtype=np.float64, ndmin=1)
     except (TypeError, ValueError, OverflowError) as error:
         raise FitError(f"{name} must be a list of numbers, such as [1, 10, 100].") from error
     if values.ndim > 1 or not 1 <= len(values) <= MAX_CANDIDATES:

@@ -1,0 +1,47 @@
+"""The kernels of the default preset. Each is one row of the KP × RP grid."""
+
+from dataclasses import dataclass
+
+from softassay_models.views import View
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Which views feed the curved and the linear part of a kernel, and how freely their features may differ.
+
+    `relevance` and `sparsity` are the two parts' prior spreads, and `tied` joins them (see `evidence`).
+    With a `log_shift`, a target that is never negative is fitted as log(y + log_shift · mean y).
+    `narrowing` multiplies the learned widths, as many rows resolve more detail than the few that taught them.
+    """
+
+    name: str
+    curved: tuple[View, ...]
+    linear: tuple[View, ...]
+    relevance: float = 0.0
+    sparsity: float = 0.0
+    tied: bool = False
+    log_shift: float | None = None
+    narrowing: float = 1.0
+
+
+_BOTH: tuple[View, ...] = ("z-scores", "bent")
+
+RECIPES = (
+    Recipe("relevance on both scales", _BOTH, _BOTH, 2.0, 0.5, tied=True),
+    Recipe("steps", ("ramps",), ("ramps",)),
+    Recipe("additive with interactions", ("bent",), ("ramps",), 2.0, 1.5),
+    Recipe("relevance", ("z-scores",), ("z-scores",), 1.5, 1.0, tied=True, log_shift=0.5),
+    Recipe("PLS scores", ("pls",), ("pls",), 1.5, 1.0),
+    Recipe("whitened", ("principal",), ("principal",)),
+    Recipe("bent", ("bent",), ("bent",), log_shift=0.1),
+    Recipe("sparse linear", (), ("z-scores",), sparsity=2.0),
+    Recipe("bent linear", (), ("bent",), sparsity=1.5),
+)
+
+LARGE_RECIPES = (
+    Recipe("relevance", ("z-scores",), ("z-scores",), 1.5, 1.0, tied=True),
+    Recipe("narrow relevance on both scales", _BOTH, _BOTH, 1.5, 1.0, tied=True, narrowing=4.0),
+    Recipe("narrow whitened", ("bent", "principal"), ("ramps",), 1.0, 1.5, log_shift=0.5, narrowing=4.0),
+    Recipe("additive", (), ("z-scores", "ramps"), sparsity=1.5),
+    Recipe("sparse linear", (), ("z-scores",), sparsity=2.0),
+)

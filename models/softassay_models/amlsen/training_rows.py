@@ -1,0 +1,116 @@
+"""Fitting one kernel of the default preset to one set of rows: a fold's training part, or the whole table."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from softassay_models.amlsen.recipes import Recipe
+from softassay_models.amlsen.wide_pool import Logarithm, Machine
+from softassay_models.arrays import Indices, Matrix, Vector
+from softassay_models.evidence import Part, Terms, learn
+from softassay_models.kernels import inverse_multiquadric
+from softassay_models.learned_lssvm import Solution, solve_exact, solve_fixed_size
+from softassay_models.preprocessing import Scaler
+from softassay_models.views import Views
+
+_CENTRES = 1500
+_VIEW_ROWS = 4000
+_FEWEST_TEACHERS, _MOST_TEACHERS = 280, 700
+_ROWS_AT_ONCE = 2048
+
+
+@dataclass(frozen=True)
+class Path:
+    """One kernel's LSSVMs, with a column for each penalty. Outputs are in the target's units or their log."""
+
+    curved: Indices
+    gains: Vector
+    linear: Indices
+    solution: Solution
+    logarithm: Logarithm | None
+
+    def collapsed(self, weights: Vector) -> Machine:
+        """Fuse the penalties into one machine."""
+        dual, slopes, bias = (
+            each @ weights for each in (self.solution.dual, self.solution.slopes, self.solution.biases)
+        )
+        return Machine(self.curved, self.gains, dual, self.linear, slopes, float(bias), self.logarithm)
+
+
+class TrainingRows:
+    """Some rows of a table, with the views that were learned from them alone."""
+
+    def __init__(
+        self, inputs: Matrix, target: Vector, units: Indices, rows: Indices, fixed_size: bool
+    ) -> None:
+        self._inputs, self._target, self._units, self._rows = inputs, target, units, rows
+        self._fixed_size = fixed_size
+        sample = _thinned(rows, _VIEW_ROWS)
+        self.views = Views.fit(inputs[sample], _standard(target[sample])[0])
+        self.centres = inputs[_thinned(rows, _CENTRES) if fixed_size else rows]
+        self._centres = self.views.transform(self.centres)
+        # The evidence costs the cube of its rows, and a metric needs far fewer of them than a solution does.
+        self._teachers = _thinned(
+            np.arange(len(rows)), min(_FEWEST_TEACHERS + len(rows) // 8, _MOST_TEACHERS)
+        )
+        self._teaching = self.views.transform(inputs[rows[self._teachers]])
+
+    def fit(self, recipe: Recipe, penalties: Vector) -> Path:
+        """Learn the kernel's parameters, and solve for every penalty."""
+        target, units, logarithm = self._target[self._rows], self._units[self._rows], None
+        if recipe.log_shift is not None and target.min() >= 0 and target.max() > 0:
+            shift = recipe.log_shift * float(target.mean())
+            target = np.log(target + shift)
+            logarithm = Logarithm(shift, float(target.max()) + 1.0)
+        scores, mean, spread = _standard(target)
+        curved, curved_sources = self.views.pick(recipe.curved)
+        linear, linear_sources = self.views.pick(recipe.linear)
+        terms = Terms(
+            Part(self._teaching[:, curved], curved_sources, recipe.relevance),
+            Part(self._teaching[:, linear], linear_sources, recipe.sparsity),
+            recipe.tied,
+        )
+        found = learn(terms, scores[self._teachers], units[self._teachers])
+        gains = np.sqrt(recipe.narrowing * found.widths)
+        centres = self._centres[:, curved] * gains
+        if self._fixed_size:
+            batches = (
+                (features[:, curved] * gains, features[:, linear], scores[part])
+                for part in _parts(len(scores))
+                for features in [self.views.transform(self._inputs[self._rows[part]])]
+            )
+            solved = solve_fixed_size(batches, centres if len(curved) else centres[:0], found, penalties)
+        else:
+            solved = solve_exact(centres, self._centres[:, linear], scores, units, found, penalties)
+        if logarithm:
+            mean += found.variance * spread**2 / 2  # a lognormal's mean lies this far above its median
+        dual = solved.dual if len(curved) else solved.dual[:0]
+        solution = Solution(spread * dual, spread * solved.slopes, spread * solved.biases + mean)
+        return Path(curved, gains, linear, solution, logarithm)
+
+    def outputs(self, path: Path, rows: Indices) -> Matrix:
+        """Return the outputs for other rows of the table (rows × penalties)."""
+        solution, centres = path.solution, self._centres[:, path.curved] * path.gains
+        outputs = np.empty((len(rows), len(solution.biases)))
+        for part in _parts(len(rows)):
+            features = self.views.transform(self._inputs[rows[part]])
+            outputs[part] = features[:, path.linear] @ solution.slopes + solution.biases
+            if len(path.curved):
+                outputs[part] += (
+                    inverse_multiquadric(features[:, path.curved] * path.gains, centres) @ solution.dual
+                )
+        return outputs
+
+
+def _standard(target: Vector) -> tuple[Vector, float, float]:
+    scaler = Scaler.fit(target[:, None])
+    return scaler.transform(target[:, None])[:, 0], float(scaler.mean[0]), float(scaler.spread[0])
+
+
+def _thinned(rows: Indices, most: int) -> Indices:
+    """Draw at random, as every k-th row could lock on to a daily cycle."""
+    return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+
+
+def _parts(rows: int) -> list[slice]:
+    return [slice(start, start + _ROWS_AT_ONCE) for start in range(0, rows, _ROWS_AT_ONCE)]
