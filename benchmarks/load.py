@@ -15,7 +15,8 @@ local file = io.open([[{body}]], "rb")
 if wrk.method == "POST" then wrk.body = file:read("*a") end
 done = function(summary, latency)
   local errors = summary.errors
-  io.write(string.format('\\n{{"rate": %f, "p99_ms": %f, "failed": %d}}', summary.requests / summary.duration * 1e6,
+  io.write(string.format('\\n{{"rate": %f, "p99_ms": %f, "failed": %d}}',
+    summary.requests / summary.duration * 1e6,
     latency:percentile(99) / 1000, errors.status + errors.read + errors.write + errors.connect))
 end
 """

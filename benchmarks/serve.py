@@ -110,9 +110,8 @@ def report(
     print(f"\n| {title} | rows/s | p99, ms | × {arguments.peers[0]} | × best peer |\n|---|--:|--:|--:|--:|")
     for name, rate in rates.items():
         p99 = median(each[name].p99_ms for each in rounds)
-        print(
-            f"| {name} | {rate:,.0f} | {p99:.1f} | {rate / rates[arguments.peers[0]]:.1f} | {rate / rates[best]:.1f} |"
-        )
+        ratios = f"{rate / rates[arguments.peers[0]]:.1f} | {rate / rates[best]:.1f}"
+        print(f"| {name} | {rate:,.0f} | {p99:.1f} | {ratios} |")
 
 
 if __name__ == "__main__":

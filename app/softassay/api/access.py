@@ -15,7 +15,7 @@ LOCAL_ACTOR = "local"
 
 # The console's own files hold no data: it asks for a key and sends it with each call.
 _PUBLIC = re.compile(r"/|/health|/ready|/docs|/openapi\.json|/v2/health/(live|ready)|/(static|console)/.*")
-_PLANT = re.compile(r"/predict|/readings|/v2/models/.+/infer")
+_PLANT = re.compile(r"/predict(/file)?|/readings|/v2/models/.+/infer")
 _ADMIN_READS = ("/backup",)
 _LOOPBACK_HOST = re.compile(rb"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 _RANK = {role: rank for rank, role in enumerate(Role)}

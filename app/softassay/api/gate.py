@@ -17,7 +17,7 @@ from softassay.api.direct import DirectRoute
 
 log = logging.getLogger(__name__)
 
-_UPLOADS = re.compile(r"/datasets(?!/align$)(/.*)?|/models")
+_UPLOADS = re.compile(r"/datasets(?!/align$)(/.*)?|/models|/predict/file")
 _CURL_DEFAULT = b"application/x-www-form-urlencoded"
 
 

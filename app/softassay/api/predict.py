@@ -93,8 +93,7 @@ async def predict(request: Request) -> Response:
 
 def check_batch(services: Services, served: Served, rows: int, role: str | None) -> None:
     """Refuse too many rows, and values that might be a snapshot where the model needs window means."""
-    if rows > services.settings.max_batch_rows:
-        most = services.settings.max_batch_rows
+    if rows > (most := services.settings.max_batch_rows):
         raise TooLargeError(f"A batch holds at most {most:,} rows, not {rows:,}. Send it in parts.")
     if role is None and (window := served.version.window):
         raise InvalidInputError(

@@ -1,23 +1,12 @@
 """Runs the service with the simulated incinerator feeding it."""
 
-import asyncio
 import json
-import time
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Sequence
 
-import numpy as np
-
-from softassay.api.context import Services
 from softassay.api.examples import DEMO_INPUTS, DEMO_MODEL
-from softassay.demo import incinerator, seed
-from softassay.errors import UnavailableError
+from softassay.demo import feed, seed
 from softassay.server import run, wiring
-from softassay.serving.live import Reading
 from softassay.settings import Settings, sqlite_url
-from softassay_models.arrays import Vector
-
-_STEP_SECONDS = 5.0
 
 
 def run_demo(settings: Settings, companions: Sequence[wiring.Companion] = ()) -> None:
@@ -29,6 +18,7 @@ def run_demo(settings: Settings, companions: Sequence[wiring.Companion] = ()) ->
         services = wiring.services_for(settings)
         seed.refuse_real_database(services)
         seed.seed(services)
+        feed.catch_up(services)
         sample = json.dumps(
             {"model": DEMO_MODEL, "as": "sample", "inputs": DEMO_INPUTS}, separators=(",", ":")
         )
@@ -39,28 +29,4 @@ def run_demo(settings: Settings, companions: Sequence[wiring.Companion] = ()) ->
             f"  curl {url} -H 'Content-Type: application/json' -d '{sample}'\n"
         )
 
-    run.serve(settings, companions=[_streaming, *companions], prepare=prepare)
-
-
-@asynccontextmanager
-async def _streaming(services: Services) -> AsyncIterator[None]:
-    """Fill the sensor's window at once, then send a reading every few seconds."""
-
-    async def record(times: Vector) -> None:
-        rows = incinerator.tags(times, mishaps=True).tolist()
-        values = [dict(zip(incinerator.UNITS, row, strict=True)) for row in rows]
-        await services.live.record([Reading(*each) for each in zip(values, times.tolist(), strict=True)])
-
-    async def stream() -> None:
-        while True:
-            await asyncio.sleep(_STEP_SECONDS)
-            with suppress(UnavailableError):
-                await record(np.array([time.time()]))
-
-    gap = min(services.live.data_age(DEMO_MODEL) or np.inf, seed.WINDOW + incinerator.HOUR)
-    await record(time.time() - np.arange(0, gap, incinerator.MINUTE)[::-1])
-    task = asyncio.create_task(stream())
-    try:
-        yield
-    finally:
-        task.cancel()
+    run.serve(settings, companions=[feed.streaming, *companions], prepare=prepare)

@@ -1,29 +1,22 @@
 """Gives a database the demo's datasets and sensor, by the same steps that a user's files take."""
 
-import csv
 import tempfile
 import time
-from collections.abc import Iterable, Sequence
 from pathlib import Path
-
-import numpy as np
 
 from softassay.api.context import Services
 from softassay.api.examples import DEMO_ASSAYS, DEMO_DATASET, DEMO_LOG, DEMO_MODEL
-from softassay.demo import incinerator
-from softassay.demo.incinerator import DAY, HOUR, MINUTE
+from softassay.demo import exports, incinerator
+from softassay.demo.incinerator import DAY
 from softassay.errors import ConflictError, NotFoundError
 from softassay.ingest import tasks
 from softassay.samples.align_request import AlignRequest
-from softassay.samples.durations import moment
 from softassay.store import audit, datasets, jobs, models
 from softassay.store.audit import Author
 from softassay.store.pages import Paging
 from softassay.store.records import UNFINISHED, Recipe
 
 AUTHOR = Author("demo", "Simulated incinerator")
-WINDOW = 6 * HOUR
-_ASSAYS, _BETWEEN_ASSAYS = 72, 2 * DAY
 
 
 def refuse_real_database(services: Services) -> None:
@@ -58,39 +51,18 @@ def seed(services: Services) -> None:
 
 def _store_datasets(services: Services) -> None:
     end = time.time() // DAY * DAY - 14 * DAY
-    times = np.arange(end - _ASSAYS * _BETWEEN_ASSAYS, end, 5 * MINUTE)
-    starts = np.arange(times[0] + 8 * HOUR, end, _BETWEEN_ASSAYS).tolist()
-    units = incinerator.UNITS
-    log = (
-        [moment(at).isoformat(), *row]
-        for at, row in zip(times, incinerator.tags(times).tolist(), strict=True)
-    )
-    assays = (
-        [moment(at).isoformat(), moment(at + WINDOW).isoformat(), incinerator.assay(at, at + WINDOW)]
-        for at in starts
-    )
-    files = {
-        DEMO_LOG: ("simulated log.csv", [["time", *units], ["", *units.values()], *log]),
-        DEMO_ASSAYS: (
-            "simulated assays.csv",
-            [["start", "end", incinerator.TARGET], ["", "", incinerator.TARGET_UNIT], *assays],
-        ),
-    }
-    for dataset_id, (name, rows) in files.items():
+    files = {DEMO_LOG: ("log", exports.write_log), DEMO_ASSAYS: ("assays", exports.write_assays)}
+    for dataset_id, (kind, write) in files.items():
         if not _exists(services, dataset_id):
-            _store(services, dataset_id, name, rows)
+            with tempfile.TemporaryDirectory() as folder:
+                path = Path(folder, f"simulated {kind}.csv")
+                with path.open("w", newline="", encoding="utf-8") as file:
+                    write(file, end)
+                tasks.store_files(services.settings, [(path.name, path)], dataset_id=dataset_id)
     if not _exists(services, DEMO_DATASET):
         columns = {"target": incinerator.TARGET, "start": "start", "end": "end", "running": "steam_flow > 20"}
         request = AlignRequest.model_validate({"process": DEMO_LOG, "assays": DEMO_ASSAYS, **columns})
         tasks.store_aligned(services.settings, request, DEMO_DATASET)
-
-
-def _store(services: Services, dataset_id: str, name: str, rows: Iterable[Sequence[object]]) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, name)
-        with path.open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file).writerows(rows)
-        tasks.store_files(services.settings, [(name, path)], dataset_id=dataset_id)
 
 
 def _exists(services: Services, dataset_id: str) -> bool:

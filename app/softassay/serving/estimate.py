@@ -49,7 +49,7 @@ class Contributions:
 # Not frozen: a frozen dataclass takes five times as long to build, and a batch builds one per row.
 @dataclass
 class Estimate:
-    """A bad estimate has no value. `limit_status` is set for a regression with a limit."""
+    """A bad estimate has no value. `limit_status` is set where the version has a limit."""
 
     model: str
     version: int
@@ -82,3 +82,10 @@ def side_of(limit: float, lower: float | None, upper: float | None, quality: Qua
     if lower is not None and lower > limit:
         return "above"
     return "below" if quality == "good" and upper is not None and upper <= limit else "cannot_tell"
+
+
+def side_by_probability(over: float, level: float, quality: Quality) -> Side:
+    """Place a classifier's answer against the limit, if it is at least `level` sure."""
+    if over >= level:
+        return "above"
+    return "below" if quality == "good" and 1 - over >= level else "cannot_tell"

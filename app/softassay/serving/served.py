@@ -3,10 +3,21 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
-from softassay.serving.estimate import Contributions, Estimate, Quality, Reason, quality_of, reason, side_of
+from softassay.serving.estimate import (
+    Contributions,
+    Estimate,
+    Quality,
+    Reason,
+    Side,
+    quality_of,
+    reason,
+    side_by_probability,
+    side_of,
+)
 from softassay.serving.inputs import UNSEEN, InputReader
 from softassay.store.records import Limits, ModelSettings, Version
 from softassay_models.arrays import Mask, Matrix
@@ -17,6 +28,8 @@ from softassay_models.sensor import Sensor
 MOST_LOST = 0.25
 # In multiples of the envelope's own radius.
 MOST_DISTANCE = 10.0
+
+Verdicts = Sequence[tuple[Quality, tuple[Reason, ...]]]
 
 _LARGEST = np.finfo(np.float64).max
 
@@ -63,8 +76,10 @@ class Served:
                 reasons = (*self._reasons(row, causes, usable, assessment), *self._standing)
                 verdicts[row] = quality_of(reasons), reasons
 
-        build = self._classified if self.sensor.labels else self._measured
-        estimates = build(assessment, verdicts, time, bias)
+        if self.sensor.labels:
+            estimates = self._classified(assessment, verdicts, time)
+        else:
+            estimates = self._measured(assessment, verdicts, time, bias)
         if explain:
             self._explain(estimates, kept, bias)
         return estimates
@@ -72,7 +87,7 @@ class Served:
     def bad(self, time: datetime, *reasons: Reason) -> Estimate:
         """Return an estimate without a value."""
         version = self.version
-        side = None if version.limit is None or version.labels else side_of(version.limit, None, None, "bad")
+        side: Side | None = None if version.limit is None else "cannot_tell"
         return Estimate(
             version.name,
             version.version,
@@ -112,54 +127,35 @@ class Served:
             reason(code, compress(self.version.features, cells.tolist())) for code, cells in marked.items()
         ]
 
-    def _measured(
-        self,
-        found: Assessment,
-        verdicts: Sequence[tuple[Quality, tuple[Reason, ...]]],
-        time: datetime,
-        bias: float,
-    ) -> list[Estimate]:
-        name, number, unit, limit = (
-            self.version.name,
-            self.version.version,
-            self.version.unit,
-            self.version.limit,
-        )
-        floor = 0.0 if self.sensor.nonnegative else -np.inf
-        columns = [
-            [None] * len(verdicts)
-            if each is None
-            else (np.maximum(each + bias, floor) if bias else each).tolist()
-            for each in (found.value, found.lower, found.upper)
-        ]
-        return [
-            self.bad(time, *reasons)
-            if quality == "bad"
-            else Estimate(
-                name, number, value, unit, lower, upper, quality, reasons, time, limit,
-                None if limit is None else side_of(limit, lower, upper, quality),
-            )
-            for value, lower, upper, (quality, reasons) in zip(*columns, verdicts, strict=True)
-        ]  # fmt: skip
+    def _measured(self, found: Assessment, verdicts: Verdicts, time: datetime, bias: float) -> list[Estimate]:
+        version, floor = self.version, 0.0 if self.sensor.nonnegative else -np.inf
+        name, number, unit, limit = version.name, version.version, version.unit, version.limit
 
-    def _classified(
-        self,
-        found: Assessment,
-        verdicts: Sequence[tuple[Quality, tuple[Reason, ...]]],
-        time: datetime,
-        _bias: float,
-    ) -> list[Estimate]:
-        version, labels = self.version, self.sensor.labels or ()
-        names = [str(label) for label in labels]
-        return [
-            self.bad(time, *reasons)
-            if quality == "bad"
-            else Estimate(
-                version.name, version.version, labels[shares.index(max(shares))], version.unit, None, None,
-                quality, reasons, time, version.limit, probabilities=dict(zip(names, shares, strict=True)),
+        def listed(column: Matrix | None) -> list[Any]:
+            if column is None:
+                return [None] * len(verdicts)
+            return (np.maximum(column + bias, floor) if bias else column).tolist()
+
+        estimates = []
+        for value, lower, upper, (quality, reasons) in zip(*map(listed, found[:3]), verdicts, strict=True):
+            side = None if limit is None else side_of(limit, lower, upper, quality)
+            estimates.append(
+                self.bad(time, *reasons)
+                if quality == "bad"
+                else Estimate(name, number, value, unit, lower, upper, quality, reasons, time, limit, side)
             )
-            for shares, (quality, reasons) in zip(found.value.tolist(), verdicts, strict=True)
-        ]  # fmt: skip
+        return estimates
+
+    def _classified(self, found: Assessment, verdicts: Verdicts, time: datetime) -> list[Estimate]:
+        labels, estimates = self.sensor.labels or (), []
+        for shares, (quality, reasons) in zip(found.value.tolist(), verdicts, strict=True):
+            estimates.append(estimate := self.bad(time, *reasons))
+            if quality != "bad":
+                estimate.value, estimate.quality = labels[shares.index(max(shares))], quality
+                estimate.probabilities = dict(zip(map(str, labels), shares, strict=True))
+                if self.version.limit is not None:
+                    estimate.limit_status = side_by_probability(shares[1], self.sensor.level, quality)
+        return estimates
 
     def _explain(self, estimates: Sequence[Estimate], values: Matrix, bias: float) -> None:
         baselines, by_tag = self._runtime.contributions(values)

@@ -4,10 +4,11 @@ from datetime import datetime
 from typing import Literal
 
 import sqlalchemy as sa
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, Json
 
 from softassay.samples.durations import moment
 from softassay.store.live_schema import estimates
+from softassay_models.samples import Label
 
 _QUALITIES: tuple[Literal["good", "uncertain", "bad"], ...] = ("good", "uncertain", "bad")
 
@@ -22,6 +23,7 @@ class Stretch(BaseModel, frozen=True):
     upper: float | None
     quality: Literal["good", "uncertain", "bad"] = Field(description="The worst among them.")
     version: int
+    label: Json[Label] | None = Field(description="For a classifier, one of the labels that it gave.")
 
 
 class Trend(BaseModel, frozen=True):
@@ -43,6 +45,7 @@ def trend(connection: sa.Connection, model: str, start: float, end: float, point
             sa.func.max(log.value).label("most"),
             sa.func.min(log.lower).label("lower"),
             sa.func.max(log.upper).label("upper"),
+            sa.func.min(sa.cast(log.label, sa.Text)).label("label"),  # "over" comes before "under"
             sa.func.max(rank).label("worst"),
             sa.func.max(log.version).label("version"),
         )

@@ -56,7 +56,7 @@ def test_every_route_holds_each_role_to_its_rights_and_no_key_is_logged_or_store
         for method in methods:
             if method == "get" and path != "/backup":
                 allowed = {"read", "plant", "admin"}
-            elif path in ("/predict", "/readings") or path.endswith("/infer"):
+            elif path in ("/predict", "/predict/file", "/readings") or path.endswith("/infer"):
                 allowed = {"plant", "admin"}
             else:
                 allowed = {"admin"}

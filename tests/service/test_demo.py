@@ -1,0 +1,87 @@
+import re
+import shlex
+import shutil
+import subprocess
+
+import orjson
+import pytest
+
+from tests.service.harness import Service, command, free_port, fresh_database
+from tests.service.plant_data import body_of
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    with fresh_database(folder) as url:
+        service = Service(folder, url, verb="demo")
+        try:
+            yield service.wait_until_up()
+        finally:
+            service.stop()
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
+def test_the_printed_curl_lines_give_estimates(demo):
+    lines = re.findall(r"^  (curl .*)$", demo.output, re.MULTILINE)
+    live, sample = (
+        orjson.loads(subprocess.run([*shlex.split(line), "--noproxy", "*"], capture_output=True).stdout)
+        for line in lines
+    )
+    assert (live["model"], live["unit"]) == ("dxn", "ng TEQ/Nm³")
+    assert not {"no_readings", "warming_up"} & {reason["code"] for reason in live["reasons"]}
+    assert sample["quality"] == "good"
+    assert sample["value"] == pytest.approx(0.045, rel=0.15)
+
+
+def test_it_starts_with_a_history_and_lab_assays(demo):
+    assert len(body_of(demo.client.get("/models/dxn/trend"))["points"]) > 400
+    assert body_of(demo.client.get("/models/dxn/assays"))["total"] >= 3
+
+
+def test_a_window_model_refuses_inputs_without_as(demo):
+    response = demo.client.post("/predict", json={"model": "dxn", "inputs": {}})
+    assert '"as"' in body_of(response, 422)["detail"]
+
+
+def examples_of(documented, schemas):
+    """What Swagger UI offers for a parameter or a body."""
+    if "examples" in documented:
+        return [each["value"] for each in documented["examples"].values()]
+    schema = documented["schema"]
+    if "example" in documented or "examples" in schema:
+        return schema.get("examples") or [documented["example"]]
+    fields = schemas.get(schema.get("$ref", "").rpartition("/")[2], {}).get("properties")
+    return [{name: field["examples"][0] for name, field in fields.items()}] if fields else []
+
+
+def test_every_example_in_swagger_ui_succeeds(demo):
+    document, tried = demo.client.get("/openapi.json").json(), 0
+    schemas = document["components"]["schemas"]
+    for pattern, methods in document["paths"].items():
+        for method, operation in methods.items():
+            needed = [each for each in operation.get("parameters", []) if each.get("required")]
+            content = operation.get("requestBody", {}).get("content", {"none": None})
+            # A job's id and a user's own file cannot have an example, and deleting would spoil the rest.
+            if (
+                method == "delete"
+                or pattern == "/jobs/{id}"
+                or not {"none", "application/json"} & set(content)
+            ):
+                continue
+            values = {each["name"]: examples_of(each, schemas)[0] for each in needed}
+            query = {each["name"]: values[each["name"]] for each in needed if each["in"] == "query"}
+            for body in (
+                examples_of(content["application/json"], schemas) if "none" not in content else [None]
+            ):
+                response = demo.client.request(method, pattern.format(**values), params=query, json=body)
+                assert response.is_success, (method, pattern, response.text)
+                tried += 1
+    assert tried > 35
+
+
+def test_it_refuses_a_database_with_real_models(service, name):
+    service.client.post("/models", data={"name": name, "target": "b"}, files={"file": "a,b\n1,2\n3,5\n"})
+    result = command("demo", "--port", free_port(), database_url=service.database_url)
+    assert result.returncode == 1
+    assert "not the demo's" in result.stderr
