@@ -4,7 +4,7 @@ The paper fits PLS before it splits the rows. Here limits, scaling and PLS are l
 and the weights and the calibration from held-out outputs, or pure noise would look predictable.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -131,15 +131,13 @@ def _best(
     size: int, members: tuple[Member, ...], held_out: Matrix, task: Task, plan: presets.Plan
 ) -> tuple[Candidate, Concentration | Probabilities]:
     """Return the ensemble of this size whose least-squares fit to the held-out outputs errs least."""
-    targets = task.encoded()
-    subsets = [each for each in combinations(range(len(members)), size) if 0 in each or not plan.anchored]
-    fits = {subset: plan.fuse(held_out[list(subset)], targets) for subset in subsets}
-    subset = min(fits, key=lambda each: task.rmse(fits[each][1]))
-    weights, fitted = fits[subset]
-    chosen = tuple(
-        Member(members[at].name, float(weight), members[at].rmse, members[at].details)
-        for at, weight in zip(subset, weights, strict=True)
-    )
+    targets, fits = task.encoded(), []
+    for subset in map(list, combinations(range(len(members)), size)):
+        if 0 in subset or not plan.anchored:
+            fusion = plan.fuse(held_out[subset], targets)
+            fits.append((task.rmse(fusion.fitted(held_out[subset])), subset, fusion))
+    rmse, subset, fusion = min(fits, key=lambda each: each[0])
+    weights = fusion.weights.tolist()
+    chosen = tuple(replace(members[at], weight=weight) for at, weight in zip(subset, weights, strict=True))
     complexity = sum(member.details["networks"] for member in chosen)
-    decoder = task.decoder(np.tensordot(weights, held_out[list(subset)], 1))
-    return Candidate(task.rmse(fitted), complexity, chosen), decoder
+    return Candidate(rmse, complexity, chosen), task.decoder(fusion, held_out[subset])

@@ -11,7 +11,7 @@ from softassay_models.arrays import Matrix, Vector
 from softassay_models.networks.marquardt import Schedule
 from softassay_models.networks.perceptron import ELMAN_PASSES
 from softassay_models.pls_ols.members import PerceptronPlan, RadialPlan, Training, View
-from softassay_models.pls_ols.weights import convex_weights, ols_weights
+from softassay_models.pls_ols.weights import Fusion, convex_weights, ols_weights
 
 _MANY_COMPONENTS = 12
 _RESTARTS = 3
@@ -26,13 +26,13 @@ class Plan:
     bp: PerceptronPlan
     rbf: RadialPlan
     elman: PerceptronPlan
-    fuse: Callable[[Matrix, Matrix], tuple[Vector, Matrix]]
+    fuse: Callable[[Matrix, Matrix], Fusion]
     anchored: bool = False
 
 
 def paper_plan(view: View, rows: int) -> Plan:
     """One plain network of each kind on the same inputs, trained to a goal with no weight decay."""
-    schedule = Schedule(steps=50, goal=1e-3, stall=3e-3)
+    schedule = Schedule(steps=25, goal=1e-3, stall=5e-3)
     return Plan(
         PerceptronPlan(view, 1, schedule),
         RadialPlan(

@@ -1,6 +1,6 @@
 """What differs between estimating a concentration and telling classes apart."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 from softassay_models import folds
 from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.pls_ols.outputs import Concentration, Probabilities
+from softassay_models.pls_ols.weights import Fusion
 
 FOLDS = 5
 # Priors of the calibration. They decide only where there are a handful of rows.
@@ -44,9 +45,12 @@ class Regression:
         """Give any score beside the RMSE."""
         return {}
 
-    def decoder(self, _outputs: Matrix) -> Concentration:
-        """Return the way back to the target's unit."""
-        return self.coding
+    def decoder(self, fusion: Fusion, _outputs: Matrix) -> Concentration:
+        """Return the way from the members' weighted sum back to the target's unit."""
+        mean, spread = self.coding.mean, self.coding.spread
+        return replace(
+            self.coding, mean=mean + spread * float(fusion.intercepts[0]), spread=spread * fusion.gain
+        )
 
     def facts(self) -> dict[str, Any]:
         """Describe the target in JSON values."""
@@ -81,9 +85,10 @@ class Classification:
         """Give the share of rows whose own class has the largest output."""
         return {"accuracy": float(np.mean((outputs @ self._spread()).argmax(axis=1) == self.target))}
 
-    def decoder(self, outputs: Matrix) -> Probabilities:
+    def decoder(self, fusion: Fusion, outputs: Matrix) -> Probabilities:
         """Calibrate held-out outputs: one positive slope, and an intercept for each class (Platt scaling)."""
-        evidence, truth = outputs @ self._spread(), np.eye(self.classes)[self.target]
+        evidence = np.tensordot(fusion.weights, outputs, 1) @ self._spread()
+        truth = np.eye(self.classes)[self.target]
 
         def loss(parameters: Vector) -> tuple[float, Vector]:
             surprise, intercepts = parameters[0], parameters[1:]

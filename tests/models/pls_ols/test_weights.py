@@ -19,15 +19,15 @@ def test_ols_weights_are_the_normalised_slopes_of_lstsq_with_intercepts(columns)
     outputs, targets = members(columns)
     design = np.column_stack([*(each.ravel() for each in outputs), np.tile(np.eye(columns), (40, 1))])
     solution = np.linalg.lstsq(design, targets.ravel())[0]
-    weights, fitted = ols_weights(outputs, targets)
-    np.testing.assert_allclose(weights, solution[:3] / solution[:3].sum())
-    np.testing.assert_allclose(fitted.ravel(), design @ solution)
+    fusion = ols_weights(outputs, targets)
+    np.testing.assert_allclose(fusion.weights, solution[:3] / solution[:3].sum())
+    np.testing.assert_allclose(fusion.fitted(outputs).ravel(), design @ solution)
 
 
 @pytest.mark.parametrize("slopes", [(1.0, -0.999, 0.0), (-1.0, -1.0, 0.5), (0.0, 0.0, 0.0)])
 def test_slopes_that_cancel_or_point_the_wrong_way_give_equal_weights(slopes):
     outputs, _ = members(1)
-    np.testing.assert_allclose(ols_weights(outputs, np.tensordot(slopes, outputs, 1))[0], 1 / 3)
+    np.testing.assert_allclose(ols_weights(outputs, np.tensordot(slopes, outputs, 1)).weights, 1 / 3)
 
 
 @pytest.mark.parametrize("prior_rows", [0, 50])
@@ -41,4 +41,4 @@ def test_convex_weights_match_a_constrained_optimiser(prior_rows):
         constraints={"type": "eq", "fun": lambda each: each.sum() - 1},
         tol=1e-14,
     ).x
-    np.testing.assert_allclose(convex_weights(outputs, targets, prior_rows)[0], expected, atol=1e-6)
+    np.testing.assert_allclose(convex_weights(outputs, targets, prior_rows).weights, expected, atol=1e-6)
