@@ -14,11 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import KFold
 
 from softassay_models import catalog
 from softassay_models.arrays import Matrix, Vector
-from softassay_models.folds import thinned
+from softassay_models.folds import splits, thinned
 from softassay_models.samples import Label, Samples, Tag
 from softassay_models.sensor import Sensor
 from softassay_models.training import fit_sensor
@@ -63,8 +62,9 @@ def trials(table: Table, folder: Path, fit: Callable[[Samples], Sensor]) -> Iter
     """Yield one frame for each fifth, with a line for each test row."""
     frame = pd.read_csv(folder / "regression" / f"{table.name}.csv").drop(columns=list(table.drop))
     cells = frame.dropna(subset=frame.columns[-1]).to_numpy(float)
-    rows = np.arange(len(cells)) if table.timed else np.random.default_rng(1).permutation(len(cells))
-    for train, test in KFold(5).split(rows):
+    rows = np.arange(len(cells)) if table.timed else np.random.default_rng(0).permutation(len(cells))
+    places = np.arange(len(rows))
+    for train, test in splits(places * 5 // len(rows) if table.timed else places % 5):
         train, test = (
             rows[train[thinned(len(train), table.train_rows)]],
             rows[test[thinned(len(test), TEST_ROWS)]],
