@@ -10,6 +10,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
+from softassay.api import metrics
 from softassay.api.context import App, Paged, services_of
 from softassay.api.direct import DirectRoute, json_body, json_response, parse
 from softassay.api.examples import DEMO_INPUTS, DEMO_MODEL
@@ -89,7 +90,9 @@ async def live_estimate(request: Request) -> Response:
             "GET /predict takes `model` and, if wanted, `contributions=true`: /predict?model=NAME. "
             "To send tag values or choose a version, use POST /predict."
         )
-    return json_response(await services_of(request).live.current(asked["model"], explain == "true"))
+    estimate = await services_of(request).live.current(asked["model"], explain == "true")
+    metrics.count([estimate])
+    return json_response(estimate)
 
 
 router.add_api_route(
