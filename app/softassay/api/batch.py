@@ -16,13 +16,15 @@ from softassay.api.predict import Predictions
 from softassay.batch import tasks
 from softassay.batch.tasks import Order, Tally
 from softassay.errors import InvalidInputError
-from softassay.samples.durations import format_duration
+from softassay.samples.durations import Duration, format_duration
+from softassay.store.records import Version
 from softassay.tables.options import ReadOptions
 
 router = APIRouter(tags=["estimates"])
 
 # Proxies refuse a response whose headers pass 4 KB.
 _MOST_HEADER_BYTES = 3000
+_USUAL_STEP = 3600.0
 _ANSWER: dict[str, Any] = {
     "model": Predictions,
     "content": {"text/csv": {"schema": {"type": "string"}}},
@@ -40,11 +42,16 @@ class FileQuery(ReadOptions, frozen=True, extra="forbid"):
 
     model: str = Field(examples=[DEMO_MODEL])
     version: int | None = Field(None, ge=1, le=MAX_NUMBER, description="By default the active version.")
-    role: Literal["sample"] | None = Field(
+    role: Literal["sample", "log"] | None = Field(
         None,
         alias="as",
-        description="A model that was trained on window means needs `sample`: each row holds such means.",
+        description="For a model that was trained on window means. `sample`: each row holds such means. "
+        "`log`: the file is a process log, and gets the estimates that polling would have given.",
     )
+    every: Duration | None = Field(
+        None, gt=0, description="For a log, the time between estimates: by default 1h, or a shorter window."
+    )
+    clock: str | None = Field(None, description="A log's time column, if it has several.")
 
 
 @router.post("/predict/file", responses={200: _ANSWER}, openapi_extra=uploads.UPLOAD_BODY)
@@ -61,12 +68,7 @@ async def predict_file(
     """
     served = await app.sensors.get(asked.model, asked.version)
     version = served.version
-    if version.window and asked.role is None:
-        length = format_duration(version.window.length)
-        raise InvalidInputError(
-            f"Model {version.name!r} was trained on {length} means, and a log's single readings would give "
-            f"wrong estimates. If each row holds {length} means, say so with `as=sample`."
-        )
+    every = _step(version, asked)
     as_json = "application/json" in accept.lower()
     with scratch_file() as (path, cleanup):
         async with uploads.receive(request) as upload:
@@ -76,11 +78,29 @@ async def predict_file(
             options = uploads.options_from(upload.fields, reading)
             plain = ReadOptions(**options.model_dump(exclude={"name"}))
             bias = app.live.bias(served)
-            order = Order(version.name, version.version, bias, upload.files[0][1], plain, path, as_json)
+            source = upload.files[0][1]
+            order = Order(
+                version.name, version.version, bias, source, plain, path, as_json, every, asked.clock
+            )
             tally = await app.children.run(tasks.estimate_file, app.settings, order)
         name = f"{version.name}-v{version.version}-estimates.{'json' if as_json else 'csv'}"
         headers = named(name) | {"X-Tally": _header(tally)}
         return Download(path, cleanup, "application/json" if as_json else "text/csv", headers)
+
+
+def _step(version: Version, asked: FileQuery) -> float | None:
+    """Return the seconds between a log's estimates, or None where each row gets its own."""
+    if version.window and asked.role == "log":
+        return asked.every or min(version.window.length, _USUAL_STEP)
+    if version.window and asked.role is None:
+        length = format_duration(version.window.length)
+        raise InvalidInputError(
+            f"Model {version.name!r} was trained on {length} means, so it must know what the file holds. "
+            f"Add `as=log` for a process log, or `as=sample` if each row holds {length} means."
+        )
+    if asked.every:
+        raise InvalidInputError("Here each row gets an estimate of its own. Leave `every` out.")
+    return None
 
 
 def _header(tally: Tally) -> str:

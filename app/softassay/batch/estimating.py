@@ -3,17 +3,22 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from softassay.batch.replaying import replay
 from softassay.batch.tasks import Order, Tally
 from softassay.batch.writers import CsvWriter, JsonWriter
 from softassay.errors import InvalidInputError
+from softassay.samples.durations import moment
 from softassay.samples.frames import pick
+from softassay.serving.estimate import Estimate
 from softassay.serving.inputs import InputReader
 from softassay.serving.sensors import Sensors
+from softassay.serving.served import Served
 from softassay.settings import Settings
 from softassay.store.database import database_of
 from softassay.tables.columns import Kind
@@ -27,12 +32,13 @@ from softassay_models.arrays import Matrix
 from softassay_models.samples import Tag
 
 _ROWS_AT_ONCE = 20_000
+Slices = Iterator[tuple[pl.DataFrame, list[Estimate]]]
 
 
 def estimate_file(settings: Settings, order: Order) -> Tally:
-    """Write one estimate for each row, in the file's order."""
+    """Write an estimate for each row in the file's order, or for each step of a log."""
     served = Sensors(database_of(settings)).load(order.model, order.version)
-    tags, now = served.sensor.tags, datetime.now(UTC)
+    tags = served.sensor.tags
     limits = Limits(bytes=settings.max_upload_bytes, columns=settings.max_columns)
     kinds: dict[str, Kind] = {tag.name: "category" for tag in tags if tag.categories}
     qualities: Counter[str] = Counter()
@@ -41,11 +47,20 @@ def estimate_file(settings: Settings, order: Order) -> Tally:
             order.source, Path(folder), order.options, limits, Conventions(timezone=settings.timezone), kinds
         )
         notes = [*_check_columns(reading, tags), *reading.notes]
-        writer = JsonWriter(file) if order.as_json else CsvWriter(file, reading.columns, served.version)
-        for table in _slices(reading):
-            estimates = served.estimates(_values(table, tags), now, bias=order.bias)
+        if order.every is None:
+            names, slices = (
+                [column.name for column in reading.columns],
+                _row_by_row(served, reading, order.bias),
+            )
+        else:
+            polls = replay(
+                served, reading.table(), order.clock, order.every, order.bias, settings.max_batch_rows
+            )
+            names, slices = ["time"], _poll_by_poll(polls)
+        writer = JsonWriter(file) if order.as_json else CsvWriter(file, names, served.version)
+        for rows, estimates in slices:
             qualities.update(each.quality for each in estimates)
-            writer.add(table, estimates)
+            writer.add(rows, estimates)
         writer.finish()
     return Tally(qualities["good"], qualities["uncertain"], qualities["bad"], notes)
 
@@ -76,17 +91,24 @@ def _check_columns(reading: Reading, tags: Sequence[Tag]) -> list[str]:
     return [f"The file has no column for {listed(absent)}; each counts as a failed sensor."] * bool(absent)
 
 
-def _slices(reading: Reading) -> Iterator[Table]:
+def _row_by_row(served: Served, reading: Reading, bias: float) -> Slices:
+    now = datetime.now(UTC)
     for part in reading.parts:
-        table = table_from([part.path], reading.columns, part.rows, reading.sparse)
+        whole = table_from([part.path], reading.columns, part.rows, reading.sparse)
         for start in range(0, part.rows, _ROWS_AT_ONCE):
-            yield table.rows_between(start, min(start + _ROWS_AT_ONCE, part.rows))
+            table = whole.rows_between(start, min(start + _ROWS_AT_ONCE, part.rows))
+            yield table.frame.collect(), served.estimates(_values(table, served.sensor.tags), now, bias=bias)
+
+
+def _poll_by_poll(polls: Iterator[tuple[float, Estimate]]) -> Slices:
+    while some := list(islice(polls, _ROWS_AT_ONCE)):
+        yield pl.DataFrame({"time": [moment(time) for time, _ in some]}), [estimate for _, estimate in some]
 
 
 def _values(table: Table, tags: Sequence[Tag]) -> Matrix:
     """Return rows × tags. Categories are matched by the reader that /predict uses."""
-    filled = {column.name for column in table.columns}
-    present = [(place, tag) for place, tag in enumerate(tags) if tag.name in filled]
+    named = {column.name for column in table.columns}
+    present = [(place, tag) for place, tag in enumerate(tags) if tag.name in named]
     values = np.full((table.rows, len(tags)), np.nan)
     frame = pick(table, [tag.name for _, tag in present]).collect()
     for (place, tag), cells in zip(present, frame, strict=True):

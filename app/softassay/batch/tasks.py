@@ -9,7 +9,10 @@ from softassay.tables.options import ReadOptions
 
 @dataclass(frozen=True)
 class Order:
-    """Which version is to estimate which file, and where the answer goes."""
+    """Which version is to estimate which file, and where the answer goes.
+
+    With `every`, the file is a process log, which gets an estimate every so many seconds.
+    """
 
     model: str
     version: int
@@ -18,6 +21,8 @@ class Order:
     options: ReadOptions
     destination: Path
     as_json: bool
+    every: float | None
+    clock: str | None
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,7 @@ import polars as pl
 
 from softassay.serving.estimate import Estimate
 from softassay.store.records import Version
-from softassay.tables.columns import Column
 from softassay.tables.spreadsheet import FORMULA_START, as_text
-from softassay.tables.table import Table
 
 
 class JsonWriter:
@@ -21,7 +19,7 @@ class JsonWriter:
         self._file, self._separator = file, b""
         file.write(b'{"predictions":[')
 
-    def add(self, _table: Table, estimates: Sequence[Estimate]) -> None:
+    def add(self, _rows: pl.DataFrame, estimates: Sequence[Estimate]) -> None:
         """Append estimates."""
         self._file.write(self._separator + orjson.dumps(estimates, option=orjson.OPT_UTC_Z)[1:-1])
         self._separator = b","
@@ -34,9 +32,9 @@ class JsonWriter:
 class CsvWriter:
     """Writes rows as they were read, each with its estimate. No text runs as a formula."""
 
-    def __init__(self, file: IO[bytes], columns: Sequence[Column], version: Version) -> None:
+    def __init__(self, file: IO[bytes], own: Sequence[str], version: Version) -> None:
         self._file, self._version = file, version
-        own, added = [column.name for column in columns], list(self._cells([]))
+        added = list(self._cells([]))
         while not set(own).isdisjoint(added):
             added = [f"{version.name}_{name}" for name in added]
         names = [as_text(name) for name in (*own, *added)]
@@ -45,11 +43,15 @@ class CsvWriter:
             file.write(codecs.BOM_UTF8)
         pl.DataFrame([names], orient="row").write_csv(file, include_header=False)
 
-    def add(self, table: Table, estimates: Sequence[Estimate]) -> None:
+    def add(self, rows: pl.DataFrame, estimates: Sequence[Estimate]) -> None:
         """Append rows. The cells of a bad estimate stay empty."""
-        cells = [*table.frame.collect(), *self._cells(estimates).values()]
+        cells = [*rows, *self._cells(estimates).values()]
         frame = pl.DataFrame({str(place): column for place, column in enumerate(cells)})
-        safe = frame.with_columns(pl.col(pl.String).str.replace(f"({FORMULA_START})", "'$1"))
+        safe = frame.with_columns(
+            pl.col(pl.String).str.replace(f"({FORMULA_START})", "'$1"),
+            # A sample number stays 1011, not 1011.0.
+            pl.col(pl.Float64).cast(pl.String).str.strip_suffix(".0"),
+        )
         safe.write_csv(self._file, include_header=False, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ")
 
     def finish(self) -> None:

@@ -134,8 +134,11 @@ def fit(
                 version = remote.call("POST", "/models", json=recipe | {"dataset": dataset})
         if wait:
             version = _finished(remote, version, advance)
-    for note in (version["preparation"] or {}).get("notes", ()):
-        remark(f"  {reading.reworded(note, _FLAGS)}")
+    if preparation := version["preparation"]:
+        skipped = f"; {preparation['rows_skipped']:,} more had no target" * bool(preparation["rows_skipped"])
+        remark(f"Fitted on {preparation['rows_used']:,} rows{skipped}.")
+        for note in preparation["notes"]:
+            remark(f"  {reading.reworded(note, _FLAGS)}")
     remark("")
     result(as_json, version, reading.reworded(summary.describe(version), _FLAGS))
 

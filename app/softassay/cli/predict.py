@@ -21,10 +21,14 @@ def predict(
     model: Annotated[str, typer.Option("--model", "--name", metavar="NAME", help="The model's name.")],
     version: Annotated[int | None, typer.Option(metavar="N", help="By default the one in service.")] = None,
     role: Annotated[
-        Literal["sample"] | None,
-        typer.Option(
-            "--as", help="For a model of window means: `sample` says that each row holds such means."
-        ),
+        Literal["sample", "log"] | None,
+        typer.Option("--as", help="For a model of window means: is each row such a mean, or is it a log?"),
+    ] = None,
+    every: Annotated[
+        str | None, typer.Option(metavar="1h", help="For a log, the time between estimates.")
+    ] = None,
+    clock: Annotated[
+        str | None, typer.Option("--time", metavar="COLUMN", help="A log's time column, of several.")
     ] = None,
     output: Annotated[
         Path,
@@ -45,14 +49,16 @@ def predict(
     """Write a file's rows as CSV, each with its estimate and quality. A bad estimate stays empty.
 
     softassay predict today.xlsx --model dxn -o estimates.csv
+
+    softassay predict log.csv --model dxn --as log --every 30m
     """
     how = reading.options(
         read, sheet=sheet, encoding=encoding, decimal=decimal, date_order=date_order, timezone=timezone
     )
     check_free(output, force)
-    spelled = reading.remedies() | {"as": "--as "}
+    spelled = reading.remedies() | {"as": "--as ", "every": "--every ", "clock": "--time "}
     request = {
-        "params": given({"model": model, "version": version, "as": role}),
+        "params": given({"model": model, "version": version, "as": role, "every": every, "clock": clock}),
         "headers": {"Accept": "application/json" if as_json else "text/csv"},
         "data": how,
     }

@@ -32,6 +32,11 @@ def render(evidence: Evidence) -> str:
         winning=tabulate.winning_ranges(sensor.pool.candidates),
         xi_curve=plots.xi_curve(table),
         error_map=tabulate.error_map(version),
+        listed=[
+            (number, row)
+            for number, row in enumerate(evidence.rows, 1)
+            if sensor.task == "regression" or row.measured != row.estimate
+        ],
         written=now(),
     )
 
@@ -67,6 +72,7 @@ def _templates() -> Environment:
         count="{:,}".format,
         exact="{:.12g}".format,
         setting=lambda value: f"{value:.0f}" if 1000 <= value < 1e6 else f"{value:.3g}",
+        css_text=lambda text: "".join(f"\\{ord(each):06x}" for each in text) + " ",
         minute=_minute,
     )
     environment.globals.update(
