@@ -17,6 +17,7 @@ Sort = Literal["empty", "number", "time", "clock", "status", "word", "garbled"]
 AMBIGUOUS = r"[1-9][0-9]{0,2}[.,][0-9]{3}"
 
 _MINUS = str.maketrans("−–’", "--'")
+_PLAIN = re.compile(rf"-?(?!{AMBIGUOUS}$)[0-9]{{1,30}}(?:([.,])[0-9]+)?")
 _DRESSED = re.compile(
     r"'?(?P<bound>[<>]=?|[≤≥])? ?"
     r"(?:\((?P<bracketed>[0-9.,' ]+)\)|(?P<trailing>[0-9.,' ]+)-"
@@ -88,6 +89,9 @@ def _read_short(text: str) -> Cell:
 
 
 def _number(text: str) -> Cell | None:
+    if plain := _PLAIN.fullmatch(text):
+        value = float(text.replace(",", "."))
+        return Cell("number", None if plain[1] == "," else value, None if plain[1] == "." else value)
     if not text.isascii():
         # Full-width digits and no-break spaces are folded; 10³ must not become 103.
         if any(character.isnumeric() and not character.isdecimal() for character in text):

@@ -11,7 +11,7 @@ from softassay.errors import InvalidInputError
 # GBK as a whole also takes the "°C" and "µg" of Western files, so only its core, GB 2312, is a candidate.
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "gb2312"]
 _SAMPLE_BYTES = 2**20
-_JUDGED_BYTES = 512
+_JUDGED_BYTES = 768
 _REMEDY = "Give `encoding` (such as cp1252, cp1250 or gbk), or save the file as UTF-8."
 
 

@@ -13,14 +13,14 @@ from softassay.errors import InvalidInputError
 from softassay.tables.decoding import encoding_of, text_blocks
 from softassay.tables.grid import Grid, spelled, typed_grid
 from softassay.tables.options import MEGABYTE, Limits, ReadOptions, check_size
-from softassay.tables.records import json_grid
+from softassay.tables.records import BETWEEN, json_grid
 from softassay.tables.text import text_grid
 from softassay.tables.wording import listed, quoted
 from softassay.tables.workbook import workbook_grid
 
 _GZIP, _ZIP, _XLS, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 _FORMATS = "Upload CSV, TSV, xlsx, xls, Parquet or JSON."
-_JSON = re.compile(rb'\s*(\{\s*["}\'/]|\[\s*([\[{\]"/]|-?[0-9.]+\s*,)|\{\s*\w+\s*:)')
+_JSON = re.compile(r'(\{\s*["}\'/]|\[\s*([\[{\]"/]|-?[0-9.]+\s*,)|\{\s*\w+\s*:)')
 _MARKUP = re.compile(rb"\s*(<\?xml|<!doctype|<html|<table|%PDF)", re.IGNORECASE)
 
 
@@ -40,7 +40,7 @@ def open_grid(path: Path, folder: Path, options: ReadOptions, limits: Limits) ->
     start = next(text_blocks(path, encoding, 4096), b"")
     if _MARKUP.match(start):
         raise InvalidInputError(f"The file is a web page, XML or PDF, whatever its name says. {_FORMATS}")
-    if _JSON.match(start):
+    if _JSON.match(BETWEEN.sub("", start.decode(), count=1)):
         return json_grid(path, encoding, limits)
     return text_grid(path, encoding, options, limits)
 

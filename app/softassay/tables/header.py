@@ -9,7 +9,10 @@ from softassay.tables.cells import read_cell
 from softassay.tables.grid import Grid, Row
 from softassay.tables.wording import counted, quoted
 
-NO_ROWS = "The file has no rows of data. Check the period of the export, or give `header_row` or `sheet`."
+NO_ROWS = (
+    "The file has no rows of data. Check the period of the export, or give `header_row` or `sheet`. "
+    "With curl, use -F file=@data.csv or --data-binary: -d removes the line ends."
+)
 _JUDGED_COLUMNS = 200
 
 
@@ -82,6 +85,10 @@ def _unit(cell: str) -> str:
     return "" if unit in ("-", "–") else unit
 
 
+def _is_dashes(row: Row) -> bool:
+    return len(row.cells) > 1 and set(row.cells) <= {"", "-"}
+
+
 class _Body:
     """What the rows of data look like, judged by the later rows of the head."""
 
@@ -145,6 +152,8 @@ class _Body:
         """Whether a row below the names describes the columns, or rules the header off."""
         if all(re.fullmatch("(:?[-=]{3,}:?)?", cell) for cell in row.cells):
             return True
+        if _is_dashes(row):  # a row of units that has none
+            return sum(map(_is_dashes, self._head)) == 1
         values, texts = self._count(row, self._values)
         if values or not texts:
             return False

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
 
 import polars as pl
 
@@ -80,8 +82,12 @@ class Source:
 
     def mostly(self, sort: str) -> bool:
         """Whether nine in ten of the first cells that say anything are of this sort."""
-        sorts = [cell.sort for cell in map(read_cell, self.sample) if cell.sort not in ("status", "word")]
-        return bool(sorts) and sorts.count(sort) >= 0.9 * len(sorts)
+        return bool(self._sorts) and self._sorts.count(sort) >= 0.9 * len(self._sorts)
+
+    @cached_property
+    def _sorts(self) -> list[str]:
+        sorts = (cell.sort for cell in map(read_cell, self.sample) if cell.sort not in ("status", "word"))
+        return list(islice(sorts, 20))
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ import polars as pl
 from softassay.errors import InvalidInputError
 from softassay.tables import verdict
 from softassay.tables.body import Body
+from softassay.tables.cells import read_cell
 from softassay.tables.columns import Column, Kind
 from softassay.tables.formats import open_grid
 from softassay.tables.header import NO_ROWS, find_header
@@ -92,16 +93,16 @@ def _with_known_kind(source: Source, kinds: Mapping[str, Kind]) -> Source:
 
 
 def _settled(context: Context, layout: Layout, folder: Path) -> tuple[Survey, Body, list[Part]]:
-    plan = None
+    survey = None
     for _ in range(_MOST_PASSES):
         body = Body(context.grid, layout)
         batches = iter(body)
         if (first := next(batches, None)) is None:
             raise InvalidInputError(NO_ROWS)
-        survey = Survey(context, plan or _first_plan(context, first))
+        before = survey or _trial(context, first)
+        survey = Survey(context, before.revised(), before)
         parts = _written(map(survey.convert, chain([first], batches)), folder)
-        plan = survey.revised()
-        if plan == survey.plan:
+        if survey.revised() == survey.plan:
             return survey, body, parts
         for part in parts:
             part.path.unlink()
@@ -111,14 +112,18 @@ def _settled(context: Context, layout: Layout, folder: Path) -> tuple[Survey, Bo
     )
 
 
-def _first_plan(context: Context, batch: pl.DataFrame) -> Plan:
+def _trial(context: Context, batch: pl.DataFrame) -> Survey:
     """Try the likeliest plan on rows from all over the first batch."""
     kinds: dict[str, Kind] = {
         source.key: source.kind or ("time" if source.holds_times else "number") for source in context.sources
     }
-    trial = Survey(context, Plan(kinds, dict.fromkeys(kinds, context.options.decimal or ".")))
+    has_commas = any(
+        read_cell(text).proves == "," for source in context.sources for text in source.sample[:5]
+    )
+    mark = context.options.decimal or ("," if has_commas else ".")
+    trial = Survey(context, Plan(kinds, dict.fromkeys(kinds, mark)))
     trial.convert(batch.gather_every(max(1, batch.height // _TRIAL_ROWS)))
-    return trial.revised()
+    return trial
 
 
 def _written(frames: Iterable[pl.DataFrame], folder: Path, sparse: bool = False) -> list[Part]:

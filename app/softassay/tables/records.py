@@ -16,7 +16,8 @@ from softassay.tables.options import Limits, check_size
 from softassay.tables.wording import quoted
 
 _SHAPES = 'Send a list of records, such as [{"T": 905, "O2": 7.1}, …].'
-_BETWEEN = re.compile(r"\s*")
+# Comment lines, and the code fence that comes along when JSON is copied from a page.
+BETWEEN = re.compile(r"(?:\s+|(?://|#|```).*)*+")
 _AMBIGUOUS = re.compile(f"-?{AMBIGUOUS}")
 
 
@@ -58,7 +59,7 @@ def _documents(text: str) -> Iterator[Any]:
         parse_float=_spelled, parse_int=str, parse_constant=str, object_pairs_hook=_object
     )
     at = 0
-    while (at := _BETWEEN.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+    while (at := BETWEEN.match(text, at).end()) < len(text):  # type: ignore[union-attr]
         document, at = decoder.raw_decode(text, at)
         yield document
 

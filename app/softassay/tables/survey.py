@@ -49,10 +49,13 @@ class Context:
 class Survey:
     """One pass over a file."""
 
-    def __init__(self, context: Context, plan: Plan) -> None:
+    def __init__(self, context: Context, plan: Plan, before: "Survey | None" = None) -> None:
         self.context = context
         self.plan = plan
-        self.evidence = {source.key: Evidence() for source in context.sources}
+        # Proof of a decimal mark is sought only while it is in doubt, so what a pass has found is handed on.
+        self.evidence = {
+            key: Evidence(marks=before.evidence[key].marks if before else set()) for key in plan.kinds
+        }
         self.dates = ShortDates(context.grid.place)
         self.clocks: dict[str, LocalClock] = {}
         self._padded: set[str] = set()
@@ -99,22 +102,21 @@ class Survey:
         plain = batch.select(
             numbers.plain_numbers(pl.col(key), marks[key], key in self._padded) for key in keys
         )
-        in_file = self.marks_in_file(self.plan.kinds)
-        columns, odd = {}, []
+        columns = {}
         for key, column, total in zip(keys, plain, plain.sum().row(0), strict=True):
             if not math.isfinite(total):
                 column = column.set(~column.is_finite().fill_null(True), None)
-            texts, evidence = batch.get_column(key), self.evidence[key]
-            evidence.counts["number"] += len(column) - column.null_count()
+            evidence = self.evidence[key]
+            evidence.counts["number"] += column.count()
             if len(evidence.values) < ENOUGH_VALUES:
                 evidence.values.update(column.drop_nulls().head(10 * ENOUGH_VALUES))
+            has_odd = column.null_count() > batch.get_column(key).null_count()
+            columns[key] = self._with_odd_numbers(batch, key, column) if has_odd else column
+        in_file = self.marks_in_file(self.plan.kinds)
+        for key, column in zip(keys, plain, strict=True):
             if self._needs_proof(key, in_file):
-                numbers.note_marks(evidence, texts, column, batch[LINE], marks[key])
-            if column.null_count() > texts.null_count():
-                odd.append(key)
-            columns[key] = column
-        for key in odd:
-            columns[key] = self._with_odd_numbers(batch, key, columns[key])
+                numbers.note_marks(self.evidence[key], batch.get_column(key), column, batch[LINE], marks[key])
+                in_file |= self.evidence[key].marks
         return columns
 
     def _needs_proof(self, key: str, in_file: set[Mark]) -> bool:

@@ -44,6 +44,7 @@ FILES = {
     "xlsx": workbook(Cover=[["Report"]], Data=[["March"], [], FRAME.columns, *FRAME.rows()]),
     "records": FRAME.write_json().encode(),
     "lines": FRAME.write_ndjson().encode(),
+    "fenced": f"```json\n// exported today\n{FRAME.write_json()}\n```\n".encode(),
     "wrapped": json.dumps({"count": 2, "rows": RECORDS}).encode(),
     "columns": json.dumps({name: [row[name] for row in RECORDS] for name in CLEAN}).encode(),
     "split": json.dumps({"columns": FRAME.columns, "data": [list(row.values()) for row in RECORDS]}).encode(),
