@@ -70,10 +70,11 @@ def solve_fixed_size(
         )
         design = np.column_stack([whitened, linear * gains, np.ones(len(target)), target])
         moments += design.T @ design
+    least = 1e-14 * moments.trace()  # the sums' own rounding error
     weights = np.empty((size, len(penalties)))
     for at, penalty in enumerate(penalties):
         system = moments[:size, :size].copy()
-        system.flat[: -1 : size + 1] += (found.noise + found.shared) / penalty  # the bias is free
+        system.flat[: -1 : size + 1] += max((found.noise + found.shared) / penalty, least)  # the bias is free
         weights[:, at] = cholesky_solve(_factored(system), moments[size:, :size])[0]
     return Solution(whitening @ weights[:count], gains[:, None] * weights[count:-1], weights[-1])
 

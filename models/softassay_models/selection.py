@@ -35,7 +35,7 @@ def best_subsets(errors: Matrix) -> list[Indices]:
     starts = [*(rows.start for rows in heads.by_size), len(heads.square)]
     for taken, leaves in enumerate(search.tails.by_size):
         branches = np.arange(0 if taken else 1, len(heads.square))
-        if len(branches) * (leaves.stop - leaves.start) > _LEAVES_AT_ONCE:
+        if taken and len(branches) * (leaves.stop - leaves.start) > _LEAVES_AT_ONCE:
             kept = [
                 search.promising(rows, least[size], taken) for size, rows in enumerate(heads.by_size, taken)
             ]

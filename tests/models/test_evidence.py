@@ -50,5 +50,6 @@ def test_the_input_that_matters_and_the_noise_are_found():
 
 def test_copies_of_a_row_do_not_hide_its_noise():
     copies = Part(INPUTS[TRIPLES], np.arange(4), 1.5)
-    found = learn(Terms(copies, copies, True), (INPUTS[:, 0] + 0.5 * NOISE)[TRIPLES], TRIPLES)
-    assert found.variance**0.5 == pytest.approx(0.5, rel=0.4)
+    terms, target = Terms(copies, copies, True), (INPUTS[:, 0] + 0.5 * NOISE)[TRIPLES]
+    assert learn(terms, target, ALONE).variance ** 0.5 < 0.01
+    assert 0.25 < learn(terms, target, TRIPLES).variance ** 0.5 < 0.75

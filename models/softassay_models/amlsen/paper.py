@@ -8,10 +8,10 @@ from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.kernels import rbf, squared_distances
 from softassay_models.lssvm import fit_path
 from softassay_models.preprocessing import Scaler
-from softassay_models.threads import run_all
+from softassay_models.threads import one_blas_thread, run_all
 
-MAX_ROWS = 6000
-WIDTHS = (0.1, 1, 100, 1000, 2000, 4000, 6000, 8000, 10000, 20000, 40000, 60000, 80000, 160000)
+MAX_ROWS = 5000
+WIDTHS = (0.1, 1, 100, 1000, 2000, 4000, 5000, 8000, 10000, 20000, 40000, 50000, 80000, 150000)
 PENALTIES = (0.1, 1, 6, 12, 25, 50, 100, 200, 400, 800, 1600, 3200, 6400, 12800, 25600, 51200, 102400)
 
 
@@ -21,7 +21,8 @@ def fit_paper(
     """Run the paper's first three modules."""
     scaler, target_scaler = Scaler.fit(inputs), Scaler.fit(target[:, None])
     centres, scores = scaler.transform(inputs), target_scaler.transform(target[:, None])[:, 0]
-    squared = squared_distances(centres, centres)
+    with one_blas_thread():  # BLAS threads, once woken, spin for a while on the cores that the kernels need
+        squared = squared_distances(centres, centres)
     np.fill_diagonal(squared, 0.0)
 
     def fit_kernel(width: float) -> tuple[SubModel, Vector, float]:

@@ -11,7 +11,6 @@ class Recipe:
 
     `relevance` and `sparsity` are the two parts' prior spreads, and `tied` joins them (see `evidence`).
     With a `log_shift`, a target that is never negative is fitted as log(y + log_shift · mean y).
-    `narrowing` multiplies the learned widths, as many rows resolve more detail than the few that taught them.
     """
 
     name: str
@@ -21,7 +20,6 @@ class Recipe:
     sparsity: float = 0.0
     tied: bool = False
     log_shift: float | None = None
-    narrowing: float = 1.0
 
 
 _BOTH: tuple[View, ...] = ("z-scores", "bent")
@@ -38,10 +36,11 @@ RECIPES = (
     Recipe("bent linear", (), ("bent",), sparsity=1.5),
 )
 
+# With many rows, fewer and richer kernels do: the rows can tell their features apart.
 LARGE_RECIPES = (
     Recipe("relevance", ("z-scores",), ("z-scores",), 1.5, 1.0, tied=True),
-    Recipe("narrow relevance on both scales", _BOTH, _BOTH, 1.5, 1.0, tied=True, narrowing=4.0),
-    Recipe("narrow whitened", ("bent", "principal"), ("ramps",), 1.0, 1.5, log_shift=0.5, narrowing=4.0),
+    Recipe("whitened relevance", ("z-scores", "principal"), ("z-scores", "ramps"), 1.0, 1.0),
+    Recipe("bent whitened relevance", ("bent", "principal"), ("bent",), 1.5, 1.0, log_shift=0.3),
     Recipe("additive", (), ("z-scores", "ramps"), sparsity=1.5),
     Recipe("sparse linear", (), ("z-scores",), sparsity=2.0),
 )

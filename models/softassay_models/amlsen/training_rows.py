@@ -71,7 +71,7 @@ class TrainingRows:
             recipe.tied,
         )
         found = learn(terms, scores[self._teachers], units[self._teachers])
-        gains = np.sqrt(recipe.narrowing * found.widths)
+        gains = np.sqrt(found.widths)
         centres = self._centres[:, curved] * gains
         if self._fixed_size:
             batches = (

@@ -19,6 +19,7 @@ from softassay_models.threads import run_all
 MAX_ROWS = 500_000
 EXACT_ROWS = 3000
 PENALTIES = np.array([0.1, 0.25, 0.5, 1.0, 2.0])
+LARGE_PENALTIES = np.array([0.1, 0.3, 1.0, 3.0, 10.0])
 _FOLDS = 5
 # Enough to tell the kernels apart; further folds would only cost time.
 _HELD_OUT_ROWS = 1200
@@ -27,7 +28,7 @@ _HELD_OUT_ROWS = 1200
 def fit_wide(inputs: Matrix, target: Vector, groups: Indices | None) -> WidePool:
     """Fit every kernel in every fold and on all rows, then select."""
     large = len(target) > EXACT_ROWS
-    recipes = LARGE_RECIPES if large else RECIPES
+    recipes, penalties = (LARGE_RECIPES, LARGE_PENALTIES) if large else (RECIPES, PENALTIES)
     units = folds.units(inputs, groups)
     splits = _splits(units, groups)
     threads = 1 if len(target) < 100 else 4
@@ -40,7 +41,7 @@ def fit_wide(inputs: Matrix, target: Vector, groups: Indices | None) -> WidePool
 
     def fit_one(job: tuple[Recipe, int]) -> tuple[Path, Matrix]:
         recipe, at = job
-        path = parts[at].fit(recipe, PENALTIES)
+        path = parts[at].fit(recipe, penalties)
         return path, parts[at].outputs(path, tests[at])
 
     fits = run_all(fit_one, [(recipe, at) for recipe in recipes for at in range(len(parts))], threads)
@@ -62,7 +63,7 @@ def fit_wide(inputs: Matrix, target: Vector, groups: Indices | None) -> WidePool
         for recipe, path in zip(recipes, finals, strict=True)
     ]
     return WidePool(
-        fuse_kernels(models, names, details, PENALTIES, unit),
+        fuse_kernels(models, names, details, penalties, unit),
         parts[0].views,
         parts[0].centres,
         tuple(path.collapsed(model.weights) for path, model in zip(finals, models, strict=True)),
@@ -91,7 +92,7 @@ def _first_layer(
         estimates = np.vstack([_estimates(path, outputs @ mixtures) for path, outputs in fits])
         return (truth[:, None] - estimates.clip(min=floor)) / unit
 
-    model = fuse_penalties(errors(np.eye(len(PENALTIES))))
+    model = fuse_penalties(errors(np.eye(fits[0][1].shape[1])))
     return replace(model, errors=errors(model.weights[:, None])[:, 0])
 
 

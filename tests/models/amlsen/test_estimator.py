@@ -135,7 +135,7 @@ def test_bad_options_are_named(options, message):
         ("default", (INPUTS, TARGET, [1] * 20), "one group"),
         ("default", (np.zeros((3, 10_001)), TARGET[:3]), "at most 10,000 inputs"),
         ("default", (np.zeros((wide.MAX_ROWS + 1, 1)), np.zeros(wide.MAX_ROWS + 1)), "at most 500,000 rows"),
-        ("paper", (np.zeros((6001, 1)), np.zeros(6001)), "Use the default preset"),
+        ("paper", (np.zeros((5001, 1)), np.zeros(5001)), "Use the default preset"),
     ],
 )
 def test_bad_data_is_named(preset, arguments, message):

@@ -1,0 +1,86 @@
+"""Fit times beside a grid search and himalaya, which both search the paper's 14 × 17 grid.
+
+    python -m benchmarks.fit DATA [--rows 60 250 500 1000 2000] [--table gas_turbine_nox]
+
+DATA holds regression/NAME.csv, with its target last. Rows are drawn at random, and every fit gets z-scores.
+"""
+
+import argparse
+import tracemalloc
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from himalaya.kernel_ridge import KernelRidgeCV
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.model_selection import GridSearchCV
+from sklearn.preprocessing import scale
+
+from benchmarks.honesty_cost import seconds
+from softassay_models import AMLSENRegressor
+from softassay_models.amlsen.paper import PENALTIES, WIDTHS
+from softassay_models.arrays import Matrix, Vector
+
+GRID = {"alpha": 1 / np.array(PENALTIES), "gamma": 1 / np.array(WIDTHS)}
+
+
+def read_table(folder: Path, name: str) -> Matrix:
+    """Return a table's complete numeric rows, shuffled, without the gas turbine's `year`."""
+    frame = pd.read_csv(folder / "regression" / f"{name}.csv").drop(columns="year", errors="ignore")
+    return np.asarray(frame.select_dtypes("number").dropna().sample(frac=1, random_state=1), dtype=np.float64)
+
+
+def megabytes(work: Callable[[], object]) -> float:
+    """Return the most memory that the work's arrays and objects held at once."""
+    tracemalloc.start()
+    work()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def grid_search(inputs: Matrix, target: Vector) -> None:
+    GridSearchCV(KernelRidge(kernel="rbf"), GRID, cv=5, n_jobs=-1).fit(inputs, target)
+
+
+def himalaya(inputs: Matrix, target: Vector) -> None:
+    for gamma in GRID["gamma"]:
+        KernelRidgeCV(GRID["alpha"], "rbf", {"gamma": gamma}, cv=5).fit(inputs, target)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--rows", type=int, nargs="+", default=[60, 250, 500, 1000, 2000])
+    parser.add_argument("--table", default="gas_turbine_nox")
+    arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", module="himalaya")
+    table = read_table(arguments.data, arguments.table)
+    fits = [grid_search, himalaya, AMLSENRegressor(preset="paper").fit, AMLSENRegressor().fit]
+    for fit in fits:  # starts the peers' workers, and loads every library
+        fit(scale(table[:20, :-1]), table[:20, -1])
+
+    print(
+        "| Rows | Grid search | himalaya | Paper preset | Over the faster peer | Memory "
+        "| Default preset | Over the grid search |"
+    )
+    print("|--:" * 8 + "|")
+    for rows in arguments.rows:
+        works = [partial(fit, scale(table[:rows, :-1]), table[:rows, -1]) for fit in fits]
+        repeats = (1, 3 if rows <= 250 else 1, 5 if rows <= 500 else 2, 1)
+        grid, other, paper, default = (
+            seconds(work, repeat=each) for work, each in zip(works, repeats, strict=True)
+        )
+        print(
+            f"| {len(table[:rows]):,} | {grid:.3g} s | {other:.3g} s | {paper:.3g} s "
+            f"| {min(grid, other) / paper:.1f}× | {megabytes(works[2]):.0f} MB "
+            f"| {default:.3g} s | {grid / default:.1f}× |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
