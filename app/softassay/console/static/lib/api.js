@@ -51,7 +51,10 @@ async function request(method, path, { query, body, seconds, accept = "applicati
   const isJson = body?.constructor === Object;
   const type = body && { "Content-Type": isJson ? "application/json" : "application/octet-stream" };
   // A change is never abandoned half way, and a download goes on after its page is left.
-  const ends = [method === "GET" && accept === "application/json" && visit, seconds && AbortSignal.timeout(seconds * 1000)];
+  const ends = [
+    method === "GET" && accept === "application/json" && visit,
+    seconds && AbortSignal.timeout(seconds * 1000),
+  ];
   let response, content;
   try {
     response = await fetch(withQuery(path, query), {
@@ -112,7 +115,8 @@ export async function upload(path, files, query, onProgress) {
     sending.onloadend = resolve;
     sending.send(form);
   });
-  if (!sending.status) throw new ApiError(0, `${UNREACHABLE} If the file has changed since you chose it, choose it again.`);
+  if (!sending.status)
+    throw new ApiError(0, `${UNREACHABLE} If the file has changed since you chose it, choose it again.`);
   if (sending.status !== 201) throw refusal(sending.status, sending.responseText);
   visit.throwIfAborted();
   return JSON.parse(sending.responseText);

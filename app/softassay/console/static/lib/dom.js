@@ -32,5 +32,10 @@ export function patch(element, ...children) {
 
 /** A tag's name, which may break after the separators that historians use. */
 export function tagName(name) {
-  return h("span.tag", String(name).split(/(?<=[/\\])/).map((part, at) => [at > 0 && h("wbr"), part]));
+  return h(
+    "span.tag",
+    String(name)
+      .split(/(?<=[/\\])/)
+      .map((part, at) => [at > 0 && h("wbr"), part]),
+  );
 }

@@ -12,11 +12,11 @@ export const decimalsFor = (scale, digits = 3) => (scale ? Math.max(0, digits - 
 export function fixed(value, decimals) {
   if (value == null) return NONE;
   if (typeof value === "string") return value;
-  if (value !== 0 && (decimals > 8 || Math.abs(value) >= 1e12)) {
+  if (value !== 0 && ((decimals > 8 && Math.abs(value) < 1e-6) || Math.abs(value) >= 1e12)) {
     const digits = Math.min(Math.max(decimals + magnitude(value), 1), 4);
     return value.toExponential(digits).replaceAll("-", "−");
   }
-  const [whole, fraction] = Math.abs(value).toFixed(Math.min(decimals, 8)).split(".");
+  const [whole, fraction] = Math.abs(value).toFixed(Math.min(decimals, 16)).split(".");
   const sign = value < 0 && /[1-9]/.test(whole + fraction) ? "−" : "";
   const grouped = whole.length > 4 ? whole.replace(/\B(?=(\d{3})+$)/g, THIN_SPACE) : whole;
   return sign + grouped + (fraction ? `.${fraction}` : "");
@@ -27,9 +27,16 @@ export const number = (value, digits = 3) => fixed(value, decimalsFor(value, dig
 
 /** A number that someone typed or a file held, without padding zeros. */
 export const exact = (value, digits = 8) =>
-  typeof value === "number" ? number(value, digits).replace(/(\.\d*?)0+(?=$|e)/, "$1").replace(/\.(?=$|e)/, "") : fixed(value);
+  typeof value === "number"
+    ? number(value, digits)
+        .replace(/(\.\d*?)0+(?=$|e)/, "$1")
+        .replace(/\.(?=$|e)/, "")
+    : fixed(value);
 
-export const signed = (value, decimals) => (value > 0 ? "+" : "") + fixed(value, decimals);
+export function signed(value, decimals) {
+  const text = fixed(value, decimals);
+  return value > 0 && /[1-9]/.test(text) ? `+${text}` : text;
+}
 
 export const percent = (share, decimals = 0) => (share == null ? NONE : `${fixed(100 * share, decimals)}%`);
 
@@ -44,12 +51,15 @@ export const sentence = (code) => code[0].toUpperCase() + code.slice(1).replaceA
 export const span = (lower, upper, decimals) =>
   lower == null || upper == null ? NONE : `${fixed(lower, decimals)} to ${fixed(upper, decimals)}`;
 
+/** The decimals for the values of a tag with this `min` and `max`. */
+export const decimalsOfTag = ({ min, max }) => decimalsFor(Math.max(Math.abs(min), Math.abs(max)), 4);
+
 /** One number of decimals for all of a version's estimates: two digits of its error. */
-export const decimalsOf = (version) => decimalsFor(version.validation?.rmse, 2);
+export const decimalsOf = (version) => decimalsFor(version.validation?.rmse || 0.001, 2);
 
 /** An estimate or an assay of this version; a label stays as it is. */
 export const quantity = (version, value) =>
-  version.labels && typeof value === "number" ? exact(value) : fixed(value, decimalsOf(version));
+  version.labels ? String(value ?? NONE) : fixed(value, decimalsOf(version));
 
 export const methodName = (method) => method.toUpperCase();
 

@@ -11,17 +11,25 @@ function plotly() {
       library = undefined;
       reject(new Error("The plotting script did not load. Reload the page when the service answers."));
     };
-    document.head.append(h("script", { src: "/console/plotly.js", onload: () => resolve(window.Plotly), onerror }));
+    document.head.append(
+      h("script", { src: "/console/plotly.js", onload: () => resolve(window.Plotly), onerror }),
+    );
   });
   return library;
 }
 
-export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+export const colour = (name) =>
+  getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
 // plotly reads its labels as HTML. All text reaches it through `asTrace` and `asAxis`, which escape it.
-const asText = (text) => String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+const asText = (text) =>
+  String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
-const asLines = (lines) => lines.filter(Boolean).map((line) => asText(shortened(String(line), 70))).join("<br>");
+const asLines = (lines) =>
+  lines
+    .filter(Boolean)
+    .map((line) => asText(shortened(String(line), 70)))
+    .join("<br>");
 
 /** `hover` holds each point's lines of text; for a heat map, row by row. */
 function asTrace({ hover, ...trace }) {
@@ -45,8 +53,9 @@ function asAxis({ title, labels, ...axis }) {
     ],
   };
   return {
-    title: title && { text: asText(shortened(title, 44)), standoff: 10 },
+    title: title && { text: asText(shortened(title, 44)), standoff: 10, font: { size: 12 } },
     automargin: true,
+    ticklabelstandoff: 4,
     gridcolor: colour("grid"),
     linecolor: colour("line"),
     zeroline: false,
@@ -68,7 +77,12 @@ function asLayout({ x = {}, y = {}, ...layout }) {
     plot_bgcolor: "rgba(0,0,0,0)",
     showlegend: false,
     hovermode: "closest",
-    hoverlabel: { bgcolor: colour("panel"), bordercolor: colour("line"), align: "left", font: { ...font, color: colour("ink") } },
+    hoverlabel: {
+      bgcolor: colour("panel"),
+      bordercolor: colour("line"),
+      align: "left",
+      font: { ...font, color: colour("ink") },
+    },
     // On a touch screen a drag must scroll the page.
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
     xaxis: asAxis({ showline: true, ...x }),
@@ -113,16 +127,33 @@ export function plot(description, { height = 320, onRelayout } = {}) {
   return element;
 }
 
-export const line = (name = "trace", more = {}) => ({ mode: "lines", line: { color: colour(name), width: 1.6, ...more } });
+export const line = (name = "trace", more = {}) => ({
+  mode: "lines",
+  line: { color: colour(name), width: 1.6, ...more },
+});
 
-export const dots = (name = "trace", more = {}) => ({ mode: "markers", marker: { color: colour(name), size: 7, ...more } });
+export const dots = (name = "trace", more = {}) => ({
+  mode: "markers",
+  marker: { color: colour(name), size: 7, ...more },
+});
 
 /** A horizontal line across a plot. */
 export function level(y, dash = "dash") {
-  return { type: "line", xref: "paper", x0: 0, x1: 1, y0: y, y1: y, line: { color: colour("muted"), width: 1.2, dash } };
+  return {
+    type: "line",
+    xref: "paper",
+    x0: 0,
+    x1: 1,
+    y0: y,
+    y1: y,
+    line: { color: colour("muted"), width: 1.2, dash },
+  };
 }
 
 /** A key in HTML, which wraps on a narrow screen. Each entry is a swatch's class and its text. */
 export function legend(...entries) {
-  return h("ul.legend", entries.filter(Boolean).map(([kind, text]) => h("li", h(`i.swatch.${kind}`), text)));
+  return h(
+    "ul.legend",
+    entries.filter(Boolean).map(([kind, text]) => h("li", h(`i.swatch.${kind}`), text)),
+  );
 }

@@ -23,7 +23,10 @@ export function wallClock(time, zone = displayZone()) {
   }
   if (!formats.has(zone)) {
     // Swedish dates are written in the ISO order, which is also what plotly reads.
-    formats.set(zone, new Intl.DateTimeFormat("sv-SE", { timeZone: zone, dateStyle: "short", timeStyle: "medium" }));
+    formats.set(
+      zone,
+      new Intl.DateTimeFormat("sv-SE", { timeZone: zone, dateStyle: "short", timeStyle: "medium" }),
+    );
   }
   return formats.get(zone).format(new Date(time));
 }

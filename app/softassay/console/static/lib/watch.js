@@ -12,7 +12,8 @@ export function watch(path, query, onAnswer, onLost) {
   let lastAnswered = null;
   // The wall clock can be set back, and the steady clock stops while the computer sleeps.
   const stamp = () => ({ wall: Date.now(), steady: performance.now() });
-  const isOld = (then) => Math.max(Date.now() - then.wall, performance.now() - then.steady) > FRESH_SECONDS * 1000;
+  const isOld = (then) =>
+    Math.max(Date.now() - then.wall, performance.now() - then.steady) > FRESH_SECONDS * 1000;
 
   function lose(message) {
     shown = null;

@@ -9,17 +9,29 @@ import { datasetAddress } from "../parts/model.js";
 
 const OPERATORS = [">", ">=", "<", "<=", "==", "!="];
 
-const namesOf = (dataset, ...kinds) => dataset.columns.filter((each) => kinds.includes(each.kind)).map((each) => [each.name]);
+const namesOf = (dataset, ...kinds) =>
+  dataset.columns.filter((each) => kinds.includes(each.kind)).map((each) => [each.name]);
 
 export async function render(query) {
   const datasets = (await getAll("/datasets")).filter((each) => !each.window && namesOf(each, "time").length);
-  const title = heading("Align a log with assays", { back: ["#/data", "Data"], detail: "Each assay gets one row, with every tag's mean over the time in which it was sampled." });
+  const title = heading("Align a log with assays", {
+    back: ["#/data", "Data"],
+    detail: "Each assay gets one row, with every tag's mean over the time in which it was sampled.",
+  });
   if (datasets.length < 2) {
-    return [title, empty("This needs two uploads with a time column: the process log and the lab's results.", link("#/data", "Upload data", "primary"))];
+    return [
+      title,
+      empty(
+        "This needs two uploads with a time column: the process log and the lab's results.",
+        link("#/data", "Upload data", "primary"),
+      ),
+    ];
   }
-  // A first guess: the dataset we came from and the newest other one, of which the longer is the log.
+  // A first guess: the dataset we came from and the one uploaded nearest to it in time, of which the longer is the log.
   const first = datasets.find((each) => each.id === query.with) ?? datasets[0];
-  const [log, lab] = [first, datasets.find((each) => each !== first)].sort((a, b) => b.rows - a.rows);
+  const apart = (each) => Math.abs(Date.parse(each.created) - Date.parse(first.created));
+  const [second] = datasets.filter((each) => each !== first).sort((a, b) => apart(a) - apart(b));
+  const [log, lab] = [first, second].sort((a, b) => b.rows - a.rows);
   const delays = h("div.stack");
 
   function side(name, label, chosen, build) {
@@ -30,9 +42,21 @@ export async function render(query) {
   }
 
   async function onSubmit({ tag, operator, value, coverage, ...values }) {
-    const running = tag && { tag, operator, value: Number.isFinite(Number(typedNumber(value))) ? Number(typedNumber(value)) : value };
-    const pairs = [...delays.children].map((row) => [row.querySelector("select").value, row.querySelector("input").value.trim()]);
-    const request = { ...values, running, min_coverage: Number(coverage), delays: Object.fromEntries(pairs.filter(([, delay]) => delay)) };
+    const running = tag && {
+      tag,
+      operator,
+      value: Number.isFinite(Number(typedNumber(value))) ? Number(typedNumber(value)) : value,
+    };
+    const pairs = [...delays.children].map((row) => [
+      row.querySelector("select").value,
+      row.querySelector("input").value.trim(),
+    ]);
+    const request = {
+      ...values,
+      running,
+      min_coverage: Number(coverage),
+      delays: Object.fromEntries(pairs.filter(([, delay]) => delay)),
+    };
     go(datasetAddress((await post("/datasets/align", request)).id));
   }
 
@@ -43,7 +67,11 @@ export async function render(query) {
       h(
         "div.columns",
         panel("Lab results", {}, side("assays", "Assays", lab, labFields)),
-        panel("Process log", {}, side("process", "Log", log, (dataset) => logFields(dataset, delays))),
+        panel(
+          "Process log",
+          {},
+          side("process", "Log", log, (dataset) => logFields(dataset, delays)),
+        ),
       ),
     ),
   ];
@@ -56,14 +84,32 @@ function labFields(dataset) {
     fill(
       period,
       mode === "columns"
-        ? fields(field("Start of sampling", select("start", times)), field("End of sampling", select("end", times, times[1][0])))
-        : field("Length of sampling", input("window", { required: true, placeholder: "6h" }), "It ends at the assay's time. Write it with a unit: 6h, 30m."),
+        ? fields(
+            field("Start of sampling", select("start", times)),
+            field("End of sampling", select("end", times, times[1][0])),
+          )
+        : field(
+            "Length of sampling",
+            input("window", { required: true }),
+            "It ends at the assay's time. Write it with a unit: 6h, 30m.",
+          ),
     );
-  const modes = [["columns", "Two columns give its start and end"], ["window", "A fixed length"]];
+  const modes = [
+    ["columns", "Two columns give its start and end"],
+    ["window", "A fixed length"],
+  ];
   show(times.length > 1 ? "columns" : "window");
   return [
-    field("Result", select("target", [...namesOf(dataset, "number"), ...namesOf(dataset, "category")]), "The column that the sensor is to estimate."),
-    times.length > 1 && field("Sampling period", select(null, modes, "columns", { onchange: ({ target }) => show(target.value) })),
+    field(
+      "Result",
+      select("target", [...namesOf(dataset, "number"), ...namesOf(dataset, "category")]),
+      "The column that the sensor is to estimate.",
+    ),
+    times.length > 1 &&
+      field(
+        "Sampling period",
+        select(null, modes, "columns", { onchange: ({ target }) => show(target.value) }),
+      ),
     period,
   ];
 }
@@ -87,15 +133,37 @@ function logFields(dataset, delays) {
   delays.replaceChildren();
   return [
     times.length > 1 && field("Time column", select("time", times)),
-    h("div.inline", field("The plant runs when", select("tag", [["", "Always"], ...tags], "", { onchange })), operator, value),
+    h(
+      "div.inline",
+      field("The plant runs when", select("tag", [["", "Always"], ...tags], "", { onchange })),
+      operator,
+      value,
+    ),
     checkbox("suggest_delays", "Find each tag's delay, where the data clearly show one"),
     disclosure(
       "Delays and gaps",
       delays,
       h("div.actions", h("button", { type: "button", onclick: addDelay }, "Add a known delay")),
       fields(
-        field("A reading holds for", input("max_hold", { placeholder: "From the log" }), "When no other follows."),
-        field("Least coverage", select("coverage", [["0.25", "25%"], ["0.5", "50%"], ["0.75", "75%"], ["0.9", "90%"]], "0.5"), "Of a window, for a tag's mean to count."),
+        field(
+          "A reading holds for",
+          input("max_hold", { placeholder: "From the log" }),
+          "When no other follows.",
+        ),
+        field(
+          "Least coverage",
+          select(
+            "coverage",
+            [
+              ["0.25", "25%"],
+              ["0.5", "50%"],
+              ["0.75", "75%"],
+              ["0.9", "90%"],
+            ],
+            "0.5",
+          ),
+          "Of a window, for a tag's mean to count.",
+        ),
       ),
     ),
   ];

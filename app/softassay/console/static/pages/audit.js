@@ -13,15 +13,22 @@ export async function render(_query, model) {
     panel(
       "Changes",
       { note: `Newest first, with times in ${displayZone()}. Entries are only ever added.` },
-      paged((paging) => get("/audit", { ...paging, model }), ({ items }) => listing(items, !model)),
+      paged(
+        (paging) => get("/audit", { ...paging, model }),
+        ({ items }) => listing(items, !model),
+      ),
     ),
   ];
 }
 
 function described(value) {
-  if (value === null || typeof value !== "object") return typeof value === "boolean" ? String(value) : exact(value, 4);
+  if (value === null || typeof value !== "object")
+    return typeof value === "boolean" ? String(value) : exact(value, 4);
   const nested = (each) => (typeof each === "object" ? `(${described(each)})` : described(each));
-  return Object.entries(value).filter(([, each]) => each != null).map(([name, each]) => `${name} ${nested(each)}`).join(", ");
+  return Object.entries(value)
+    .filter(([, each]) => each != null)
+    .map(([name, each]) => `${name} ${nested(each)}`)
+    .join(", ");
 }
 
 function listing(entries, withModel) {

@@ -1,13 +1,24 @@
 // One dataset: what was understood, a way to correct it, a plot of any tag, and its rows.
 import { download, get, remove, url, withQuery } from "../lib/api.js";
 import { h, tagName } from "../lib/dom.js";
-import { NONE, count, decimalsFor, exact, fixed, percent, withUnit } from "../lib/format.js";
+import { NONE, count, decimalsOfTag, exact, fixed, percent, withUnit } from "../lib/format.js";
 import { dots, line, plot } from "../lib/plot.js";
 import { dateTime, wallClock } from "../lib/time.js";
 import { go } from "../lib/visit.js";
 import { action, audited, dialog, field, select } from "../parts/forms.js";
-import { disclosure, facts, heading, later, link, notes, notice, panel, prose, toast } from "../parts/layout.js";
-import { datasetAddress } from "../parts/model.js";
+import {
+  disclosure,
+  facts,
+  heading,
+  later,
+  link,
+  notes,
+  notice,
+  panel,
+  prose,
+  toast,
+} from "../parts/layout.js";
+import { alignedTarget, datasetAddress } from "../parts/model.js";
 import { column, numeric, paged, table, tagTable } from "../parts/tables.js";
 import { dropZone, originals, readingFields, sendFiles } from "../parts/upload.js";
 
@@ -24,29 +35,43 @@ export async function render(_query, id) {
   const canAlign = !window && columns.some((each) => each.kind === "time");
   const actions = [
     canAlign && link(withQuery("#/align", { with: id }), "Align…"),
-    link(withQuery("#/fit", { dataset: id }), "Fit a sensor", "primary"),
+    link(withQuery("#/fit", { dataset: id }), "Fit a sensor", canAlign ? "plain" : "primary"),
   ];
   return [
-    heading(dataset.name, { back: ["#/data", "Data"], detail: `${count(dataset.rows, "row")} · ${count(columns.length, "column")}`, actions }),
+    heading(dataset.name, {
+      back: ["#/data", "Data"],
+      detail: `${count(dataset.rows, "row")} · ${count(columns.length, "column")}`,
+      actions,
+    }),
     understood(dataset, path),
     chart,
     panel("Columns", {}, columnsTable(dataset, chart.show)),
     rowsPanel(dataset, path),
-    h("div.actions", action("Download as CSV", () => download(`${path}/csv`, `${id}.csv`)), deleteButton(dataset, path)),
+    h(
+      "div.actions",
+      action("Download as CSV", () => download(`${path}/csv`, `${id}.csv`)),
+      deleteButton(dataset, path),
+    ),
   ];
 }
 
 function understood(dataset, path) {
   const { window, skipped, sources, conventions } = dataset;
   const zone = conventions.timezone;
-  const delays = Object.entries(window?.delays ?? {}).map(([tag, delay]) => h("li", tagName(tag), `: ${delay}`));
+  const time = dataset.columns.find((each) => each.kind === "time");
+  const delays = Object.entries(window?.delays ?? {}).map(([tag, delay]) =>
+    h("li", tagName(tag), `: ${delay}`),
+  );
   const skippedColumns = [
     numeric("Row", (each) => String(each.row)),
     column("Start", (each) => dateTime(each.start, zone), "tight"),
     column("End", (each) => dateTime(each.end, zone), "tight"),
     column("Why", (each) => prose(each.reason), "name"),
   ];
-  const skippedPage = async ({ offset, limit }) => ({ items: skipped.slice(offset, offset + limit), total: skipped.length });
+  const skippedPage = async ({ offset, limit }) => ({
+    items: skipped.slice(offset, offset + limit),
+    total: skipped.length,
+  });
   const actions = !window && [
     (!sources.length || originals.has(dataset.id)) && action("Correct…", () => correct(dataset)),
     action("Add rows…", () => extend(path)),
@@ -55,15 +80,25 @@ function understood(dataset, path) {
     window ? "How it was aligned" : "What was understood",
     { actions },
     facts(
-      dataset.columns.some((each) => each.kind === "time") && ["Times are shown in", zone],
+      time && ["Period", `${dateTime(time.min, zone)} to ${dateTime(time.max, zone)}`],
+      time && ["Times are shown in", zone],
       window && ["Window", window.length],
-      window?.running && ["Running when", tagName(`${window.running.tag} ${window.running.operator} ${window.running.value}`)],
+      window?.running && [
+        "Running when",
+        tagName(`${window.running.tag} ${window.running.operator} ${window.running.value}`),
+      ],
       window && ["Least coverage", percent(window.min_coverage)],
       delays.length > 0 && ["Delays", h("ul.chips", delays)],
     ),
     notes(dataset.notes),
     skipped.length > 0 &&
-      notice("warning", disclosure(`${count(skipped.length, "assay")} left out`, paged(skippedPage, ({ items }) => table("Assays left out", skippedColumns, items), 10))),
+      notice(
+        "quiet",
+        disclosure(
+          `${count(skipped.length, "assay")} left out`,
+          paged(skippedPage, ({ items }) => table("Assays left out", skippedColumns, items), 10),
+        ),
+      ),
   );
 }
 
@@ -72,15 +107,30 @@ function correct(dataset) {
   const original = originals.get(dataset.id);
   const zone = !original && dropZone(`Choose ${dataset.name} again`);
   const status = h("p.muted", { role: "status" });
-  const kinds = new Map(Object.keys(KINDS).flatMap((kind) => (original?.options[kind] ?? []).map((name) => [name, kind])));
+  const kinds = new Map(
+    Object.keys(KINDS).flatMap((kind) => (original?.options[kind] ?? []).map((name) => [name, kind])),
+  );
   const kindOf = ({ name, kind }) =>
-    select(null, Object.entries(KINDS), kind, { "aria-label": `Kind of ${name}`, onchange: ({ target }) => kinds.set(name, target.value) });
+    select(null, Object.entries(KINDS), kind, {
+      "aria-label": `Kind of ${name}`,
+      onchange: ({ target }) => kinds.set(name, target.value),
+    });
 
   async function onSubmit(values) {
-    const forced = Object.keys(KINDS).map((kind) => [kind, [...kinds.keys()].filter((name) => kinds.get(name) === kind)]);
-    const corrected = await sendFiles(original?.path ?? "/datasets", original?.files ?? zone.files, { ...values, ...Object.fromEntries(forced) }, status);
+    const forced = Object.keys(KINDS).map((kind) => [
+      kind,
+      [...kinds.keys()].filter((name) => kinds.get(name) === kind),
+    ]);
+    const corrected = await sendFiles(
+      original?.path ?? "/datasets",
+      original?.files ?? zone.files,
+      { ...values, ...Object.fromEntries(forced) },
+      status,
+    );
     if (original) {
-      await remove(url`/datasets/${dataset.id}`, { reason: `Read again as ${corrected.id}` }).catch((error) => toast(`The earlier reading stays. ${error.message}`));
+      await remove(url`/datasets/${dataset.id}`, { reason: `Read again as ${corrected.id}` }).catch((error) =>
+        toast(`The earlier reading stays. ${error.message}`),
+      );
     }
     go(datasetAddress(corrected.id));
   }
@@ -90,7 +140,15 @@ function correct(dataset) {
     { submit: "Read it again", onSubmit },
     zone || h("p.muted", "The new reading replaces this one."),
     readingFields(original?.options),
-    disclosure("The kind of each column", tagTable("Kinds", [column("Column", (each) => tagName(each.name), "name"), column("Kind", kindOf, "tight")], dataset.columns, (each) => each.name)),
+    disclosure(
+      "The kind of each column",
+      tagTable(
+        "Kinds",
+        [column("Column", (each) => tagName(each.name), "name"), column("Kind", kindOf, "tight")],
+        dataset.columns,
+        (each) => each.name,
+      ),
+    ),
     status,
   );
 }
@@ -98,22 +156,49 @@ function correct(dataset) {
 function extend(path) {
   const zone = dropZone("Drop the later export here, or choose it");
   const status = h("p.muted", { role: "status" });
-  const onSubmit = async (values) => go(datasetAddress((await sendFiles(`${path}/rows`, zone.files, values, status)).id));
+  const onSubmit = async (values) =>
+    go(datasetAddress((await sendFiles(`${path}/rows`, zone.files, values, status)).id));
   const text = "The result is a new dataset. This one, and the models fitted on it, do not change.";
-  dialog("Add rows", { submit: "Add", onSubmit }, h("p.muted", text), zone, disclosure("How to read it", readingFields()), status);
+  dialog(
+    "Add rows",
+    { submit: "Add", onSubmit },
+    h("p.muted", text),
+    zone,
+    disclosure("How to read it", readingFields()),
+    status,
+  );
 }
 
-function plotPanel({ conventions }, numbers, path) {
-  const choice = select(null, numbers.map((each) => [each.name]), null, { onchange: () => content.refresh() });
+function plotPanel(dataset, numbers, path) {
+  const { conventions } = dataset;
+  const choice = select(
+    null,
+    numbers.map((each) => [each.name]),
+    alignedTarget(dataset),
+    { onchange: () => content.refresh() },
+  );
   const chart = plot("The chosen column", { height: 280 });
   const content = later(async () => {
     const series = await get(`${path}/series`, { column: choice.value });
     if (series.column !== choice.value) return null;
     const x = series.time ? series.x.map((time) => wallClock(time, conventions.timezone)) : series.x;
-    const hover = x.map((at, place) => [series.time ? at : `Row ${at}`, withUnit(exact(series.y[place], 6), series.unit)]);
+    const hover = x.map((at, place) => [
+      series.time ? at : `Row ${at}`,
+      withUnit(exact(series.y[place], 6), series.unit),
+    ]);
     const style = series.total > MOST_DOTS ? line("trace", { width: 1 }) : dots("trace", { size: 6 });
-    chart.draw([{ x, y: series.y, hover, ...style }], { x: series.time ? { type: "date" } : { title: "Row" }, y: { title: series.unit } });
-    return [chart, series.total > x.length && h("p.muted", `${count(series.total, "point")}, thinned to ${fixed(x.length, 0)} with the peaks kept.`)];
+    chart.draw([{ x, y: series.y, hover, ...style }], {
+      x: series.time ? { type: "date" } : { title: "Row" },
+      y: { title: series.unit },
+    });
+    return [
+      chart,
+      series.total > x.length &&
+        h(
+          "p.muted",
+          `${count(series.total, "point")}, thinned to ${fixed(x.length, 0)} with the peaks kept.`,
+        ),
+    ];
   });
   const element = h("section.panel", { "aria-label": "Plot" }, field("Plot", choice), content);
   element.show = (name) => {
@@ -126,11 +211,19 @@ function plotPanel({ conventions }, numbers, path) {
 }
 
 function columnsTable({ columns, rows, conventions }, showPlot) {
-  const name = ({ name, kind }) => (kind === "number" ? h("button.link", { type: "button", title: "Plot", onclick: () => showPlot(name) }, tagName(name)) : tagName(name));
+  const name = ({ name, kind }) =>
+    kind === "number"
+      ? h("button.link", { type: "button", title: "Plot", onclick: () => showPlot(name) }, tagName(name))
+      : tagName(name);
   const figure = (key) => (each) =>
-    each.kind === "time" ? dateTime(each[key], conventions.timezone) : fixed(each[key], decimalsFor(Math.max(Math.abs(each.min), Math.abs(each.max)), 4));
+    each.kind === "time" ? dateTime(each[key], conventions.timezone) : fixed(each[key], decimalsOfTag(each));
   const remarks = ({ gaps, censored }) =>
-    [...Object.entries(gaps).map(([text, times]) => `“${text}” × ${fixed(times, 0)}`), censored && `${fixed(censored, 0)} beyond a detection limit`].filter(Boolean).join(", ");
+    [
+      ...Object.entries(gaps).map(([text, times]) => `“${text}” × ${fixed(times, 0)}`),
+      censored && `${fixed(censored, 0)} beyond a detection limit`,
+    ]
+      .filter(Boolean)
+      .join(", ");
   const gaps = ({ missing }) => (missing ? `${fixed(missing, 0)} (${percent(missing / rows, 1)})` : NONE);
   return tagTable(
     "Columns",
@@ -152,11 +245,21 @@ function columnsTable({ columns, rows, conventions }, showPlot) {
 function rowsPanel({ columns, conventions }, path) {
   const shown = columns.slice(0, MOST_PREVIEW_COLUMNS).map(({ name, kind }) => {
     const title = h("span.clipped", { title: name }, tagName(name));
-    if (kind === "time") return column(title, (row) => (row[name] ? wallClock(row[name], conventions.timezone) : NONE), "tight");
-    return column(title, (row) => exact(row[name], 6), kind === "number" ? "number" : "tight");
+    if (kind === "time")
+      return column(title, (row) => (row[name] ? wallClock(row[name], conventions.timezone) : NONE), "tight");
+    return column(title, (row) => exact(row[name]), kind === "number" ? "number" : "tight");
   });
-  const note = shown.length < columns.length && `The first ${shown.length} columns. The download has them all.`;
-  return panel("Rows", { note }, paged((paging) => get(`${path}/rows`, paging), ({ rows }) => table("Rows", shown, rows), 10));
+  const note =
+    shown.length < columns.length && `The first ${shown.length} columns. The download has them all.`;
+  return panel(
+    "Rows",
+    { note },
+    paged(
+      (paging) => get(`${path}/rows`, paging),
+      ({ rows }) => table("Rows", shown, rows),
+      10,
+    ),
+  );
 }
 
 function deleteButton({ name }, path) {

@@ -28,15 +28,24 @@ export function render() {
   const sending = form({ submit: "Read the file", onSubmit, beside: status }, zone, options);
   sending.classList.add("untouched");
   return [
-    heading("Data", { detail: "Process logs, lab results, and the training sets made from them.", actions: link("#/align", "Align a log with assays") }),
+    heading("Data", {
+      detail: "Process logs, lab results, and the training sets made from them.",
+      actions: link("#/align", "Align a log with assays"),
+    }),
     h("section.panel", { "aria-label": "Upload" }, sending),
-    panel("Datasets", {}, paged((paging) => get("/datasets", paging), listing)),
+    panel(
+      "Datasets",
+      {},
+      paged((paging) => get("/datasets", paging), listing),
+    ),
   ];
 }
 
 function period({ columns, conventions }) {
   const time = columns.find((each) => each.kind === "time" && each.min);
-  return time ? [time.min, time.max].map((end) => wallClock(end, conventions.timezone).slice(0, 10)).join(" to ") : NONE;
+  return time
+    ? [time.min, time.max].map((end) => wallClock(end, conventions.timezone).slice(0, 10)).join(" to ")
+    : NONE;
 }
 
 function listing({ items }) {

@@ -1,13 +1,14 @@
 // A fit in progress. When it succeeds, its version takes this page's place.
 import { get, remove, url, withQuery } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { h, patch } from "../lib/dom.js";
 import { percent } from "../lib/format.js";
 import { every, reload } from "../lib/visit.js";
 import { action } from "../parts/forms.js";
 import { heading, link, notice, prose } from "../parts/layout.js";
 import { versionAddress, versionPath } from "../parts/model.js";
 
-const WAITING = "Waiting for a worker. If this lasts, another fit is running or no worker is: `softassay worker` starts one.";
+const WAITING =
+  "Waiting for a worker. If this lasts, another fit is running or no worker is: `softassay worker` starts one.";
 
 export async function render(_query, id) {
   const path = url`/jobs/${id}`;
@@ -20,33 +21,48 @@ export async function render(_query, id) {
   const trouble = h("div");
 
   function show({ status, progress }) {
-    if (status === "succeeded") location.replace(versionAddress(job.model, job.version));
-    else if (status === "failed" || status === "cancelled") reload();
-    else {
-      if (status === "running") bar.value = progress;
-      fill(state, status === "running" ? h("strong", `Fitting… ${percent(progress)}`) : prose(WAITING));
+    const address = versionAddress(job.model, job.version);
+    if (status === "running") bar.value = progress;
+    if (status === "running" || status === "queued") {
+      patch(state, status === "running" ? h("strong", `Fitting… ${percent(progress)}`) : prose(WAITING));
       return true;
     }
+    if (status === "succeeded" && location.hash !== address) location.replace(address);
+    else reload();
     return false;
   }
 
   every(0.4, async () => {
     try {
       const latest = await get(path, {}, 10);
-      fill(trouble);
+      patch(trouble);
       return show(latest);
     } catch (error) {
-      fill(trouble, notice("warning", `${error.message} The fit is not lost: it goes on when the service is back.`));
+      patch(
+        trouble,
+        notice("warning", `${error.message} The fit is not lost: it goes on when the service is back.`),
+      );
     }
   });
   const cancel = action("Cancel the fit", () => remove(path).then(reload));
-  return [title, h("section.panel", state, bar, trouble, h("div.actions", cancel, h("span.muted", "You can leave this page. The fit goes on.")))];
+  return [
+    title,
+    h(
+      "section.panel",
+      state,
+      bar,
+      trouble,
+      h("div.actions", cancel, h("span.muted", "You can leave this page. The fit goes on.")),
+    ),
+  ];
 }
 
 async function ended(job) {
   const { name, dataset, target, limit } = await get(versionPath(job.model, job.version));
   return [
-    job.status === "failed" ? notice("alarm", h("strong", "The fit failed. "), prose(job.error)) : notice("quiet", "The fit was cancelled."),
+    job.status === "failed"
+      ? notice("alarm", h("strong", "The fit failed. "), prose(job.error))
+      : notice("quiet", "The fit was cancelled."),
     h("div.actions", link(withQuery("#/fit", { name, dataset, target, limit }), "Fit again", "primary")),
   ];
 }

@@ -20,7 +20,11 @@ export async function render(_query, name) {
     const feedback = await get(`${path}/feedback`);
     return [driftNotice(feedback), columns(driftPanel(active, feedback), inputDriftPanel(feedback))];
   });
-  const assays = paged((paging) => get(`${path}/assays`, paging), ({ items }) => assayTable(active, items, path), 10);
+  const assays = paged(
+    (paging) => get(`${path}/assays`, paging),
+    ({ items }) => assayTable(active, items, path),
+    10,
+  );
   const retrain = audited("Retrain with these assays", {
     submit: "Retrain",
     title: `Retrain ${name}?`,
@@ -44,8 +48,12 @@ function entryPanel(version, path, onStored) {
     result.replaceChildren();
     const period = { start: typedInstant(start ?? end), end: typedInstant(end) };
     const assay = await post(`${path}/assays`, { ...period, value: takesLabel ? value : typedNumber(value) });
-    const beside = assay.estimate ? `The estimate for those hours was ${quantity(version, assay.estimate.value)}.` : "There is no estimate for those hours.";
-    result.append(notice("quiet", h("p", h("strong", `Stored ${exact(assay.value)}. `), beside), notes(assay.notes)));
+    const beside = assay.estimate
+      ? `The estimate for those hours was ${quantity(version, assay.estimate.value)}.`
+      : "There is no estimate for those hours.";
+    result.append(
+      notice("quiet", h("p", h("strong", `Stored ${exact(assay.value)}. `), beside), notes(assay.notes)),
+    );
     entry.reset();
     onStored();
   }
@@ -53,11 +61,24 @@ function entryPanel(version, path, onStored) {
   const entry = form(
     { submit: "Store the assay", onSubmit },
     fields(
-      field("Sampling began", time("start", false), "Leave it empty for a spot sample."),
+      field(
+        "Sampling began",
+        time("start", false),
+        version.window
+          ? `If empty, ${version.window.length} before the end.`
+          : "Leave it empty for a spot sample.",
+      ),
       field("Sampling ended", time("end", true), `In ${displayZone()} time.`),
       takesLabel
-        ? field("Result", select("value", [["", "Choose a label"], ...version.labels], "", { required: true }))
-        : field(titled("Result", version.unit), input("value", { required: true }), "A number, or such as <0.002."),
+        ? field(
+            "Result",
+            select("value", [["", "Choose a label"], ...version.labels], "", { required: true }),
+          )
+        : field(
+            titled("Result", version.unit),
+            input("value", { required: true }),
+            "A number, or such as <0.002.",
+          ),
     ),
   );
   return panel("Enter an assay", {}, entry, result);
@@ -69,7 +90,9 @@ function assayTable(version, assays, path) {
   const [yes, no] = version.labels ? ["Right", "Wrong"] : ["Inside", "Outside"];
   const verdict = ({ covered }) => (covered == null ? NONE : covered ? yes : badge("warning", no));
   const source = ({ estimate }) =>
-    estimate ? `${estimate.basis === "replayed" ? "Replayed" : "Published"}, ${estimate.version ? `version ${estimate.version}` : "several versions"}` : "No estimate";
+    estimate
+      ? `${estimate.basis === "replayed" ? "Replayed" : "Published"}, ${estimate.version ? `version ${estimate.version}` : "several versions"}`
+      : "No estimate";
   const erase = (assay) =>
     audited("Delete", {
       destroys: true,
@@ -84,7 +107,8 @@ function assayTable(version, assays, path) {
     numeric("Lab", (assay) => exact(assay.value)),
     numeric("Estimate", (assay) => quantity(version, assay.estimate?.value)),
     !version.labels && numeric("Residual", (assay) => signed(assay.residual, decimals)),
-    !version.labels && numeric("Interval", ({ estimate }) => span(estimate?.lower, estimate?.upper, decimals)),
+    !version.labels &&
+      numeric("Interval", ({ estimate }) => span(estimate?.lower, estimate?.upper, decimals)),
     column("", verdict, "tight"),
     column("Estimate from", source, "tight"),
     column("", erase, "controls"),

@@ -1,7 +1,7 @@
 // A sensor in service: its value, its trend and the inputs behind it.
 import { get, getAll, url, withQuery } from "../lib/api.js";
 import { h, tagName } from "../lib/dom.js";
-import { decimalsFor, decimalsOf, fixed, percent, signed, span } from "../lib/format.js";
+import { decimalsOf, decimalsOfTag, fixed, percent, signed, span } from "../lib/format.js";
 import { clock } from "../lib/time.js";
 import { reload } from "../lib/visit.js";
 import { watch } from "../lib/watch.js";
@@ -26,49 +26,87 @@ export async function render(_query, name) {
     // Someone has promoted another version. This poll may also be the one that lags, so ask again first.
     if (estimate.version !== active.version) {
       plate.lose(`Version ${estimate.version} is answering. This page is catching up.`);
-      return get(path).then((model) => model.active_version !== active.version && reload(), () => {});
+      return get(path).then(
+        (model) => model.active_version !== active.version && reload(),
+        () => {},
+      );
     }
     plate.show(estimate, active);
     const hasReadings = !estimate.reasons.some(({ code }) => code === "no_readings");
-    if (hasReadings !== hasInputs) inputs.replaceChildren(hasReadings ? inputsPanel(active, path) : feedPanel(active));
+    if (hasReadings !== hasInputs)
+      inputs.replaceChildren(hasReadings ? inputsPanel(active, path) : feedPanel(active));
     hasInputs = hasReadings;
   }
   watch("/predict", { model: name }, onAnswer, plate.lose);
 
   const drift = h("div");
-  if (assays.length) get(`${path}/feedback`).then((feedback) => drift.append(driftNotice(feedback) || []), () => {});
-  return [modelHeading(loaded, ""), drift, h("section.panel", { "aria-label": "Live estimate" }, plate), trendPanel(active, assays), inputs];
+  if (assays.length)
+    get(`${path}/feedback`).then(
+      (feedback) => drift.append(driftNotice(feedback) || []),
+      () => {},
+    );
+  return [
+    modelHeading(loaded, ""),
+    drift,
+    h("section.panel", { "aria-label": "Live estimate" }, plate),
+    trendPanel(active, assays),
+    inputs,
+  ];
 }
 
 /** A snapshot that says when it was taken: a table of 300 tags must not move under the reader. */
 function inputsPanel(version, path) {
   const content = later(async () => {
-    const [window, estimate] = await Promise.all([get(`${path}/window`), get("/predict", { model: version.name, contributions: true })]);
+    const [window, estimate] = await Promise.all([
+      get(`${path}/window`),
+      get("/predict", { model: version.name, contributions: true }),
+    ]);
     const effects = estimate.contributions?.tags;
-    const rows = version.statistics.map((each, at) => ({ ...each, unit: version.tags[at].unit, effect: effects?.[each.name] }));
+    const rows = version.statistics.map((each, at) => ({
+      ...each,
+      unit: version.tags[at].unit,
+      effect: effects?.[each.name],
+    }));
     rows.sort((a, b) => Math.abs(b.effect ?? 0) - Math.abs(a.effect ?? 0));
-    const decimals = (row) => decimalsFor(Math.max(Math.abs(row.min), Math.abs(row.max)), 4);
     const columns = [
       column("Tag", (row) => tagName(row.name), "name"),
-      numeric(version.window ? "Mean" : "Value", (row) => fixed(window.values[row.name], decimals(row))),
+      numeric(version.window ? "Mean" : "Value", (row) => fixed(window.values[row.name], decimalsOfTag(row))),
       rows.some((row) => row.unit) && column("Unit", (row) => row.unit, "tight"),
-      numeric("Range in training", (row) => span(row.min, row.max, decimals(row))),
+      numeric("Range in training", (row) => span(row.min, row.max, decimalsOfTag(row))),
       version.window && numeric("Coverage", (row) => percent(window.coverage[row.name])),
-      effects && numeric(version.labels ? "Effect on the probability" : "Effect on the estimate", (row) => signed(row.effect, version.labels ? 2 : decimalsOf(version))),
+      effects &&
+        numeric(version.labels ? "Effect on the probability" : "Effect on the estimate", (row) =>
+          signed(row.effect, version.labels ? 2 : decimalsOf(version)),
+        ),
     ];
     const taken = version.window ? `Means over the ${version.window.length} up to` : "As they stood at";
-    return [h("p.muted", `${taken} ${clock(window.end)}. This table does not update by itself.`), tagTable("Inputs", columns, rows, (row) => row.name)];
+    return [
+      h("p.muted", `${taken} ${clock(window.end)}. This table does not update by itself.`),
+      tagTable("Inputs", columns, rows, (row) => row.name),
+    ];
   });
   return panel("Inputs", { actions: action("Refresh", content.refresh) }, content);
 }
 
 function feedPanel({ name, statistics }) {
-  const values = statistics.map((tag) => [tag.name, tag.shares ? Object.keys(tag.shares)[0] : Number(tag.mean?.toPrecision(4))]);
+  const values = statistics.map((tag) => [
+    tag.name,
+    tag.shares ? Object.keys(tag.shares)[0] : Number(tag.mean?.toPrecision(4)),
+  ]);
   const body = JSON.stringify({ readings: [{ values: Object.fromEntries(values) }] }, null, 2);
   return panel(
     "Feed this sensor",
     {},
-    empty("It has no recent readings. Have the DCS or the historian send its tags, and poll for the estimate."),
-    disclosure("The two calls", h("pre", { tabindex: 0 }, `GET ${location.origin}${withQuery("/predict", { model: name })}\n\nPOST ${location.origin}/readings\n${body}`)),
+    empty(
+      "It has no recent readings. Have the DCS or the historian send its tags, and poll for the estimate.",
+    ),
+    disclosure(
+      "The two calls",
+      h(
+        "pre",
+        { tabindex: 0 },
+        `GET ${location.origin}${withQuery("/predict", { model: name })}\n\nPOST ${location.origin}/readings\n${body}`,
+      ),
+    ),
   );
 }

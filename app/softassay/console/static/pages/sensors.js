@@ -7,7 +7,7 @@ import { watch } from "../lib/watch.js";
 import { faceplate } from "../parts/faceplate.js";
 import { importButton } from "../parts/import.js";
 import { empty, heading, link, loading, notice, panel } from "../parts/layout.js";
-import { datasetLink, modelAddress, versionAddress, versionPath } from "../parts/model.js";
+import { modelAddress, provenance, versionPath } from "../parts/model.js";
 import { sparkline } from "../parts/sparkline.js";
 import { column, table } from "../parts/tables.js";
 
@@ -40,7 +40,11 @@ export async function render() {
 
   watch("/sensors", {}, onAnswer, onLost);
   every(60, () => Promise.all([...cards.values()].map((each) => each.drawTrend())), { now: false });
-  return [heading("Sensors", { actions: models.length > 0 && [importButton(), link("#/fit", "Fit a sensor")] }), list, idle];
+  return [
+    heading("Sensors", { actions: models.length > 0 && [importButton(), link("#/fit", "Fit a sensor")] }),
+    list,
+    idle,
+  ];
 }
 
 function card({ model, version: number }) {
@@ -53,8 +57,7 @@ function card({ model, version: number }) {
 
   async function loadVersion() {
     version = await get(versionPath(model, number));
-    const source = version.dataset && [" · fitted on ", datasetLink(version.dataset)];
-    fill(about, `${version.target} · `, h("a", { href: versionAddress(model, number) }, `version ${number}`), source);
+    fill(about, provenance(version));
     if (latest) plate.show(latest, version);
     element.drawTrend();
   }
@@ -62,20 +65,25 @@ function card({ model, version: number }) {
   element.show = (estimate) => {
     latest = estimate;
     if (version) plate.show(estimate, version);
-    else asking ??= loadVersion().catch((error) => plate.lose(error.message)).finally(() => (asking = null));
+    else
+      asking ??= loadVersion()
+        .catch((error) => plate.lose(error.message))
+        .finally(() => (asking = null));
   };
   element.lose = (...why) => {
     latest = null;
     plate.lose(...why);
   };
   element.drawTrend = async () => {
-    if (version) fill(trend, await sparkline(version).catch(() => h("p.blank", "The trend is not available")));
+    if (version)
+      fill(trend, await sparkline(version).catch(() => h("p.blank", "The trend is not available")));
   };
   return element;
 }
 
 function welcome(models) {
-  if (models.length) return empty("No sensor is in service. Open a model below and promote one of its versions.");
+  if (models.length)
+    return empty("No sensor is in service. Open a model below and promote one of its versions.");
   const step = (title, text) => h("li", h("strong", title), h("span.muted", text));
   return panel(
     "No sensors yet",

@@ -7,7 +7,8 @@ import { notice, prose } from "../parts/layout.js";
 
 export function render(_query, refusal) {
   function onSubmit({ secret, remember }) {
-    if (!/^[!-~]+$/.test(secret ?? "")) throw new Error("A key has only Latin letters, digits and signs, and no spaces. Paste it again.");
+    if (!/^[!-~]+$/.test(secret ?? ""))
+      throw new Error("A key has only Latin letters, digits and signs, and no spaces. Paste it again.");
     key.set(secret, remember);
     reload();
   }
@@ -19,7 +20,12 @@ export function render(_query, refusal) {
       { submit: "Sign in", onSubmit },
       field(
         "Key",
-        input("secret", { type: "password", required: true, autofocus: true, autocomplete: "current-password" }),
+        input("secret", {
+          type: "password",
+          required: true,
+          autofocus: true,
+          autocomplete: "current-password",
+        }),
         prose("This service needs a key. Whoever runs it makes one with `softassay keys create`."),
       ),
       checkbox("remember", "Stay signed in on this computer"),

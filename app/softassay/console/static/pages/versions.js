@@ -7,20 +7,39 @@ import { go, reload } from "../lib/visit.js";
 import { audited } from "../parts/forms.js";
 import { importButton } from "../parts/import.js";
 import { badge, empty, link, panel } from "../parts/layout.js";
-import { loadModel, modelAddress, modelHeading, promoteButton, scoreOf, statusBadge, versionAddress } from "../parts/model.js";
+import {
+  loadModel,
+  modelAddress,
+  modelHeading,
+  promoteButton,
+  scoreOf,
+  statusBadge,
+  versionAddress,
+} from "../parts/model.js";
 import { column, numeric, paged, table } from "../parts/tables.js";
 
 export async function render(_query, name) {
   const loaded = await loadModel(name);
   const { active } = loaded;
   const path = url`/models/${name}`;
-  const another = withQuery("#/fit", { name, dataset: active?.dataset, target: active?.target, limit: active?.limit });
+  const another = withQuery("#/fit", {
+    name,
+    dataset: active?.dataset,
+    target: active?.target,
+    limit: active?.limit,
+  });
   return [
     modelHeading(loaded, "/versions"),
     panel(
       "Versions",
-      { note: "Scores are held-out. Only those from the same dataset can be set against each other.", actions: [importButton(name), link(another, "Fit another")] },
-      paged((paging) => get(`${path}/versions`, paging), ({ items }) => listing(items, active?.version)),
+      {
+        note: "Scores are held-out. Only those from the same dataset can be set against each other.",
+        actions: [importButton(name), link(another, "Fit another")],
+      },
+      paged(
+        (paging) => get(`${path}/versions`, paging),
+        ({ items }) => listing(items, active?.version),
+      ),
     ),
     h("div.actions", active ? retireButton(name, path) : deleteButton(name, path)),
   ];
@@ -31,20 +50,41 @@ function listing(versions, activeNumber) {
   const ifFitted = (cell) => (version) => (version.validation ? cell(version) : NONE);
   const state = (version) => {
     if (version.status !== "succeeded") return statusBadge(version.status);
-    return [version.active && badge("normal", "In service"), " ", !version.validation.skill && badge("warning", "No proven skill")];
+    return [
+      version.active && badge("normal", "In service"),
+      " ",
+      !version.validation.skill && badge("warning", "No proven skill"),
+    ];
   };
   const actions = (version) =>
     version.status === "succeeded" &&
     !version.active &&
-    h("div.actions", activeNumber && link(modelAddress(version.name, `/compare/${version.version}`), "Compare"), promoteButton(version, activeNumber));
+    h(
+      "div.actions",
+      activeNumber && link(modelAddress(version.name, `/compare/${version.version}`), "Compare"),
+      promoteButton(version, activeNumber),
+    );
   const columns = [
-    column("Version", ({ name, version }) => h("a", { href: versionAddress(name, version) }, `Version ${version}`), "tight"),
+    column(
+      "Version",
+      ({ name, version }) => h("a", { href: versionAddress(name, version) }, `Version ${version}`),
+      "tight",
+    ),
     column("State", state, "tight"),
     column("Method", (version) => methodName(version.method), "tight"),
     numeric("Score", ifFitted(scoreOf)),
-    numeric("Rows", ifFitted((version) => fixed(version.validation.rows, 0))),
-    numeric("Tags", ifFitted((version) => fixed(version.features.length, 0))),
-    numeric("λ", ifFitted((version) => exact(version.lambda))),
+    numeric(
+      "Rows",
+      ifFitted((version) => fixed(version.validation.rows, 0)),
+    ),
+    numeric(
+      "Tags",
+      ifFitted((version) => fixed(version.features.length, 0)),
+    ),
+    numeric(
+      "λ",
+      ifFitted((version) => exact(version.lambda)),
+    ),
     column("Created", (version) => dateTime(version.created), "tight"),
     column("", actions, "controls"),
   ];
@@ -55,7 +95,8 @@ function retireButton(name, path) {
   return audited("Take out of service", {
     destroys: true,
     title: `Take ${name} out of service?`,
-    consequence: "Everything that polls it gets an error until a version is promoted again. The versions stay.",
+    consequence:
+      "Everything that polls it gets an error until a version is promoted again. The versions stay.",
     run: (reason) => remove(`${path}/active`, { reason }).then(reload),
   });
 }

@@ -1,7 +1,17 @@
 // Whether the sensor has drifted from the lab, or the plant from the training rows.
 import { put, remove, url } from "../lib/api.js";
 import { h, tagName } from "../lib/dom.js";
-import { count, decimalsFor, decimalsOf, exact, fixed, number, percent, signed, withUnit } from "../lib/format.js";
+import {
+  count,
+  decimalsFor,
+  decimalsOf,
+  exact,
+  fixed,
+  number,
+  percent,
+  signed,
+  withUnit,
+} from "../lib/format.js";
 import { dots, legend, level, line, plot } from "../lib/plot.js";
 import { reload } from "../lib/visit.js";
 import { audited } from "./forms.js";
@@ -9,17 +19,34 @@ import { badge, empty, figures, notice, panel } from "./layout.js";
 import { column, numeric, tagTable } from "./tables.js";
 
 export function driftNotice({ drift, cusum }) {
-  const how = cusum.direction ? `The lab's results keep coming in ${cusum.direction} the estimates.` : "The labels are wrong more often than in validation.";
-  return drift && notice("warning", h("p", h("strong", "The sensor has drifted. "), how, " Check the instruments, then retrain."));
+  const how = cusum.direction
+    ? `The lab's results keep coming in ${cusum.direction} the estimates.`
+    : "The labels are wrong more often than in validation.";
+  return (
+    drift &&
+    notice(
+      "warning",
+      h("p", h("strong", "The sensor has drifted. "), how, " Check the instruments, then retrain."),
+    )
+  );
 }
 
 export function driftPanel(version, feedback) {
   const { assays, cusum, coverage, expected_coverage: expected } = feedback;
   const title = "Drift from the lab";
-  if (!assays) return panel(title, {}, empty(`No assay has been held against version ${version.version} yet.`), biasRow(version, feedback.bias));
+  if (!assays)
+    return panel(
+      title,
+      {},
+      empty(`No assay has been held against version ${version.version} yet.`),
+      biasRow(version, feedback.bias),
+    );
   return panel(
     title,
-    { note: `Version ${version.version}, on ${count(assays, "assay")}.`, actions: feedback.drift ? badge("warning", "Drift") : badge("normal", "No drift") },
+    {
+      note: `Version ${version.version}, on ${count(assays, "assay")}.`,
+      actions: feedback.drift ? badge("warning", "Drift") : badge("normal", "No drift"),
+    },
     version.labels
       ? figures(["Right label", percent(coverage), `validation ${percent(expected)}`])
       : figures(
@@ -36,18 +63,31 @@ function cusumPlot({ points, threshold }, labels) {
   const sums = (side, dash) => ({
     x: points.map((_, at) => at + 1),
     y: points.map((point) => point[side]),
-    hover: points.map((point) => [`Sum ${fixed(point[side], 1)}`, `This assay: ${signed(point.score, 1)} standard deviations`]),
+    hover: points.map((point) => [
+      `Sum ${fixed(point[side], 1)}`,
+      `This assay: ${signed(point.score, 1)} standard deviations`,
+    ]),
     ...line("trace", { dash }),
     ...dots("trace", { size: 5 }),
     mode: "lines+markers",
   });
   return [
-    plot("Cumulative sums of the residuals", { height: 200 }).draw([sums("high", "solid"), !labels && sums("low", "dot")], {
-      x: { title: "Assays, in the order of sampling", dtick: Math.ceil(points.length / 10), fixedrange: true },
-      y: { title: "CUSUM", range: [-0.4, 2.1 * threshold], fixedrange: true },
-      shapes: [level(threshold)],
-    }),
-    legend(["line", labels ? "Wrong labels" : "Lab above the sensor"], !labels && ["dotted", "Lab below"], ["dashed", "Drift threshold"]),
+    plot("Cumulative sums of the residuals", { height: 280 }).draw(
+      [sums("high", "solid"), !labels && sums("low", "dot")],
+      {
+        x: {
+          title: "Assays, in the order of sampling",
+          dtick: Math.ceil(points.length / 10),
+          fixedrange: true,
+        },
+        y: { title: "CUSUM", range: [-0.4, 2.1 * threshold], fixedrange: true },
+        shapes: [level(threshold)],
+      },
+    ),
+    legend(["line", labels ? "Wrong labels" : "Lab above the sensor"], !labels && ["dotted", "Lab below"], [
+      "dashed",
+      "Drift threshold",
+    ]),
   ];
 }
 
@@ -80,6 +120,8 @@ export function inputDriftPanel({ input_drift: tags }) {
   return panel(
     "Drift of the inputs",
     { note: "Each tag's mean. The shift is in standard deviations of the training rows." },
-    tags.length ? tagTable("Input drift", columns, tags, (tag) => tag.tag) : empty("No readings were stored in the last week."),
+    tags.length
+      ? tagTable("Input drift", columns, tags, (tag) => tag.tag)
+      : empty("No readings were stored in the last week."),
   );
 }

@@ -1,6 +1,16 @@
 // A sensor's live value, with its interval, its limit and its quality in words.
 import { h, patch, tagName } from "../lib/dom.js";
-import { NONE, decimalsOf, exact, fixed, percent, quantity, sentence, span, withUnit } from "../lib/format.js";
+import {
+  NONE,
+  decimalsOf,
+  exact,
+  fixed,
+  percent,
+  quantity,
+  sentence,
+  span,
+  withUnit,
+} from "../lib/format.js";
 import { clock } from "../lib/time.js";
 import { badge } from "./layout.js";
 import { bar } from "./tables.js";
@@ -25,14 +35,27 @@ export function faceplate() {
   element.show = (estimate, version) => {
     const hasValue = estimate.value != null;
     element.dataset.state = estimate.quality;
-    patch(value, h("b", hasValue ? quantity(version, estimate.value) : "No value"), hasValue && !version.labels && h("span", estimate.unit));
-    patch(states, badge(LEVELS[estimate.quality], `${sentence(estimate.quality)} quality`), hasValue && side(estimate, version));
+    patch(
+      value,
+      h("b", hasValue ? quantity(version, estimate.value) : "No value"),
+      hasValue && !version.labels && h("span", estimate.unit),
+    );
+    patch(
+      states,
+      badge(LEVELS[estimate.quality], `${sentence(estimate.quality)} quality`),
+      hasValue && estimate.limit_status && badge(...SIDES[estimate.limit_status]),
+    );
     patch(
       detail,
       hasValue && (version.labels ? chances(estimate.probabilities) : gauge(estimate)),
       h(
         "dl",
-        hasValue && !version.labels && pair(`${exact(100 * version.recipe.level)}% interval`, span(estimate.lower, estimate.upper, decimalsOf(version))),
+        hasValue &&
+          !version.labels &&
+          pair(
+            `${exact(100 * version.recipe.level)}% interval`,
+            span(estimate.lower, estimate.upper, decimalsOf(version)),
+          ),
         version.limit != null && pair("Limit", withUnit(exact(version.limit), version.unit)),
         hasValue && pair("Latest reading", clock(estimate.time)),
       ),
@@ -55,15 +78,14 @@ export function faceplate() {
 
 const pair = (term, text) => h("div", h("dt", term), h("dd", text));
 
-function side(estimate, version) {
-  if (estimate.limit_status) return badge(...SIDES[estimate.limit_status]);
-  return version.limit != null && estimate.value === "over" && badge(...SIDES.above);
-}
-
 function reason({ message, tags }) {
   const rest = tags.length - MOST_TAGS;
   const named = tags.slice(0, MOST_TAGS).map((tag) => h("li", tagName(tag)));
-  return h("li", message, tags.length > 0 && h("ul.chips", named, rest > 0 && h("li", `and ${fixed(rest, 0)} more`)));
+  return h(
+    "li",
+    message,
+    tags.length > 0 && h("ul.chips", named, rest > 0 && h("li", `and ${fixed(rest, 0)} more`)),
+  );
 }
 
 /** Where the value and its interval stand against the limit. */
@@ -82,6 +104,11 @@ function gauge({ value, lower, upper, limit }) {
 }
 
 function chances(probabilities) {
-  const likeliest = Object.entries(probabilities).sort((a, b) => b[1] - a[1]).slice(0, MOST_LABELS);
-  return h("div.chances", likeliest.map(([label, share]) => [tagName(label), bar(share), h("span", percent(share))]));
+  const likeliest = Object.entries(probabilities)
+    .sort((a, b) => b[1] - a[1])
+    .slice(0, MOST_LABELS);
+  return h(
+    "div.chances",
+    likeliest.map(([label, share]) => [tagName(label), bar(share), h("span", percent(share))]),
+  );
 }

@@ -8,7 +8,12 @@ let fieldCount = 0;
 export function field(label, control, hint) {
   control.id = `field-${++fieldCount}`;
   if (hint) control.setAttribute("aria-describedby", `${control.id}-hint`);
-  return h("div.field", h("label", { for: control.id }, label), control, hint && h("small", { id: `${control.id}-hint` }, hint));
+  return h(
+    "div.field",
+    h("label", { for: control.id }, label),
+    control,
+    hint && h("small", { id: `${control.id}-hint` }, hint),
+  );
 }
 
 export const fields = (...content) => h("div.fields", content);
@@ -33,7 +38,11 @@ export const checkbox = (name, label, attributes) =>
 export function segments(label, options, chosen, onChoose) {
   const name = `segments-${++fieldCount}`;
   const choice = ([value, text]) =>
-    h("label", h("input", { type: "radio", name, checked: value === chosen, onclick: () => onChoose(value) }), h("span", text));
+    h(
+      "label",
+      h("input", { type: "radio", name, checked: value === chosen, onclick: () => onChoose(value) }),
+      h("span", text),
+    );
   return h("div.segments", { role: "radiogroup", "aria-label": label }, options.map(choice));
 }
 
@@ -106,7 +115,11 @@ export function audited(text, { title, consequence, submit = text, kind, destroy
       title,
       { submit, kind: destroys ? "danger" : "primary", onSubmit: ({ reason }) => run(reason) },
       h("p", consequence),
-      field("Reason", input("reason", { maxlength: 2000, spellcheck: "true" }), "Optional. It is kept in the audit trail."),
+      field(
+        "Reason",
+        input("reason", { maxlength: 2000, spellcheck: "true" }),
+        "Optional. It is kept in the audit trail.",
+      ),
     );
   return action(text, ask, kind);
 }

@@ -1,7 +1,18 @@
 // How a version did on assays that it had not seen.
 import { PAGE_LIMIT, get } from "../lib/api.js";
 import { h, tagName } from "../lib/dom.js";
-import { count, decimalsOf, exact, fixed, methodName, number, percent, quantity, signed, span, titled } from "../lib/format.js";
+import {
+  count,
+  decimalsOf,
+  exact,
+  fixed,
+  number,
+  percent,
+  quantity,
+  signed,
+  span,
+  titled,
+} from "../lib/format.js";
 import { dots, legend, level, line, plot } from "../lib/plot.js";
 import { dateTime, displayZone, wallClock } from "../lib/time.js";
 import { columns, figures, later, panel, prose } from "./layout.js";
@@ -14,35 +25,63 @@ const BASELINES = { mean: "Always the mean", majority: "Always the commonest lab
 export function scoresPanel(version) {
   const { validation, labels, unit } = version;
   const { interval, folds } = validation;
-  const baselines = Object.entries(validation.baselines).map(([name, scores]) => ({ ...scores, name: BASELINES[name] ?? name }));
-  const rows = [{ ...validation, name: `This version, ${methodName(version.method)}` }, ...baselines];
+  const baselines = Object.entries(validation.baselines).map(([name, scores]) => ({
+    ...scores,
+    name: BASELINES[name] ?? name,
+  }));
+  const rows = [{ ...validation, name: "This version" }, ...baselines];
   const decimals = decimalsOf(version) + 1;
   const scores = labels
-    ? [numeric("Accuracy", (row) => percent(row.accuracy, 1)), numeric("Balanced", (row) => percent(row.balanced_accuracy, 1))]
-    : [numeric("RMSE", (row) => fixed(row.rmse, decimals)), numeric("MAE", (row) => fixed(row.mae, decimals)), numeric("R²", (row) => fixed(row.r2, 3))];
+    ? [
+        numeric("Accuracy", (row) => percent(row.accuracy, 1)),
+        numeric("Balanced", (row) => percent(row.balanced_accuracy, 1)),
+      ]
+    : [
+        numeric("RMSE", (row) => fixed(row.rmse, decimals)),
+        numeric("MAE", (row) => fixed(row.mae, decimals)),
+        numeric("R²", (row) => fixed(row.r2, 3)),
+      ];
   const headline = labels
-    ? figures(["Accuracy", percent(validation.accuracy, 1), `over ${count(labels.length, "label")}`], ["Balanced accuracy", percent(validation.balanced_accuracy, 1), "each label counts the same"])
+    ? figures(
+        ["Accuracy", percent(validation.accuracy, 1), `over ${count(labels.length, "label")}`],
+        ["Balanced accuracy", percent(validation.balanced_accuracy, 1), "each label counts the same"],
+      )
     : figures(
         ["RMSE", number(validation.rmse), unit],
         ["R²", fixed(validation.r2, 3)],
-        interval.coverage != null && ["Inside the interval", percent(interval.coverage), `aim ${exact(100 * interval.level)}%`],
+        interval.coverage != null && [
+          "Inside the interval",
+          percent(interval.coverage),
+          `aim ${exact(100 * interval.level)}%`,
+        ],
       );
   return panel(
     "Held-out scores",
-    { note: `${count(validation.rows, "row")}, each estimated by a model that never saw it. ${folds?.description ?? ""}` },
-    columns(headline, table("Scores beside the baselines", [column("Model", (row) => row.name), ...scores], rows, { marked: (row) => row === rows[0] })),
+    {
+      note: `${count(validation.rows, "row")}, each estimated by a model that never saw it. ${folds?.description ?? ""}`,
+    },
+    columns(
+      headline,
+      table("Scores beside the baselines", [column("Model", (row) => row.name), ...scores], rows, {
+        marked: (row) => row === rows[0],
+      }),
+    ),
     interval?.reason && h("p.muted", prose(interval.reason)),
   );
 }
 
 export function confusionPanel({ labels, validation }) {
-  const cell = (given) => (actual) => h(actual === given ? "strong" : "span", fixed(validation.confusion[actual][given], 0));
+  const cell = (given) => (actual) =>
+    h(actual === given ? "strong" : "span", fixed(validation.confusion[actual][given], 0));
   return panel(
     "Measured against estimated",
-    { note: "A row for each measured label, and a column for each estimated one. The diagonal is right." },
+    { note: "Held-out rows, counted by label. Those in bold are right." },
     table(
       "Confusion matrix",
-      [column("Measured", (at) => tagName(labels[at])), ...labels.map((label, at) => numeric(tagName(label), cell(at)))],
+      [
+        column("Measured", (at) => tagName(labels[at])),
+        ...labels.map((label, at) => numeric(["Estimated ", tagName(label)], cell(at))),
+      ],
       labels.map((_, at) => at),
     ),
   );
@@ -54,7 +93,10 @@ async function loadRows(version) {
   const pages = Math.min(Math.ceil(total / PAGE_LIMIT), MOST_PAGES);
   const stride = total > pages * PAGE_LIMIT ? Math.floor((total - PAGE_LIMIT) / (pages - 1)) : PAGE_LIMIT;
   const load = async (_, at) => {
-    const page = await get(`${versionPath(version.name, version.version)}/held-out`, { offset: at * stride, limit: PAGE_LIMIT });
+    const page = await get(`${versionPath(version.name, version.version)}/held-out`, {
+      offset: at * stride,
+      limit: PAGE_LIMIT,
+    });
     return page.items.map((row, place) => ({ ...row, place: page.offset + place + 1 }));
   };
   return (await Promise.all(Array.from({ length: pages }, load))).flat();
@@ -79,19 +121,35 @@ export function heldOutPanels(version) {
     const scatter = (x, y) =>
       [false, true].map((outside) => {
         const some = rows.filter((row) => isOutside(row) === outside);
-        const style = outside ? dots("ink", { size, symbol: "circle-open", line: { width: 1.4 } }) : dots("trace", { size, opacity: 0.7 });
+        const style = outside
+          ? dots("ink", { size, symbol: "circle-open", line: { width: 1.4 } })
+          : dots("trace", { size, opacity: 0.7 });
         return { x: some.map(x), y: some.map(y), hover: some.map(hover), ...style };
       });
     const values = rows.flatMap((row) => [row.measured, row.estimate]);
     const ends = [Math.min(...values), Math.max(...values)];
-    const key = (last) => legend(rows.some(isOutside) && ["dot", "Inside its interval"], rows.some(isOutside) && ["ring", "Outside"], ["dashed", last]);
-    const part = rows.length < validation.rows ? ` ${fixed(rows.length, 0)} of the ${count(validation.rows, "row")} are shown.` : "";
+    const key = (last) =>
+      legend(
+        rows.some(isOutside) && ["dot", "Inside its interval"],
+        rows.some(isOutside) && ["ring", "Outside"],
+        ["dashed", last],
+      );
+    const part =
+      rows.length < validation.rows
+        ? ` ${fixed(rows.length, 0)} of the ${count(validation.rows, "row")} are shown.`
+        : "";
     return columns(
       panel(
         "Estimated against measured",
         { note: `Held-out rows. The nearer to the line, the better.${part}` },
         plot("Held-out estimates against measured values").draw(
-          [{ x: ends, y: ends, ...line("muted", { dash: "dash", width: 1.2 }) }, ...scatter((row) => row.measured, (row) => row.estimate)],
+          [
+            { x: ends, y: ends, ...line("muted", { dash: "dash", width: 1.2 }) },
+            ...scatter(
+              (row) => row.measured,
+              (row) => row.estimate,
+            ),
+          ],
           { x: { title: titled("Measured", unit) }, y: { title: titled("Estimated", unit) } },
         ),
         key("Perfect agreement"),
@@ -100,8 +158,15 @@ export function heldOutPanels(version) {
         hasTimes ? "Residuals over time" : "Residuals by row",
         { note: `Measured minus estimated. A run on one side suggests drift.${part}` },
         plot("Held-out residuals").draw(
-          scatter((row) => (hasTimes ? wallClock(row.time, zone) : row.place), (row) => row.measured - row.estimate),
-          { x: hasTimes ? { type: "date" } : { title: "Row" }, y: { title: titled("Residual", unit) }, shapes: [level(0)] },
+          scatter(
+            (row) => (hasTimes ? wallClock(row.time, zone) : row.place),
+            (row) => row.measured - row.estimate,
+          ),
+          {
+            x: hasTimes ? { type: "date" } : { title: "Row" },
+            y: { title: titled("Residual", unit) },
+            shapes: [level(0)],
+          },
         ),
         key("No error"),
       ),

@@ -34,26 +34,44 @@ export const notice = (level, ...content) =>
   h(`div.notice.${level}`, { role: level === "alarm" ? "alert" : null }, h("div", content));
 
 /** The service's messages mark field names with backticks. */
-export const prose = (text) => String(text).split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", part) : part));
+export const prose = (text) =>
+  String(text)
+    .split(/`([^`]+)`/)
+    .map((part, at) => (at % 2 ? h("code", part) : part));
 
-export const notes = (texts) => texts.length > 0 && h("ul.notes", texts.map((text) => h("li", prose(text))));
+export const notes = (texts) =>
+  texts.length > 0 &&
+  h(
+    "ul.notes",
+    texts.map((text) => h("li", prose(text))),
+  );
 
 export function failure(error, retry) {
-  return notice("alarm", h("p", prose(error.message)), retry && h("button", { type: "button", onclick: retry }, "Try again"));
+  if (error instanceof TypeError || error instanceof ReferenceError) console.error(error);
+  return notice(
+    "alarm",
+    h("p", prose(error.message)),
+    retry && h("button", { type: "button", onclick: retry }, "Try again"),
+  );
 }
 
 /** Pairs of a term and its value. A pair that is false is left out. */
 export function facts(...pairs) {
-  return h("dl.facts", pairs.filter(Boolean).map(([term, value]) => h("div", h("dt", term), h("dd", value))));
+  return h(
+    "dl.facts",
+    pairs.filter(Boolean).map(([term, value]) => h("div", h("dt", term), h("dd", value))),
+  );
 }
 
 /** Headline figures: a term, its value and a remark. */
 export function figures(...items) {
-  const figure = ([term, value, remark]) => h("div", h("dt", term), h("dd", value, remark && h("small", remark)));
+  const figure = ([term, value, remark]) =>
+    h("div", h("dt", term), h("dd", value, remark && h("small", remark)));
   return h("dl.figures", items.filter(Boolean).map(figure));
 }
 
-export const disclosure = (summary, ...content) => h("details", h("summary", summary), h("div.stack", content));
+export const disclosure = (summary, ...content) =>
+  h("details", h("summary", summary), h("div.stack", content));
 
 /** A part of a page that loads by itself, so that a slow or failed call does not hold up the rest. */
 export function later(build, text) {

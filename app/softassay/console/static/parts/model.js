@@ -1,12 +1,17 @@
 // What the pages of one model share: its heading and tabs, and the buttons that change what serves.
 import { get, put, url } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { methodName, number, percent, sentence, withUnit } from "../lib/format.js";
+import { number, percent, sentence, withUnit } from "../lib/format.js";
 import { go } from "../lib/visit.js";
 import { audited } from "./forms.js";
 import { badge, empty, heading, link, toast } from "./layout.js";
 
-const TABS = [["", "Live"], ["/lab", "Lab and drift"], ["/versions", "Versions"], ["/audit", "Audit trail"]];
+const TABS = [
+  ["", "Live"],
+  ["/lab", "Lab and drift"],
+  ["/versions", "Versions"],
+  ["/audit", "Audit trail"],
+];
 
 export const modelAddress = (name, tab = "") => `#${url`/models/${name}`}${tab}`;
 export const versionPath = (name, number) => url`/models/${name}/versions/${number}`;
@@ -20,26 +25,46 @@ export async function loadModel(name) {
   return { model, active: model.active_version && (await get(versionPath(name, model.active_version))) };
 }
 
+/** What a version estimates, and where it comes from. */
+export function provenance({ name, version, target, dataset }) {
+  const own = h("a", { href: versionAddress(name, version) }, `version ${version}`);
+  return [`${target} · `, own, dataset && [" · fitted on ", datasetLink(dataset)]];
+}
+
 export function modelHeading({ model, active }, tab, actions) {
-  const detail = active
-    ? [`${active.target} · `, h("a", { href: versionAddress(model.name, active.version) }, `version ${active.version}`), ` in service · ${methodName(active.method)}`]
-    : "Out of service";
-  const tabs = TABS.map(([path, text]) => h("a", { href: modelAddress(model.name, path), "aria-current": path === tab && "page" }, text));
-  return [heading(model.name, { back: ["#/", "Sensors"], detail, actions }), h("nav.tabs", { "aria-label": "Sensor" }, tabs)];
+  const detail = active ? provenance(active) : "Out of service";
+  const tabs = TABS.map(([path, text]) =>
+    h("a", { href: modelAddress(model.name, path), "aria-current": path === tab && "page" }, text),
+  );
+  return [
+    heading(model.name, { back: ["#/", "Sensors"], detail, actions }),
+    h("nav.tabs", { "aria-label": "Sensor" }, tabs),
+  ];
 }
 
 export const outOfService = (name) =>
-  empty("No version of this model is in service.", link(modelAddress(name, "/versions"), "Choose a version", "primary"));
+  empty(
+    "No version of this model is in service.",
+    link(modelAddress(name, "/versions"), "Choose a version", "primary"),
+  );
 
 /** A link to the dataset that a version was fitted on. It gets its name when that has loaded. */
 export function datasetLink(id) {
   const element = h("a", { href: datasetAddress(id) }, id);
-  get(url`/datasets/${id}`).then((dataset) => (element.textContent = dataset.name), () => {});
+  get(url`/datasets/${id}`).then(
+    (dataset) => (element.textContent = dataset.name),
+    () => {},
+  );
   return element;
 }
 
+/** An aligned dataset's last column is its target. */
+export const alignedTarget = ({ window, columns }) => window && columns.at(-1).name;
+
 export function scoreOf({ validation, labels, unit }) {
-  return labels ? `${percent(validation.accuracy, 1)} right` : `RMSE ${withUnit(number(validation.rmse), unit)}`;
+  return labels
+    ? `${percent(validation.accuracy, 1)} right`
+    : `RMSE ${withUnit(number(validation.rmse), unit)}`;
 }
 
 export function promoteButton(version, activeNumber, kind) {

@@ -10,12 +10,30 @@ export const numeric = (title, cell) => column(title, cell, "number");
 
 export function table(label, columns, rows, { marked } = {}) {
   const shown = columns.filter(Boolean);
+  // On a phone a wide table shows each row as a block, so that no number is cut off at the edge.
+  const stacks =
+    shown.length > 3 &&
+    ["name", "tight"].includes(shown[0].kind) &&
+    shown.every(({ title }) => typeof title === "string");
   const line = (row) =>
-    h(marked?.(row) ? "tr.marked" : "tr", shown.map(({ cell, kind }) => h(`td.${kind}`, [cell(row)])));
+    h(
+      marked?.(row) ? "tr.marked" : "tr",
+      shown.map(({ title, cell, kind }) => h(`td.${kind}`, { "data-title": stacks && title }, [cell(row)])),
+    );
   return h(
     "div.scroll",
     { tabindex: 0, role: "group", "aria-label": label },
-    h("table", h("thead", h("tr", shown.map(({ title, kind }) => h(`th.${kind}`, { scope: "col" }, title)))), h("tbody", rows.map(line))),
+    h(
+      stacks ? "table.stacks" : "table",
+      h(
+        "thead",
+        h(
+          "tr",
+          shown.map(({ title, kind }) => h(`th.${kind}`, { scope: "col" }, title)),
+        ),
+      ),
+      h("tbody", rows.map(line)),
+    ),
   );
 }
 
@@ -26,13 +44,23 @@ export function tagTable(label, columns, rows, nameOf, { tools, marked } = {}) {
   const tally = h("span.muted", { role: "status" });
   const oninput = ({ target }) => {
     const words = target.value.toLowerCase().split(/\s+/);
-    rows.forEach((row, at) => (lines[at].hidden = !words.every((word) => nameOf(row).toLowerCase().includes(word))));
+    rows.forEach(
+      (row, at) => (lines[at].hidden = !words.every((word) => nameOf(row).toLowerCase().includes(word))),
+    );
     fill(tally, target.value && `${element.shown().length} of ${rows.length}`);
   };
   // Enter in a search box must not submit the form around it.
   const onkeydown = (event) => event.key === "Enter" && event.preventDefault();
   const isLong = rows.length >= FILTER_FROM;
-  const search = isLong && h("input", { type: "search", placeholder: "Find a tag", "aria-label": `Find in: ${label}`, oninput, onkeydown });
+  const search =
+    isLong &&
+    h("input", {
+      type: "search",
+      placeholder: "Find a tag",
+      "aria-label": `Find in: ${label}`,
+      oninput,
+      onkeydown,
+    });
   content.classList.toggle("tall", isLong);
   const element = h("div.stack", (search || tools) && h("div.actions", search, tools, tally), content);
   element.shown = () => rows.filter((_, at) => !lines[at].hidden);
@@ -55,7 +83,12 @@ export function paged(load, show, limit = 25) {
       return h("button", { type: "button", disabled, onclick }, text);
     };
     const place = h("span.muted", `${fixed(offset + 1, 0)} to ${fixed(last, 0)} of ${fixed(page.total, 0)}`);
-    const pager = h("div.actions.pager", place, step("Previous", -limit, offset === 0), step("Next", limit, last === page.total));
+    const pager = h(
+      "div.actions.pager",
+      place,
+      step("Previous", -limit, offset === 0),
+      step("Next", limit, last === page.total),
+    );
     return [show(page), (page.total > limit || offset > 0) && pager];
   });
   return element;

@@ -1,15 +1,22 @@
 // The published estimates with their band, the limit and the lab's assays.
 import { get, url } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { h, patch } from "../lib/dom.js";
 import { decimalsOf, exact, quantity, sentence, span, withUnit } from "../lib/format.js";
 import { colour, dots, legend, level, line, plot } from "../lib/plot.js";
 import { DAY, HOUR, dateTime, displayZone, instantOf, iso, wallClock } from "../lib/time.js";
 import { every } from "../lib/visit.js";
 import { segments } from "./forms.js";
-import { heightsOf, runsOf, spellsOf, timed } from "./history.js";
-import { notice, panel } from "./layout.js";
+import { cornersOf, outlineOf, runsOf, spellsOf, timed } from "./history.js";
+import { empty, notice, panel } from "./layout.js";
 
-const PERIODS = [[HOUR, "1 h"], [8 * HOUR, "8 h"], [DAY, "24 h"], [7 * DAY, "7 d"], [30 * DAY, "30 d"], [365 * DAY, "1 y"]];
+const PERIODS = [
+  [HOUR, "1 h"],
+  [8 * HOUR, "8 h"],
+  [DAY, "24 h"],
+  [7 * DAY, "7 d"],
+  [30 * DAY, "30 d"],
+  [365 * DAY, "1 y"],
+];
 const PERIOD = "softassay.period";
 const POINTS = 600;
 
@@ -18,7 +25,7 @@ export function trendPanel(version, assays) {
   let zoom = null;
   let turn = 0;
   let drawnAt = 0;
-  const message = h("div");
+  const [message, key] = [h("div"), h("div")];
   const chart = plot(`The trend of ${version.name}`, { height: 360, onRelayout });
 
   function onRelayout(change) {
@@ -34,13 +41,21 @@ export function trendPanel(version, assays) {
     drawnAt = Date.now();
     const [start, end] = zoom ?? [drawnAt - length, drawnAt];
     try {
-      const trend = await get(url`/models/${version.name}/trend`, { start: iso(start), end: iso(end), points: POINTS }, 30);
+      const trend = await get(
+        url`/models/${version.name}/trend`,
+        { start: iso(start), end: iso(end), points: POINTS },
+        30,
+      );
       if (mine !== turn) return;
-      fill(message, !trend.points.length && h("p.muted", "Nothing was published in this period."));
-      chart.draw(...figure(version, timed(trend, Math.min(end, Date.now())), assays, start, end));
+      const points = timed(trend, Math.min(end, Date.now()));
+      const sampled = assays.filter((each) => Date.parse(each.end) >= start && Date.parse(each.start) <= end);
+      chart.hidden = key.hidden = !zoom && !points.length && !sampled.length;
+      patch(message, chart.hidden && empty("No estimate was published in this period."));
+      chart.draw(...figure(version, points, sampled, start, end));
+      patch(key, trendLegend(version, points, sampled));
     } catch (error) {
       drawnAt = 0;
-      if (mine === turn) fill(message, notice("warning", `This trend is not up to date. ${error.message}`));
+      if (mine === turn) patch(message, notice("warning", `This trend is not up to date. ${error.message}`));
     }
   }
 
@@ -55,17 +70,25 @@ export function trendPanel(version, assays) {
   };
   return panel(
     "Trend",
-    { note: `Times in ${displayZone()}. Drag to zoom; double-click to go back.`, actions: segments("Period", PERIODS, length, choose) },
+    {
+      note: [`Times in ${displayZone()}.`, h("span.with-mouse", " Drag to zoom; double-click to go back.")],
+      actions: segments("Period", PERIODS, length, choose),
+    },
     message,
     chart,
-    legend(
-      ["line", "Estimate"],
-      !version.labels && ["band", "Interval"],
-      ["assay", "Lab assay"],
-      !version.labels && version.limit != null && ["dashed", `Limit ${exact(version.limit)}`],
-      ["uncertain", "Uncertain"],
-      ["bad", "Bad: no value"],
-    ),
+    key,
+  );
+}
+
+function trendLegend({ labels, limit }, points, assays) {
+  const has = (quality) => points.some((point) => point.quality === quality);
+  return legend(
+    ["line", "Estimate"],
+    points.some((point) => point.lower != null) && ["band", "Interval"],
+    assays.length > 0 && ["assay", "Lab assay, over its sampling time"],
+    !labels && limit != null && ["dashed", `Limit ${exact(limit)}`],
+    has("uncertain") && ["uncertain", "Uncertain quality"],
+    has("bad") && ["bad", "Bad quality, no value"],
   );
 }
 
@@ -73,36 +96,64 @@ function figure(version, points, assays, start, end) {
   const { labels, limit, unit } = version;
   const zone = displayZone();
   const wall = (time) => wallClock(time, zone);
-  const runs = runsOf(points).map((run) => [...run, { ...run.at(-1), at: run.at(-1).until }].map((point) => ({ ...point, x: wall(point.at) })));
-  const corners = runs.flatMap((run) => [...run.flatMap((point) => heightsOf(point, labels).map((y) => ({ ...point, y }))), {}]);
-  const outline = runs
-    .map((run) => run.filter((point) => point.lower != null))
-    .flatMap((run) => [...run.map((point) => [point.x, point.upper]), ...run.map((point) => [point.x, point.lower]).reverse(), []]);
+  const runs = runsOf(points);
+  // An empty point after each run breaks the line.
+  const corners = runs.flatMap((run) => [
+    ...cornersOf(run, labels).map((each) => ({ ...each, x: wall(each.at) })),
+    {},
+  ]);
+  const outline = runs.flatMap((run) => [...outlineOf(run).map(([at, y]) => [wall(at), y]), []]);
   const hover = (point) => [
     point.x,
     point.label ?? withUnit(quantity(version, point.y), unit),
     point.lower != null && `Interval ${span(point.lower, point.upper, decimalsOf(version))}`,
     point.quality && `${sentence(point.quality)} quality, version ${point.version}`,
   ];
+  const latest = corners.at(-2);
   const hasLimit = !labels && limit != null;
   const traces = [
-    { x: outline.map(([x]) => x ?? null), y: outline.map(([, y]) => y ?? null), mode: "none", fill: "toself", fillcolor: colour("band") },
-    { x: corners.map((each) => each.x ?? null), y: corners.map((each) => each.y ?? null), hover: corners.map(hover), ...line("trace", labels && { shape: "hv" }) },
-    // An unseen point keeps the limit within the axis.
-    hasLimit && { x: [wall(end)], y: [limit], ...dots("trace", { opacity: 0 }) },
-    ...assayTraces(version, assays.filter((each) => Date.parse(each.end) >= start && Date.parse(each.start) <= end), wall),
+    {
+      x: outline.map(([x]) => x ?? null),
+      y: outline.map(([, y]) => y ?? null),
+      mode: "none",
+      fill: "toself",
+      fillcolor: colour("band"),
+    },
+    {
+      x: corners.map((each) => each.x ?? null),
+      y: corners.map((each) => each.y ?? null),
+      hover: corners.map(hover),
+      ...line("trace", labels && { shape: "hv" }),
+    },
+    // A dot shows the latest value even when its run is too short to see.
+    latest && { x: [latest.x], y: [latest.y], cliponaxis: false, ...dots("trace", { size: 6 }) },
+    strip(spellsOf(points), "uncertain", wall),
+    strip(spellsOf(points), "bad", wall),
+    ...assayTraces(version, assays, wall),
   ];
-  // The two qualities differ in height as well as in colour.
-  const strip = ({ quality, at, until }) => ({
-    type: "rect", x0: wall(at), x1: wall(until), yref: "paper", y0: 0, y1: quality === "bad" ? 0.05 : 0.02,
-    fillcolor: colour(quality === "bad" ? "alarm-mark" : "warning-mark"), line: { width: 0 },
-  });
   const layout = {
     x: { type: "date", range: [wall(start), wall(end)] },
-    y: labels ? { labels, fixedrange: true } : { title: unit, fixedrange: true },
-    shapes: [...spellsOf(points).map(strip), ...(hasLimit ? [level(limit)] : [])],
+    y: labels
+      ? { labels, fixedrange: true }
+      : { title: unit, fixedrange: true, autorangeoptions: { include: limit } },
+    shapes: hasLimit ? [level(limit)] : [],
+    yaxis2: { overlaying: "y", range: [0, 1], visible: false, fixedrange: true },
   };
   return [traces, layout];
+}
+
+/** The spells of one quality, along the foot of the plot. The two differ in height as well as in colour. */
+function strip(spells, quality, wall) {
+  const [top, shade] = quality === "bad" ? [0.05, "alarm-mark"] : [0.02, "warning-mark"];
+  const own = spells.filter((spell) => spell.quality === quality);
+  return {
+    x: own.flatMap(({ at, until }) => [...[at, at, until, until].map(wall), null]),
+    y: own.flatMap(() => [0, top, top, 0, null]),
+    yaxis: "y2",
+    fill: "toself",
+    fillcolor: colour(shade),
+    ...line(shade, { width: 1 }),
+  };
 }
 
 /** A mark where sampling ended, which is when the estimate covers the same hours, and a line back to its start. */
@@ -111,10 +162,15 @@ function assayTraces(version, assays, wall) {
   const height = (assay) => {
     if (!labels) return assay.value;
     // An assay given as a number has a label only by way of the estimate that it confirmed or, of two, refuted.
-    const label = labels.includes(assay.value) ? assay.value : labels.find((each) => assay.estimate && (each === assay.estimate.value) === assay.covered);
+    const label = labels.includes(assay.value)
+      ? assay.value
+      : labels.find((each) => assay.estimate && (each === assay.estimate.value) === assay.covered);
     return label === undefined ? null : labels.indexOf(label);
   };
-  const hover = (assay) => [`Lab ${withUnit(exact(assay.value), version.unit)}`, `${dateTime(assay.start)} to ${dateTime(assay.end)}`];
+  const hover = (assay) => [
+    `Lab ${withUnit(exact(assay.value), version.unit)}`,
+    `${dateTime(assay.start)} to ${dateTime(assay.end)}`,
+  ];
   return [
     {
       x: assays.flatMap((assay) => [wall(assay.start), wall(assay.end), null]),

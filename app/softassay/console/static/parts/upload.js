@@ -34,7 +34,10 @@ export function dropZone(text, onChoose = () => {}) {
     },
     h("input", { type: "file", multiple: true, onchange }),
     names,
-    h("span.muted", "CSV, text, Excel, Parquet or JSON, just as it was exported. Several files become one log."),
+    h(
+      "span.muted",
+      "CSV, text, Excel, Parquet or JSON, just as it was exported. Several files become one log.",
+    ),
   );
   element.files = [];
   return element;
@@ -47,16 +50,50 @@ export function readingFields(given = {}) {
   zone.setAttribute("list", "zones");
   return fields(
     field("Time zone of the file", zone, "Such as Europe/Berlin or +01:00."),
-    field("Date order", choice("date_order", AS_FOUND, ["dmy", "Day, month, year"], ["mdy", "Month, day, year"], ["ymd", "Year, month, day"])),
+    field(
+      "Date order",
+      choice(
+        "date_order",
+        AS_FOUND,
+        ["dmy", "Day, month, year"],
+        ["mdy", "Month, day, year"],
+        ["ymd", "Year, month, day"],
+      ),
+    ),
     field("Decimal mark", choice("decimal", AS_FOUND, ["point", "Point: 1.5"], ["comma", "Comma: 1,5"])),
-    field("Separator", choice("separator", AS_FOUND, ["comma", "Comma"], ["semicolon", "Semicolon"], ["tab", "Tab"], ["space", "Space"], ["|", "Bar"])),
+    field(
+      "Separator",
+      choice(
+        "separator",
+        AS_FOUND,
+        ["comma", "Comma"],
+        ["semicolon", "Semicolon"],
+        ["tab", "Tab"],
+        ["space", "Space"],
+        ["|", "Bar"],
+      ),
+    ),
     field("Line with the names", text("header_row", "As found"), "0 if there is none."),
     field("Sheet", text("sheet", "As found"), "A name, or a number from 1."),
     field("Encoding", text("encoding", "As found"), "Such as cp1251 or gbk."),
-    field("Layout", choice("layout", AS_FOUND, ["wide", "A column per tag"], ["long", "A row per tag and time"])),
-    field("Good quality", text("good_quality", "As found"), "For a row per tag: the good codes, with commas."),
-    field("Read <0.002 as", choice("censored", ["", "Half the limit"], ["limit", "The limit"], ["zero", "Zero"])),
-    h("datalist", { id: "zones" }, Intl.supportedValuesOf("timeZone").map((value) => h("option", { value }))),
+    field(
+      "Layout",
+      choice("layout", AS_FOUND, ["wide", "A column per tag"], ["long", "A row per tag and time"]),
+    ),
+    field(
+      "Good quality",
+      text("good_quality", "As found"),
+      "For a row per tag: the good codes, with commas.",
+    ),
+    field(
+      "Read <0.002 as",
+      choice("censored", ["", "Half the limit"], ["limit", "The limit"], ["zero", "Zero"]),
+    ),
+    h(
+      "datalist",
+      { id: "zones" },
+      Intl.supportedValuesOf("timeZone").map((value) => h("option", { value })),
+    ),
   );
 }
 
@@ -65,7 +102,9 @@ export async function sendFiles(path, files, options, status) {
   if (!files.length) throw new Error("Choose a file first.");
   const query = { ...options, good_quality: options.good_quality?.split(",").map((code) => code.trim()) };
   try {
-    const dataset = await upload(path, files, query, (share) => fill(status, share < 1 ? `Sending… ${percent(share)}` : "Reading…"));
+    const dataset = await upload(path, files, query, (share) =>
+      fill(status, share < 1 ? `Sending… ${percent(share)}` : "Reading…"),
+    );
     originals.set(dataset.id, { path, files, options });
     return dataset;
   } finally {
