@@ -92,7 +92,7 @@ class _Curvature:
         if not self._wide:
             return np.asarray(dpotrs(factor, gradient, lower=1)[0])
         inner = dpotrs(factor, self._jacobian.dot(gradient), lower=1)[0]  # Woodbury's identity
-        return np.asarray(gradient - inner.dot(self._jacobian)) / ridge
+        return np.asarray((gradient - inner.dot(self._jacobian)) / ridge)
 
     def effective_weights(self, decay: float) -> float:
         """Count the weights that the data determine: the trace of JᵀJ (JᵀJ + decay I)⁻¹."""

@@ -22,7 +22,7 @@ class Perceptron:
     def outputs(self, features: Matrix) -> Matrix:
         """Return rows × outputs."""
         hidden = settle(features.dot(self.entry) + self.thresholds, self.context, self.passes)[-1]
-        return hidden.dot(self.readout) + self.bias
+        return hidden @ self.readout + self.bias
 
     def times(self, weight: float) -> "Perceptron":
         """Scale the outputs. A weight of 0 leaves no neurons."""

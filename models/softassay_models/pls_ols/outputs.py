@@ -49,9 +49,9 @@ class Probabilities:
     """A softmax of `outputs @ slopes + intercepts`."""
 
     slopes: Matrix
-    intercepts: Vector
+    intercepts: Matrix  # one row
 
     def decode(self, outputs: Matrix) -> Matrix:
         """Return the probability of each class (rows × classes)."""
         logits = outputs.dot(self.slopes) + self.intercepts
-        return np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
+        return np.asarray(np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)))

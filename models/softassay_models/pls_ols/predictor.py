@@ -5,6 +5,8 @@ one RBF network subtract. The PLS scores are in turn linear in the z-scores. So 
 with a table gives the arguments of all tanh neurons and all Gaussians, and the projections that get squared.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from softassay_models.arrays import Matrix
@@ -25,7 +27,10 @@ class EnsemblePredictor:
         radial: Radial,
         decoder: Concentration | Probabilities,
     ) -> None:
-        self._standardise, self._decode = reduction.standardise, decoder.decode
+        # Operands in the shape of a row spare numpy its broadcasting, which is half the cost of a small call.
+        scaler = replace(reduction.scaler, mean=reduction.scaler.mean[None], gain=reduction.scaler.gain[None])
+        as_rows = replace(reduction, low=reduction.low[None], high=reduction.high[None], scaler=scaler)
+        self._standardise, self._decode = as_rows.standardise, decoder.decode
         self._context, self._passes = perceptron.context, perceptron.passes
         self._hidden = len(perceptron.thresholds)
         self._networks, self._centres, outputs = radial.readouts.shape
@@ -41,7 +46,7 @@ class EnsemblePredictor:
         self._offsets = np.concatenate([perceptron.thresholds, offsets.ravel(), np.zeros(projections)])[None]
         self._by_distance = entry[-1:] if entry[-1].any() else None
 
-        # From squared z-scores and projections to each RBF network's squared length, and the squared distance.
+        # Squared z-scores and projections sum to each RBF network's squared length, and to the distance's.
         lengths = np.zeros((columns + projections, self._networks + 1))
         lengths[: len(entry) - 1, :-1] = radial.precisions[:, :-1].T
         distance = np.repeat([1, 0, -1], [columns, rotations.shape[1], plane.shape[1]])

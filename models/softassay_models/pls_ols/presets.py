@@ -21,7 +21,7 @@ _DISTANCE_SIZE = 0.4  # the spread of the distance from the PLS subspace, beside
 
 @dataclass(frozen=True)
 class Plan:
-    """How to train the three members and fuse their held-out outputs; `anchored` ensembles all hold the RBF."""
+    """How to train the three members and fuse them. `anchored` ensembles all hold the RBF member."""
 
     bp: PerceptronPlan
     rbf: RadialPlan
@@ -85,11 +85,11 @@ def inputs(count: int | None = None) -> View:
 
 
 def by_range(view: View) -> View:
-    """Give z-scores equal ranges rather than equal spreads, so that a rare value does not outweigh the rest."""
+    """Give z-scores equal ranges rather than equal spreads, so that a rare value cannot dominate."""
 
     def gains(training: Training) -> Vector:
-        scaled = view(training) / np.maximum(np.ptp(training.features, axis=0), 1.0)
-        return scaled / (np.linalg.norm(scaled) or 1.0)
+        scaled: Vector = view(training) / np.maximum(np.ptp(training.features, axis=0), 1.0)
+        return scaled / (float(np.linalg.norm(scaled)) or 1.0)
 
     return gains
 

@@ -102,7 +102,7 @@ class Classification:
 
         bounds = [(-10.0, 5.0)] + [(-np.inf, np.inf)] * self.classes
         best = minimize(loss, np.zeros(1 + self.classes), jac=True, bounds=bounds, tol=1e-7).x
-        return Probabilities(_USUAL_SLOPE * np.exp(best[0]) * self._spread(), best[1:])
+        return Probabilities(_USUAL_SLOPE * np.exp(best[0]) * self._spread(), best[None, 1:])
 
     def facts(self) -> dict[str, Any]:
         """Describe the target in JSON values."""

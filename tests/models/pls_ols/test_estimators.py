@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from softassay_models import PLSOLSClassifier, PLSOLSRegressor
 from softassay_models.errors import FitError
-from softassay_models.pls_ols import estimators
+from softassay_models.pls_ols import estimators, fitting
 
 both_presets = pytest.mark.parametrize("preset", ["default", "paper"])
 RNG = np.random.default_rng(0)
@@ -89,12 +89,12 @@ def test_real_classes_are_learned_from_few_rows(preset):
 @both_presets
 def test_probabilities_of_unbalanced_classes_are_near_the_true_ones(preset):
     rng = np.random.default_rng(0)
-    inputs = rng.normal(size=(2600, 2))
+    inputs = rng.normal(size=(2400, 2))
     truth = 1 / (1 + np.exp(3 - 2 * inputs[:, 0]))
-    model = PLSOLSClassifier(preset).fit(inputs[:600], (rng.random(2600) < truth)[:600])
-    probabilities = model.predict_proba(inputs[600:])[:, 1]
+    model = PLSOLSClassifier(preset).fit(inputs[:400], (rng.random(2400) < truth)[:400])
+    probabilities = model.predict_proba(inputs[400:])[:, 1]
     assert probabilities.mean() == pytest.approx(truth.mean(), abs=0.025)
-    assert np.abs(probabilities - truth[600:]).mean() < 0.06
+    assert np.abs(probabilities - truth[400:]).mean() < 0.06
 
 
 @pytest.mark.parametrize("names", [["virginica", "setosa", "α"], [30, -1, 7], [3.0, 1.0, 2.0]])
@@ -163,6 +163,7 @@ def test_lambda_runs_from_one_network_to_the_papers_three():
         (PLSOLSRegressor(random_state=-1), INPUTS, VALUES, "random_state must be"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
 def test_bad_data_or_options_are_named(model, inputs, target, message):
     with pytest.raises(FitError, match=message):
         model.fit(inputs, target)
@@ -174,6 +175,8 @@ def test_a_table_past_the_limit_is_refused():
         PLSOLSRegressor().fit(np.zeros((rows, 1)), np.zeros(rows))
 
 
-def test_a_table_larger_than_the_search_sample_is_learned():
-    inputs, target = make_friedman1(11_000, 5, random_state=0)
-    assert PLSOLSRegressor("paper", components=5).fit(inputs, target).score(inputs, target) > 0.9
+def test_a_table_larger_than_the_search_sample_is_learned(monkeypatch):
+    monkeypatch.setitem(fitting._SEARCH_ROWS, "default", 60)
+    inputs, target = make_friedman1(700, 5, random_state=0)
+    model = PLSOLSRegressor().fit(inputs[:400], target[:400])
+    assert model.score(inputs[400:], target[400:]) > 0.98
