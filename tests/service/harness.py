@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
 import psutil
@@ -50,6 +50,13 @@ def wait_for(condition, seconds=PATIENCE):
     return result
 
 
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 def environment(database_url, **settings):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("SOFTASSAY_")}
     inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # every process would compile the package again
@@ -87,6 +94,14 @@ class Process:
     @property
     def output(self):
         return self._log.read_text(encoding="utf-8")
+
+    def working_children(self):
+        """The children that run fits and uploads."""
+        found = []
+        for child in self.process.children():
+            with suppress(psutil.NoSuchProcess):
+                found += [child] if "spawn_main" in " ".join(child.cmdline()) else []
+        return found
 
     def kill(self):
         self.process.kill()

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from tests.service.harness import wait_for
+
 INPUTS = {"temp": 915.0, "O2": 8.0, "CO": 20.0, "line": "A"}
 
 
@@ -50,3 +52,19 @@ def predict(client, name, inputs=INPUTS, **fields):
 
 def reasons(estimate):
     return {reason["code"]: reason["tags"] for reason in estimate["reasons"]}
+
+
+def submit(client, rows=60, **fields):
+    """Queue a fit of the model `m`, and return the job's path."""
+    request = {
+        "name": "m",
+        "dataset": upload(client, assay_csv(rows)),
+        "target": "dxn",
+        "options": {"preset": "paper"},
+    }
+    return f"/jobs/{body_of(client.post('/models', json=request | fields), 202)['job']}"
+
+
+def reaches(client, job, status):
+    wait_for(lambda: client.get(job).json()["status"] not in {"queued", "running"} - {status})
+    assert client.get(job).json()["status"] == status

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from softassay.api import metrics
 from softassay.api.context import App
 from softassay.errors import UnavailableError
+from softassay.store.readiness import check_writable
 
 router = APIRouter(tags=["operations"])
 
@@ -29,7 +30,7 @@ async def health() -> Health:
 @router.get("/ready")
 async def ready(app: App) -> Health:
     """Answers 200 when the database takes writes and every model in service has a version loaded."""
-    await asyncio.to_thread(app.database.check)
+    await asyncio.to_thread(check_writable, app.database)
     if absent := app.sensors.unloadable.keys() - app.sensors.active.keys():
         raise UnavailableError(
             f"{len(absent)} of the models in service cannot be loaded; the log names them."

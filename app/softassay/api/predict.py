@@ -97,8 +97,8 @@ def check_batch(services: Services, served: Served, rows: int, role: str | None)
         raise TooLargeError(f"A batch holds at most {most:,} rows, not {rows:,}. Send it in parts.")
     if role is None and (window := served.version.window):
         raise InvalidInputError(
-            f"Model {served.version.name!r} was trained on {format_duration(window.length)} means, so it must "
-            'know what these inputs are. Add "as": "reading" for present values, or "as": "sample" for means.'
+            f"Model {served.version.name!r} was trained on {format_duration(window.length)} means, so say "
+            'what these inputs are: add "as": "reading" for present values, or "as": "sample" for means.'
         )
 
 

@@ -22,7 +22,7 @@ from softassay.store import readings
 from softassay_models.arrays import Vector
 
 _STEP_SECONDS = 5.0
-_HISTORY, _HISTORY_STEP, _BETWEEN_ASSAYS = 3 * DAY, 2 * MINUTE, 12 * HOUR
+_HISTORY, _HISTORY_STEP, _BETWEEN_ASSAYS = 2.5 * DAY, MINUTE, 12 * HOUR
 
 
 def catch_up(services: Services) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 from collections.abc import AsyncIterator, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from functools import cache, partial
 
@@ -32,6 +33,7 @@ Companion = Callable[[Services], AbstractAsyncContextManager[object]]
 REFRESH_SECONDS = 0.25
 _SWEEP_SECONDS = 60.0
 _CHILDREN_BESIDE_FITS = 3
+_THREADS = 128
 
 
 @cache
@@ -59,6 +61,8 @@ def services_for(settings: Settings) -> Services:
 @asynccontextmanager
 async def upkeep(services: Services) -> AsyncIterator[None]:
     """Load what is served from memory, and keep it in step with the store."""
+    # With asyncio's few threads, calls that wait for a stuck database would hold up batches of estimates.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
     chores: dict[Callable[[], object], float] = {
         services.access.refresh: REFRESH_SECONDS,
         services.sensors.refresh: REFRESH_SECONDS,

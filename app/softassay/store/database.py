@@ -22,6 +22,7 @@ class Database:
     def __init__(self, url: str, timeout: float = 10.0) -> None:
         self.url = _parse(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        self.refused_a_write = False
         self._timeout_ms = round(timeout * 1000)
         try:
             self.engine = sa.create_engine(
@@ -29,6 +30,7 @@ class Database:
                 connect_args={"timeout": timeout} if self.is_sqlite else _postgres_limits(timeout),
                 pool_pre_ping=not self.is_sqlite,
                 pool_timeout=timeout,
+                max_overflow=25,
                 hide_parameters=True,
                 json_serializer=lambda value: orjson.dumps(value).decode(),
                 json_deserializer=orjson.loads,
@@ -37,7 +39,9 @@ class Database:
             raise InvalidInputError("Postgres needs its driver: install with the `postgres` extra.") from None
         if self.is_sqlite:
             Path(str(self.url.database)).parent.mkdir(parents=True, exist_ok=True)
-            sa.event.listen(self.engine, "connect", _configure_sqlite)
+        sa.event.listen(
+            self.engine, "connect", _configure_sqlite if self.is_sqlite else self._configure_postgres
+        )
 
     def __str__(self) -> str:
         return self.url.difference_update_query(["password"]).render_as_string(hide_password=True)
@@ -51,25 +55,28 @@ class Database:
     @contextmanager
     def write(self, lock: str | None = None) -> Iterator[sa.Connection]:
         """Yield a transaction that commits at the end. Those that name one `lock` run one at a time."""
-        with _plain_errors(), self.engine.begin() as connection:
-            if self.is_sqlite:
-                # A deferred transaction that reads and then writes fails at once instead of waiting.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            elif lock is not None:
-                # The idle limit takes the lock away from a process that freezes while it holds it.
-                connection.execute(
-                    sa.select(
-                        sa.func.set_config("lock_timeout", str(self._timeout_ms), True),
-                        sa.func.set_config("idle_in_transaction_session_timeout", "30s", True),
-                        sa.func.pg_advisory_xact_lock(zlib.crc32(f"softassay {lock}".encode())),
-                    )
-                )
-            yield connection
+        try:
+            with _plain_errors(), self.engine.begin() as connection:
+                self._lock(connection, lock)
+                yield connection
+        except UnavailableError:
+            self.refused_a_write = True
+            raise
 
-    def check(self) -> None:
-        """Raise `UnavailableError` unless the database takes writes."""
-        with self.write():
-            pass
+    def _lock(self, connection: sa.Connection, lock: str | None) -> None:
+        if self.is_sqlite:
+            # A deferred transaction that reads and then writes fails at once instead of waiting.
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            return
+        # The idle limit takes its locks away from a process that freezes in a transaction.
+        calls: list[Any] = [sa.func.set_config("idle_in_transaction_session_timeout", "30s", True)]
+        if lock is not None:
+            calls.append(sa.func.pg_advisory_xact_lock(zlib.crc32(f"softassay {lock}".encode())))
+        connection.execute(sa.select(*calls))
+
+    def _configure_postgres(self, connection: Any, _record: object) -> None:
+        connection.execute(f"SET lock_timeout = {self._timeout_ms}")
+        connection.commit()
 
     def close(self) -> None:
         """Close every pooled connection."""

@@ -45,6 +45,7 @@ class FitJob:
                 f"Its worker died {MOST_STARTS} times during this fit. Check the worker's memory."
             )
             return
+        self._log("fit started")
         work, heart = asyncio.create_task(self._work()), asyncio.create_task(self._beat_while_wanted())
         try:
             done, _ = await asyncio.wait([work, heart], return_when=asyncio.FIRST_COMPLETED)
@@ -52,6 +53,7 @@ class FitJob:
         finally:
             work.cancel()
             heart.cancel()
+            self._log("fit ended")
 
     async def _work(self) -> None:
         try:
@@ -59,13 +61,12 @@ class FitJob:
             await self._write(
                 lambda connection: versions.complete(connection, self._job, fitted), models.LOCK
             )
-            log.info("fit finished", extra={"fields": {"job": self._job}})
         except (SoftassayError, FitError, ArtifactError) as error:
             await self._fail(str(error))
         except MemoryError:
             await self._fail("The fit ran out of memory. Use fewer rows or tags, or a larger machine.")
         except Exception as error:
-            log.exception("fit crashed", extra={"fields": {"job": self._job}})
+            self._log("fit crashed", logging.ERROR, error)
             await self._fail(f"A fault in softassay stopped the fit ({type(error).__name__}); see the log.")
 
     async def _fit_in_child(self) -> Fitted:
@@ -87,8 +88,11 @@ class FitJob:
                 return
 
     async def _fail(self, message: str) -> None:
-        log.warning("fit failed: %s", message, extra={"fields": {"job": self._job}})
+        self._log(f"fit failed: {message}", logging.WARNING)
         await self._write(lambda connection: jobs.fail(connection, self._job, message))
+
+    def _log(self, message: str, level: int = logging.INFO, error: Exception | None = None) -> None:
+        log.log(level, "%s", message, exc_info=error, extra={"fields": {"job": self._job}})
 
     async def _write(self, change: Callable[[sa.Connection], T], lock: str | None = None) -> T:
         def attempt() -> T:

@@ -1,32 +1,9 @@
-import psutil
 import pytest
 import sqlalchemy as sa
 
 from softassay.store import schema
-from tests.service.harness import wait_for
-from tests.service.plant_data import INPUTS, assay_csv, body_of, fit, predict, truth, upload
-
-
-def submit(client, rows=60, **fields):
-    request = {
-        "name": "m",
-        "dataset": upload(client, assay_csv(rows)),
-        "target": "dxn",
-        "options": {"preset": "paper"},
-    }
-    return f"/jobs/{body_of(client.post('/models', json=request | fields), 202)['job']}"
-
-
-def reaches(client, job, status):
-    wait_for(lambda: client.get(job).json()["status"] not in {"queued", "running"} - {status})
-    assert client.get(job).json()["status"] == status
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
+from tests.service.harness import is_gone, wait_for
+from tests.service.plant_data import INPUTS, body_of, fit, predict, reaches, submit, truth, upload
 
 
 def test_after_kill_9_during_a_fit_a_restart_finishes_it_and_nothing_is_half_written(start_service, database):
