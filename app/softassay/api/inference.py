@@ -33,17 +33,13 @@ from softassay.serving.served import Served
 router = APIRouter(prefix="/v2", tags=["open inference protocol"])
 
 _MOST_INLINE_BYTES, _MOST_INLINE_ROWS = 2**15, 32
-_BODY = json_body(
-    InferenceRequest,
-    one_sample={
-        "parameters": {"as": "sample"},
-        "inputs": [
-            {"name": tag, "datatype": "FP64", "shape": [1], "data": [value]}
-            for tag, value in DEMO_INPUTS.items()
-        ],
-    },
-    the_live_estimate={"parameters": {"as": "reading"}, "inputs": []},
-)
+_SAMPLE = {
+    "parameters": {"as": "sample"},
+    "inputs": [
+        {"name": tag, "datatype": "FP64", "shape": [1], "data": [value]} for tag, value in DEMO_INPUTS.items()
+    ],
+}
+_LIVE = {"parameters": {"as": "reading"}, "inputs": []}
 
 
 class ServerMetadata(BaseModel):
@@ -129,13 +125,21 @@ async def v2_version_ready(app: App, name: ModelName, number: VersionNumber) -> 
     return ModelReadiness(name=name)
 
 
-@router.post("/models/{name}/infer", response_model=InferenceResponse, openapi_extra=_BODY)
+@router.post(
+    "/models/{name}/infer",
+    response_model=InferenceResponse,
+    openapi_extra=json_body(InferenceRequest, one_sample=_SAMPLE, the_live_estimate=_LIVE),
+)
 async def v2_infer(app: App, name: ModelName, request: Request) -> Response:
     """Estimate with the active version. Read the `quality` output with every `value`."""
     return await _infer(app, name, None, request)
 
 
-@router.post("/models/{name}/versions/{number}/infer", response_model=InferenceResponse, openapi_extra=_BODY)
+@router.post(
+    "/models/{name}/versions/{number}/infer",
+    response_model=InferenceResponse,
+    openapi_extra=json_body(InferenceRequest, one_sample=_SAMPLE),
+)
 async def v2_version_infer(app: App, name: ModelName, number: VersionNumber, request: Request) -> Response:
     """Estimate with one version."""
     return await _infer(app, name, number, request)
@@ -159,7 +163,7 @@ async def _infer(app: Services, name: str, number: int | None, request: Request)
         return response
 
     def estimate() -> Response:
-        values, bias = served.reader.read(layout.rows()), app.live.bias(served)
+        values, bias = layout.values(served), app.live.bias(served)
         return answer(served, served.estimates(values, datetime.now(UTC), None, bias) if len(values) else [])
 
     if parameters.role != "reading":
@@ -196,8 +200,8 @@ def _outputs(served: Served, estimates: Sequence[Estimate]) -> list[tuple[Tensor
             (_spec(name, False), [getattr(each, name) for each in estimates])
             for name in ("value", "lower", "upper")
         ]
-        if served.version.limit is not None:
-            outputs.append((_spec("limit_status", True), [each.limit_status for each in estimates]))
+    if served.version.limit is not None:
+        outputs.append((_spec("limit_status", True), [each.limit_status for each in estimates]))
     return [
         *outputs,
         (_spec("quality", True), [each.quality for each in estimates]),

@@ -1,11 +1,17 @@
 """Input tensors as rows of named tags."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+
+import numpy as np
 
 from softassay.api.tensors import InputTensor
 from softassay.errors import InvalidInputError
 from softassay.serving.inputs import Value
 from softassay.serving.served import Served
+from softassay_models.arrays import Matrix
+
+_ROWS_A_PART = 256
 
 
 class Layout:
@@ -29,7 +35,7 @@ class Layout:
         if len(set(self.tags)) < len(self.tags):
             raise InvalidInputError("A tag is named twice. Send each tag once.")
 
-    def rows(self) -> list[Mapping[str, Value]]:
+    def rows(self) -> Iterator[Mapping[str, Value]]:
         """Return each row's values by tag."""
         width = len(self.tags)
         if self._is_matrix:
@@ -37,7 +43,12 @@ class Layout:
             columns = [cells[at::width] for at in range(width)]
         else:
             columns = [each.cells() for each in self._inputs]
-        return [dict(zip(self.tags, row, strict=True)) for row in zip(*columns, strict=True)]
+        return (dict(zip(self.tags, row, strict=True)) for row in zip(*columns, strict=True))
+
+    def values(self, served: Served) -> Matrix:
+        """Return the model's inputs. Rows are named a part at a time, as names take more room than data."""
+        rows, starts = self.rows(), range(0, max(self.count, 1), _ROWS_A_PART)
+        return np.vstack([served.reader.read(list(islice(rows, _ROWS_A_PART))) for _ in starts])
 
 
 def _matrix_tags(served: Served, named: list[str] | str | None, pinned: bool) -> list[str]:

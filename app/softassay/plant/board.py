@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from softassay.errors import SoftassayError
-from softassay.samples.records import LIMIT_LABELS
 from softassay.serving.estimate import Estimate, Quality, Side
 from softassay.serving.live import Live
 from softassay.serving.sensors import Sensors
@@ -106,7 +105,7 @@ class Board:
         # Another version may have taken over meanwhile, with a block or classes not yet assigned.
         if self._sensors.active.get(block.name) is served:
             signal = Signal(block, None, estimate, self.heartbeat, began, self._live.data_age(block.name))
-            self._signals[block.number] = _filled(signal, estimate, served)
+            self._signals[block.number] = _filled(signal, estimate)
 
 
 def assigned_blocks(database: Database) -> list[Block]:
@@ -115,16 +114,10 @@ def assigned_blocks(database: Database) -> list[Block]:
         return registers.assign(connection)
 
 
-def _filled(signal: Signal, estimate: Estimate, served: Served) -> Signal:
+def _filled(signal: Signal, estimate: Estimate) -> Signal:
     if estimate.value is None:
         return signal
     if estimate.probabilities is None:
         return replace(signal, value=float(estimate.value), side=estimate.limit_status)
     label = str(estimate.value)
-    probability = estimate.probabilities[label]
-    side: Side | None = None
-    # As sure as a regression's interval has to be; and here too only a good estimate can say "below".
-    if estimate.limit is not None and probability >= served.version.recipe.level:
-        under, _ = LIMIT_LABELS
-        side = "above" if label != under else "below" if estimate.quality == "good" else None
-    return replace(signal, label=label, probability=probability, side=side)
+    return replace(signal, label=label, probability=estimate.probabilities[label], side=estimate.limit_status)

@@ -19,7 +19,7 @@ async def repeating(step: Callable[[], Awaitable[None]], seconds: float, what: s
                 await step()
                 logged = None
             except Exception as error:
-                if (failure := f"{type(error).__name__}: {error}") != logged:
+                if (failure := f"{type(error).__name__}: {error}".removesuffix(": ")) != logged:
                     log.warning("%s failed and will be tried again. %s", what, failure)
                 logged = failure
             await asyncio.sleep(seconds)

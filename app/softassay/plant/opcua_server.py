@@ -12,13 +12,13 @@ from typing import Any
 from asyncua import ua
 from asyncua.common.callback import CallbackType, ServerItemCallback
 from asyncua.common.node import Node
+from asyncua.common.utils import ServiceError
 from asyncua.crypto.permission_rules import User, UserRole
 from asyncua.server.internal_server import InternalServer
 from asyncua.server.internal_session import InternalSession
 from asyncua.server.server import Server
 from asyncua.server.user_managers import UserManager
 from asyncua.ua.status_codes import StatusCodes
-from asyncua.ua.uaerrors import UaStatusCodeError
 
 from softassay.errors import InvalidInputError
 from softassay.plant import opcua_certificates as certificates
@@ -87,7 +87,7 @@ class _Core(InternalServer):
 
     def register_server(self, server: Any, conf: Any = None) -> None:  # noqa: ARG002
         """This is no discovery server, and asyncua would take registrations without a session."""
-        raise UaStatusCodeError(StatusCodes.BadServiceUnsupported)
+        raise ServiceError(StatusCodes.BadServiceUnsupported)
 
 
 class _Mirror:

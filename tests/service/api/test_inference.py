@@ -93,15 +93,20 @@ def test_tritonclients_binary_tensors_give_what_predict_gives(client, model):
 
 
 def test_a_matrix_is_read_by_named_columns_or_by_a_pinned_versions_order(client, model):
-    rows = [list((INPUTS | {"temp": 880.0 + at}).values()) for at in range(40)]
+    rows = [list((INPUTS | {"temp": 880.0 + at / 4}).values()) for at in range(300)]
     batch = client.post(
         "/predict", json={"model": model, "rows": [dict(zip(INPUTS, row, strict=True)) for row in rows]}
     )
     expected = [each["value"] for each in body_of(batch)["predictions"]]
-    assert infer(client, f"{model}/versions/1", [tensor("x", *rows, shape=[40, 4])])["value"] == expected
-    backwards = [tensor("x", *(cell for row in rows for cell in row[::-1]), shape=[40, 4])]
+    assert infer(client, f"{model}/versions/1", [tensor("x", *rows, shape=[300, 4])])["value"] == expected
+    backwards = [tensor("x", *(cell for row in rows for cell in row[::-1]), shape=[300, 4])]
     for tags in ("line, CO, O2, temp", ["line", "CO", "O2", "temp"]):
         assert infer(client, model, backwards, tags=tags)["value"] == expected
+
+
+def test_no_rows_give_no_estimates(client, model):
+    empty = {"name": "temp", "datatype": "FP64", "shape": [0], "data": []}
+    assert infer(client, model, [empty])["value"] == []
 
 
 def test_a_classifier_answers_with_a_label_and_probabilities(client, name):
@@ -109,6 +114,7 @@ def test_a_classifier_answers_with_a_label_and_probabilities(client, name):
     expected = predict(client, name)
     found = infer(client, name, [tensor(tag, value, None) for tag, value in INPUTS.items()])
     assert (found["value"], found["quality"][1]) == ([expected["value"], ""], "bad")
+    assert found["limit_status"] == [expected["limit_status"], "cannot_tell"]
     labels = body_of(client.get(f"/v2/models/{name}"))["parameters"]["labels"]
     assert found["probabilities"] == pytest.approx([*map(expected["probabilities"].get, labels), None, None])
 

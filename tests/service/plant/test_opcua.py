@@ -129,6 +129,8 @@ async def test_nothing_can_be_written_or_added(module_rig, dcs, name):
         await dcs.get_node(f"ns=2;s={name}/Value").write_value(0.0)
     with pytest.raises(ua.UaStatusCodeError, match="BadUserAccessDenied"):
         await dcs.nodes.objects.add_folder(2, "mine")
+    with pytest.raises(ua.UaStatusCodeError, match="BadServiceUnsupported"):
+        await dcs.uaclient.register_server(ua.RegisteredServer(ServerNames=[ua.LocalizedText("mine")]))
     assert await read(dcs, f"{name}/Value") == before
 
 

@@ -1,4 +1,4 @@
-"""One real service with two API processes, read by real clients."""
+"""One real service, read by real clients."""
 
 import re
 import shutil
@@ -20,12 +20,12 @@ from tests.service.plant.rig import floats
 from tests.service.plant_data import INPUTS, body_of, predict
 
 
-@pytest.fixture(scope="module")
-def plant(module_rig, tmp_path_factory):
+@pytest.fixture(scope="module", params=[1, pytest.param(2, marks=pytest.mark.slow)], ids="workers={}".format)
+def plant(request, module_rig, tmp_path_factory):
     module_rig.add("dxn")
     module_rig.add("alarm", "alarm")
     modbus, opcua = free_port(), free_port()
-    flags = ["--workers", 2, "--no-fit-worker", "--modbus-port", modbus, "--opcua-port", opcua]
+    flags = ["--workers", request.param, "--no-fit-worker", "--modbus-port", modbus, "--opcua-port", opcua]
     url = module_rig.database.url.render_as_string(hide_password=False)
     service = Service(tmp_path_factory.mktemp("plant"), url, *flags, publish_seconds=0.1)
     try:
