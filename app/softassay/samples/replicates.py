@@ -1,6 +1,7 @@
 """Find repeated assays of one run, which validation must keep on the same side of a split."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -25,7 +26,9 @@ def find_replicates(numbers: Matrix) -> Indices | None:
         return None
     bits = np.where(np.isnan(numbers), np.inf, numbers + 0.0).view(np.uint64)
     allowed = min(len(measured) // 4, _MOST_DIFFERENCES)
-    mixers = np.random.default_rng(0).integers(2**63, size=bits.shape[1]).astype(np.uint64) | np.uint64(1)
+    mixers: NDArray[np.uint64] = np.random.default_rng(0).integers(2**63, size=bits.shape[1]).astype(
+        np.uint64
+    ) | np.uint64(1)
     links = []
     # Rows that differ in at most `allowed` columns agree fully in one of `allowed + 1` bands.
     for band in range(allowed + 1):

@@ -4,8 +4,7 @@ import polars as pl
 import polars.selectors as cs
 import pytest
 
-from softassay.tables.columns import Column
-from softassay.tables.table import Table
+from softassay.tables.summary import table_of
 
 
 @pytest.fixture(scope="session")
@@ -14,12 +13,7 @@ def table():
 
     def build(cells):
         frame = pl.DataFrame(cells, strict=False).with_columns(cs.numeric().cast(pl.Float64).fill_nan(None))
-        kinds = {pl.Float64: "number", pl.String: "category"}
-        columns = tuple(
-            Column(name=each.name, kind=kinds.get(type(each.dtype), "time"), missing=each.null_count())
-            for each in frame
-        )
-        return Table(columns, len(frame), frame.lazy())
+        return table_of(frame)
 
     return build
 
