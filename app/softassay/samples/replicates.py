@@ -1,7 +1,6 @@
 """Find repeated assays of one run, which validation must keep on the same side of a split."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -26,7 +25,7 @@ def find_replicates(numbers: Matrix) -> Indices | None:
         return None
     bits = np.where(np.isnan(numbers), np.inf, numbers + 0.0).view(np.uint64)
     allowed = min(len(measured) // 4, _MOST_DIFFERENCES)
-    mixers: NDArray[np.uint64] = np.random.default_rng(0).integers(2**63, size=bits.shape[1]).astype(
+    mixers = np.bitwise_or(np.random.PCG64(0).random_raw(bits.shape[1]), 1)  # odd, so that no bit is lost
         np.uint64
     ) | np.uint64(1)
     links = []
