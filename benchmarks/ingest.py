@@ -154,7 +154,8 @@ def measure(log: Path, days: float, style: str, folder: Path) -> str:
             service.stop()
     median, worst = np.percentile(watch.latencies, [50, 100]) * 1000
     return (
-        f"| {style} | {log.stat().st_size / 1e6:,.0f} MB | {bare:.1f} s | {upload:.1f} s | {total - upload:.1f} s | "
+        f"| {style} | {log.stat().st_size / 1e6:,.0f} MB | {bare:.1f} s | {upload:.1f} s | "
+        f"{total - upload:.1f} s | "
         f"{total / bare:.1f}× | {cpu / bare_cpu:.1f}× | {watch.peak_bytes / 1e6:,.0f} MB | "
         f"{median:.0f} ms, {worst:.0f} ms | {watch.failures} |"
     )

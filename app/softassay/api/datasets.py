@@ -70,7 +70,7 @@ def delete_dataset(app: App, author: Signed, id: DatasetId) -> None:
 async def extend_dataset(
     app: App, id: DatasetId, options: Options, request: Request, response: Response
 ) -> Dataset:
-    """Make a new dataset from this one and more rows. This one, and the models fitted on it, do not change."""
+    """Make a new dataset from this one and more rows. This one and its models do not change."""
     await asyncio.to_thread(get_dataset, app, id)
     async with uploads.receive(request) as upload:
         merged = uploads.options_from(upload.fields, options)

@@ -77,10 +77,23 @@ def part_sizes(connection: sa.Connection, dataset: Dataset) -> list[int]:
 def part(connection: sa.Connection, dataset_id: str, position: int) -> bytes:
     """Return a part's Parquet."""
     query = sa.select(_parts.c.data).where(_parts.c.dataset == dataset_id, _parts.c.position == position)
-    data: bytes | None = connection.scalar(query)
+    data: bytes | None = (
+        connection.scalar(query) if connection.dialect.name == "sqlite" else _binary(connection, query)
+    )
     if data is None:
         raise _not_found(dataset_id)
     return data
+
+
+def _binary(connection: sa.Connection, query: Any) -> Any:
+    """Fetch one value in Postgres's binary format; as text, every byte would travel as two hex digits."""
+    statement = query.compile(connection)
+    driver: Any = connection.connection.driver_connection
+    try:
+        row = driver.execute(str(statement), statement.params, binary=True).fetchone()
+    except driver.OperationalError as error:
+        raise UnavailableError("The database is unavailable. Try again.") from error
+    return row and row[0]
 
 
 class Draft:

@@ -22,7 +22,7 @@ def _is_blank(cell: pl.Expr) -> pl.Expr:
 
 
 class Body:
-    """One pass over the rows. Each batch has the line and a column of text for each of the layout's sources."""
+    """One pass over the rows. A batch has the line, and a column of text for each source."""
 
     def __init__(self, grid: Grid, layout: Layout) -> None:
         self._grid = grid
@@ -81,8 +81,9 @@ class Body:
             remarks = rows["0"].str.contains("^(# |//)").fill_null(False)
             for line, extra in rows.filter(~remarks).select(LINE, str(width)).head(1).iter_rows():
                 raise InvalidInputError(
-                    f"Line {line} has more fields than the table's {counted(width, 'column')}: {quoted(extra)} "
-                    "is extra. Remove it, name its column, or put quotes round a cell that holds the separator."
+                    f"Line {line} has more fields than the table's {counted(width, 'column')}: "
+                    f"{quoted(extra)} is extra. Remove it, name its column, or put quotes round a cell "
+                    "that holds the separator."
                 )
             batch = self._drop(batch, rows[LINE].to_list(), "of remarks")
         return batch.drop(str(width))

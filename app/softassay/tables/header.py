@@ -38,6 +38,8 @@ def find_header(grid: Grid, header_row: int | None) -> Header:
     if header_row and grid.head[0].line != header_row:
         raise InvalidInputError(f"`header_row` is {header_row}, but that {grid.place} is empty.")
     at = None if header_row == 0 else 0 if header_row else body.names_row()
+    if at is None and header_row is None and len(grid.head) == 1:
+        raise InvalidInputError(NO_ROWS)
     if at is None:
         data = grid.head[0 if header_row == 0 else body.first_data_row() :]
         widths = [len(row.cells) for row in data]

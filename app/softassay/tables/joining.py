@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -24,13 +26,12 @@ def read_files(
     earlier: Conventions,
     base: Table | None = None,
 ) -> Reading:
-    """Read named files, matching columns by name. The result has the rows that `base` lacks, in order of time."""
+    """Read named files, matching their columns by name, and return the rows that `base` lacks."""
     tables = [base] if base else []
     readings: list[Reading] = []
     notes: dict[str, list[str]] = {}
+    known, rows = (base.columns, base.rows) if base else ((), 0)
     for name, path in files:
-        known = combined([(table.columns, table.rows) for table in tables])
-        rows = sum(table.rows for table in tables)
         kinds: dict[str, Kind] = {column.name: column.kind for column in known if column.missing < rows}
         try:
             reading = read_file(path, folder, options, limits, earlier, kinds)
@@ -47,10 +48,12 @@ def read_files(
         if reading.rows:
             tables.append(reading.table())
             readings.append(reading)
+            known, rows = combined([(known, rows), (reading.columns, reading.rows)]), rows + reading.rows
     if not readings:
         raise InvalidInputError("The dataset already holds every one of these rows. Send newer ones.")
-    if all(_time_of(reading.columns) for reading in readings):
-        readings.sort(key=lambda reading: _time_of(reading.columns).min)  # type: ignore[arg-type, union-attr, return-value]
+    starts = [time.min for reading in readings if (time := _time_of(reading.columns))]
+    if len(starts) == len(readings):
+        readings = [reading for _, reading in sorted(zip(starts, readings, strict=True), key=itemgetter(0))]
     return Reading(
         [part for reading in readings for part in reading.parts],
         combined([(reading.columns, reading.rows) for reading in readings]),
@@ -80,14 +83,14 @@ def _matched(reading: Reading, known: Sequence[Column], kinds: dict[str, Kind]) 
     for column in reading.columns:
         if column.missing < reading.rows and kinds.get(column.name, column.kind) != column.kind:
             raise InvalidInputError(
-                f"Column {quoted(column.name)} is a {column.kind} here, but a {kinds[column.name]} in the earlier "
-                f"rows. Correct it, or give `{kinds[column.name]}={column.name}` to read other cells as gaps."
+                f"Column {quoted(column.name)} is a {column.kind} here, but a {kinds[column.name]} in the "
+                f"earlier rows. Correct it, or give `{kinds[column.name]}={column.name}`."
             )
         unit = before[column.name].unit if column.name in before else None
         if unit and column.unit and unit != column.unit:
             raise InvalidInputError(
-                f"Column {quoted(column.name)} is in {quoted(column.unit)} here, but in {quoted(unit)} in the "
-                "earlier rows. Convert it, or spell the units alike."
+                f"Column {quoted(column.name)} is in {quoted(column.unit)} here, but in {quoted(unit)} "
+                "in the earlier rows. Convert it, or spell the units alike."
             )
     notes = [f"New columns, with gaps in the earlier rows: {listed(new)}."] * bool(new)
     notes += [f"Absent columns, read as gaps: {listed(sorted(absent))}."] * bool(absent)
@@ -95,7 +98,7 @@ def _matched(reading: Reading, known: Sequence[Column], kinds: dict[str, Kind]) 
 
 
 def _without_repeats(reading: Reading, tables: Sequence[Table]) -> Reading:
-    """Drop rows that an earlier table holds: exports overlap at midnight, and a lab sheet is sent whole again."""
+    """Drop rows that are already held: exports overlap at midnight, and a lab sheet is sent whole again."""
     parts, clashes = [], 0
     for part in reading.parts:
         kept, count = _new_rows(part, reading, tables)
@@ -123,16 +126,16 @@ def _new_rows(part: Part, reading: Reading, tables: Sequence[Table]) -> tuple[Pa
     frame, clashes = None, 0
     for table in tables:
         theirs = {column.name: column for column in table.columns}
+        if time and time.name in theirs and _are_apart(time, theirs[time.name]):
+            continue
         shared = [
-            column.name
-            for column in reading.columns
-            if column.kind == getattr(theirs.get(column.name), "kind", None)
+            each.name
+            for each in reading.columns
+            if each.name in theirs and each.kind == theirs[each.name].kind
         ]
         near = table.log
         if time and time.name in shared:
-            near = near.filter(pl.col(time.name).is_between(time.min, time.max) | pl.col(time.name).is_null())
-            if not near.select(pl.len()).collect().item():
-                continue
+            near = near.filter(pl.col(time.name).is_between(time.min, time.max).fill_null(True))
         # With only a time in common, these are other tags and not the same rows.
         if set(shared) <= {time and time.name}:
             continue
@@ -146,3 +149,11 @@ def _new_rows(part: Part, reading: Reading, tables: Sequence[Table]) -> tuple[Pa
     if frame is None or frame.height == part.rows:
         return part, clashes
     return (write_part(frame, part.path.parent, reading.sparse) if frame.height else None), clashes
+
+
+def _are_apart(one: Column, other: Column) -> bool:
+    """Whether no time of one column can be in the other."""
+    ends: list[Any] = [one.min, one.max, other.min, other.max]
+    if None in ends or one.kind != other.kind or (one.missing and other.missing):
+        return False
+    return bool(ends[1] < ends[2] or ends[3] < ends[0])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -22,7 +23,7 @@ _MOST_COLUMNS = 12
 class Roles:
     """The columns of a long table."""
 
-    tag: Source
+    tag: Source | None  # an export of one tag has no such column
     time: Source
     value: Source
     quality: Source | None
@@ -35,7 +36,7 @@ class Roles:
 
 
 def find_roles(sources: list[Source], options: ReadOptions) -> Roles | None:
-    """Return the roles if the table is long: by its names, or by its content when it has none or is said to be."""
+    """Return the roles if the names show a long table. If it is said to be one, the content can show them."""
     if options.layout == "wide" or (len(sources) > _MOST_COLUMNS and not options.layout):
         return None
 
@@ -58,16 +59,23 @@ def find_roles(sources: list[Source], options: ReadOptions) -> Roles | None:
         _holds_numbers(source) and not vocabulary.BOOKKEEPING_NAME.fullmatch(source.name) for source in rest
     ):
         return None
-    if not (tag and value and times) or (not options.layout and sum(not time.count for time in times) > 1):
+    is_one_tag = quality and not rest and any(_is_plainly_good(text) for text in quality.sample)
+    if not ((tag or is_one_tag) and value and times):
+        return None
+    if not options.layout and sum(not time.count for time in times) > 1:
         return None
     unit = named(vocabulary.UNIT_NAME)
     return Roles(
-        replace(tag, kind="category"),
-        replace(times[0], kind="time") if times[0].kind else times[0],
+        tag and replace(tag, kind="category"),
+        times[0],
         replace(value, kind="number"),
         quality and replace(quality, kind="category"),
         unit and replace(unit, kind="category"),
     )
+
+
+def _is_plainly_good(quality: str) -> bool:
+    return quality == "192" or bool(vocabulary.GOOD_QUALITY.fullmatch(quality))
 
 
 def _holds_numbers(source: Source) -> bool:
@@ -80,7 +88,8 @@ class Pivot:
     """The readings of a long table, in order of time."""
 
     def __init__(self, frame: pl.LazyFrame, roles: Roles, options: ReadOptions, limits: Limits) -> None:
-        tag, time, value = (pl.col(source.name) for source in (roles.tag, roles.time, roles.value))
+        time, value = pl.col(roles.time.name), pl.col(roles.value.name)
+        tag = pl.col(roles.tag.name) if roles.tag else pl.repeat(roles.value.name, pl.len())
         self._time = roles.time.name
         frame = frame.filter(tag.is_not_null() & time.is_not_null())
         tags = frame.select(tag.unique(maintain_order=True).head(limits.columns + 1)).collect().to_series()
@@ -97,7 +106,7 @@ class Pivot:
         self._rows = self._readings["time"].rle_id().to_numpy()
         limits.check_shape(int(self._rows[-1]) if self.count else 0, len(tags))
         self.notes.append(
-            f"The file is in the long layout: {counted(self.count, 'reading')} of {counted(len(tags), 'tag')} "
+            f"The layout is long: {counted(self.count, 'reading')} of {counted(len(tags), 'tag')} "
             "became a column for each tag. `layout=wide` keeps the rows as they are."
         )
 
@@ -106,7 +115,7 @@ class Pivot:
         step = max(1, BATCH_CELLS // len(self._names))
         edges = np.searchsorted(self._rows, np.arange(0, int(self._rows[-1]) + step + 1, step))
         repeats = 0
-        for start, end in zip(edges[:-1], edges[1:], strict=True):  # noqa: RUF007
+        for start, end in pairwise(edges):
             if start == end:
                 continue
             readings = self._readings[start:end].with_columns(row=self._rows[start:end] - self._rows[start])
@@ -128,7 +137,7 @@ class Pivot:
     @staticmethod
     def _units(frame: pl.LazyFrame, roles: Roles, names: dict[str, str]) -> dict[str, str | None]:
         units = dict.fromkeys(names.values(), roles.value.unit)
-        if roles.unit:
+        if roles.tag and roles.unit:
             pairs = (
                 frame.select(roles.tag.name, roles.unit.name)
                 .drop_nulls()
@@ -138,7 +147,8 @@ class Pivot:
             for (tag,), group in pairs.group_by(roles.tag.name):
                 if group.height > 1:
                     raise InvalidInputError(
-                        f"The tag {quoted(tag)} comes in the units {listed(group[roles.unit.name])}. Convert it to one."
+                        f"The tag {quoted(tag)} comes in the units {listed(group[roles.unit.name])}. "
+                        "Convert it to one."
                     )
                 units[names[tag]] = group[roles.unit.name][0]
         return units
@@ -170,8 +180,8 @@ def _good(qualities: list[str], name: str) -> list[str]:
     if known and (not codes or (len(codes) == 1 and not good)):
         return good + list(codes)
     raise InvalidInputError(
-        f"Column {quoted(name)} holds the qualities {listed(qualities)}, and systems differ on which are good. "
-        "Name each good one with `good_quality`."
+        f"Column {quoted(name)} holds the qualities {listed(qualities)}, and systems differ on which are "
+        "good. Name each good one with `good_quality`."
     )
 
 

@@ -56,6 +56,6 @@ def check_unproven(evidence: Evidence, name: str, place: str, point_is_usual: bo
         example = evidence.ambiguous.get(".")
     if example:
         raise InvalidInputError(
-            f"Column {quoted(name)}, {place} {example.line}: {quoted(example.text)} is ambiguous, since its mark "
-            "may be a decimal mark or stand between thousands. Give `decimal=comma` or `decimal=point`."
+            f"Column {quoted(name)}, {place} {example.line}: {quoted(example.text)} is ambiguous: its "
+            "mark may be decimal or stand between thousands. Give `decimal=comma` or `decimal=point`."
         )

@@ -112,7 +112,8 @@ class Limits:
         most = self.held_cells if held else self.cells
         if rows * columns > most:
             raise TooLargeError(
-                f"The table spans {rows:,} rows and {columns:,} columns or more; the limit is {most:,} cells. "
+                f"The table spans {rows:,} rows and {columns:,} columns or more; "
+                f"the limit is {most:,} cells. "
                 + ("Save it as CSV." if held else "Export fewer tags or a shorter period.")
             )
 

@@ -5,7 +5,7 @@ give a plan, and one pass converts by it while gathering evidence. Only a file t
 read again.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -61,7 +61,7 @@ def read_file(
     earlier: Conventions,
     kinds: Mapping[str, Kind] | None = None,
 ) -> Reading:
-    """Read a file, writing the parts to `folder`. `earlier` and `kinds` come from earlier rows of the same log."""
+    """Read a file into parts in `folder`. `earlier` and `kinds` come from earlier rows of the same log."""
     grid = open_grid(path, folder, options, limits)
     limits.check_shape(1, max((len(row.cells) for row in grid.head), default=1) - 1)
     layout = find_layout(grid, find_header(grid, options.header_row), options)
@@ -96,7 +96,7 @@ def _settled(context: Context, layout: Layout, folder: Path) -> tuple[Survey, Bo
     survey = None
     for _ in range(_MOST_PASSES):
         body = Body(context.grid, layout)
-        batches = iter(body)
+        batches = _ahead(iter(body))
         if (first := next(batches, None)) is None:
             raise InvalidInputError(NO_ROWS)
         before = survey or _trial(context, first)
@@ -126,8 +126,17 @@ def _trial(context: Context, batch: pl.DataFrame) -> Survey:
     return trial
 
 
+def _ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Read each batch while the one before is being converted."""
+    with ThreadPoolExecutor(1) as reader:
+        pending = reader.submit(next, batches, None)
+        while (batch := pending.result()) is not None:
+            pending = reader.submit(next, batches, None)
+            yield batch
+
+
 def _written(frames: Iterable[pl.DataFrame], folder: Path, sparse: bool = False) -> list[Part]:
-    """Write each frame while the next is being read."""
+    """Write each frame while the next is being converted."""
     parts: list[Future[Part]] = []
     with ThreadPoolExecutor(1) as writer:
         for frame in frames:

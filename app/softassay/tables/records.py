@@ -32,7 +32,7 @@ def json_grid(path: Path, encoding: str, limits: Limits) -> Grid:
         records = _records(documents[0]) if len(documents) == 1 else documents
     except json.JSONDecodeError as error:
         raise InvalidInputError(
-            f"The JSON is not valid at line {error.lineno}, column {error.colno}: {error.msg}. Correct it there."
+            f"The JSON is not valid at line {error.lineno}, column {error.colno}: {error.msg}. Correct it."
         ) from None
     except RecursionError:
         raise _too_deep(limits) from None

@@ -148,13 +148,11 @@ class Survey:
         most: int | None = None,
     ) -> dict[str, Cell]:
         """Add the chosen cells to the evidence, and return what each distinct text says."""
-        rows = (chosen & texts.is_not_null()).arg_true()
-        texts = texts.gather(rows)
+        chosen = chosen & texts.is_not_null()
+        texts, lines = texts.filter(chosen).rechunk(), lines.filter(chosen)
         first = texts.arg_unique()[:most]
         cells = {}
-        found = zip(
-            texts.gather(first), lines.gather(rows.gather(first)), texts.unique_counts(), strict=False
-        )
+        found = zip(texts.gather(first), lines.gather(first), texts.unique_counts(), strict=False)
         for text, line, count in found:
             cell = cells[text] = read_cell(text)
             evidence.add(cell, Example(line, text.strip()), count)

@@ -16,7 +16,7 @@ from softassay.tables.decoding import text_blocks
 from softassay.tables.grid import BATCH_CELLS, HEAD_ROWS, LINE, Grid, head_of
 from softassay.tables.options import MEGABYTE, Limits, ReadOptions, check_size
 
-BLOCK_BYTES = 32 * MEGABYTE
+BLOCK_BYTES = 24 * MEGABYTE
 _TAIL_BYTES = 2**16
 
 

@@ -31,8 +31,9 @@ def check(survey: Survey) -> None:
         count, example = _strays(survey, source)
         if example and not source.kind and not evidence.tolerates(count):
             raise InvalidInputError(
-                f"{_where(survey, source, example)} is not a {kind}. Correct it, or give `{kind}={source.name}` "
-                f"to read such cells as gaps, or `category={source.name}` to read the column as text."
+                f"{_where(survey, source, example)} is not a {kind}. Correct it, or give "
+                f"`{kind}={source.name}` to read such cells as gaps, or `category={source.name}` to read "
+                "the column as text."
             )
     for clock in survey.clocks.values():
         if clock.skipped:

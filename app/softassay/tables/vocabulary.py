@@ -12,20 +12,24 @@ NO_VALUE = _any_of(r"(?-i:NA)|n/a|nan|nat|null|<na>|\\N|\?+|#[^\W\d][\w/ ]*[!?]|
 
 # These mean it among numbers and times only: `Bad` can be a class, and `-` a level.
 STATUS = _any_of(
-    r"[-–—−.*/]+|[-+]?(inf|infinity|∞)|-?1\.#(inf|ind|qnan)\d*|\[-?\d+\].*|err(or)?[ :]*\d*|n\.? ?[ad]\.?|none"
-    r"|<\s*[a-z.]+|bdl|bad([ _].*|(?-i:[A-Z]\w+))?|i/o timeout|time ?out|shut ?down|no (good )?(data|sample|result|value)"
-    r"|(comm|calc|scan|unit|equip) (fail(ed|ure)?|off|down|timeout)|(over|under) ?(range|flow)|pt created"
+    r"[-–—−.*/]+|[-+]?(inf|infinity|∞)|-?1\.#(inf|ind|qnan)\d*|\[-?\d+\].*|err(or)?[ :]*\d*|n\.? ?[ad]\.?"
+    r"|none|<\s*[a-z.]+|bdl|bad([ _].*|(?-i:[A-Z]\w+))?|i/o timeout|time ?out|shut ?down"
+    r"|no (good )?(data|sample|result|value)|pt created"
+    r"|(comm|calc|scan|unit|equip) (fail(ed|ure)?|off|down|timeout)|(over|under) ?(range|flow)"
     r"|intf shut|arc off-line|configure|not connect(ed)?|out of serv(ice)?|off-?line|invalid|missing|pending"
 )
 
 TOTAL = _any_of(
     r"((grand|sub|daily|monthly)[- ]?)?(totals?|sum|average|avg|mean|median|min(imum)?|max(imum)?|count"
-    r"|std\.? ?dev|summe|gesamt|mittel(wert)?|moyenne|somme|totale|i alt|итого|всего|среднее|[合总小]计|平均值?)[.:]?"
+    r"|std\.? ?dev|summe|gesamt|mittel(wert)?|moyenne|somme|totale|i alt"
+    r"|итого|всего|среднее|[合总小]计|平均值?)[.:]?"
 )
 
 UNIT = _any_of(
-    r"[(\[].*[)\]]|[^(\[]{0,12}[°º%‰³²µμ℃].{0,16}|[-–1]|\S{1,8} ?/ ?\S{1,8}( .*)?|deg ?[cfk]?|pp[mb]v?d?|units?|einheit|单位"
-    r"|[mkhg]?(pa|bar|w|wh|v|a|g|j|m|l|s|hz|n)[ag]?|[ckfth]|[nu]g|psi[ag]?|rpm|min|sec|n?m3|cm|ph|ntu|mmh2o|pct|utc"
+    r"[(\[].*[)\]]|[^(\[]{0,12}[°º%‰³²µμ℃].{0,16}|[-–1]|\S{1,8} ?/ ?\S{1,8}( .*)?"
+    r"|deg ?[cfk]?|pp[mb]v?d?|units?|einheit|单位"
+    r"|[mkhg]?(pa|bar|w|wh|v|a|g|j|m|l|s|hz|n)[ag]?|[ckfth]|[nu]g|psi[ag]?|rpm|min|sec"
+    r"|n?m3|cm|ph|ntu|mmh2o|pct|utc"
     r"|(dd|mm|yy|hh)[dmyhs./: -]+"
 )
 

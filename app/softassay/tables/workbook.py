@@ -27,8 +27,8 @@ def workbook_grid(path: Path, options: ReadOptions, limits: Limits) -> Grid:
         cells = _cells(book, sheet, options)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, pl.exceptions.PanicException) as error:
         raise InvalidInputError(
-            f"The workbook cannot be read ({str(error).splitlines()[0][:100]}). It may be damaged, or protected "
-            "by a password. Save it again as xlsx or CSV."
+            f"The workbook cannot be read ({str(error).splitlines()[0][:100]}). It may be damaged, or "
+            "protected by a password. Save it again as xlsx or CSV."
         ) from None
     grid = typed_grid(cells.lazy(), cells.height, "row", start=options.header_row or 0)
     others = [name for name in book.sheet_names if name != sheet.name]
@@ -76,12 +76,13 @@ def _load(book: fastexcel.ExcelReader, name: str, dtype: fastexcel.DType) -> fas
 
 
 def _cells(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet, options: ReadOptions) -> pl.DataFrame:
-    """Return every cell as text. The reader's own text rounds numbers to nine places, so they are read apart."""
+    """Return every cell as text. The reader's text has only nine decimals, so numbers are read apart."""
     texts = sheet.to_polars()
     if texts.is_empty():
         return texts
     numbers = _load(book, sheet.name, "float").to_polars()
-    # Only beside decimal commas does it matter whether 1.234 is a number or text; only numbers convert to flags.
+    # Only beside decimal commas does it matter whether 1.234 is a number or text.
+    # A number converts to a flag, and text does not.
     has_commas = any(column.str.contains("^[^a-zA-Z]*[0-9],[0-9]").any() for column in texts)
     flags = (
         _load(book, sheet.name, "boolean").to_polars() if has_commas or options.decimal == "," else numbers

@@ -10,7 +10,7 @@ from softassay.tables.options import fixed_offset
 
 
 class LocalClock:
-    """Converts one column, batch after batch. The order of the rows tells the two passes of a repeated hour."""
+    """Converts one column, batch after batch. The rows' order tells the two passes of a repeated hour."""
 
     def __init__(self, zone: str, where: str) -> None:
         self._zone = zone
@@ -39,8 +39,8 @@ class LocalClock:
         if early.null_count() > local.null_count() and not self.skipped:
             at = (early.is_null() & local.is_not_null()).arg_true()[0]
             self.skipped = InvalidInputError(
-                f"{self._where} {lines[at]}: {local[at]} does not exist in {self._zone}, where the clocks went "
-                "forward. If the logger ignores summer time, give its offset, such as `timezone=UTC+1`."
+                f"{self._where} {lines[at]}: {local[at]} does not exist in {self._zone}, where the clocks "
+                "went forward. If the logger ignores summer time, give its offset, such as `timezone=UTC+1`."
             )
         repeated = early != late
         if self._backwards is None:

@@ -53,7 +53,7 @@ def test_options_come_in_the_query_or_the_form_and_a_misspelt_one_is_refused(cli
     ("content_type", "body", "cause"),
     [
         ("multipart/form-data", "x", "no boundary"),
-        ("multipart/form-data; boundary=b", "nonsense", "malformed"),
+        ("multipart/form-data; boundary=b", "--b\r\n(no header)\r\n\r\n", "malformed"),
         (
             "multipart/form-data; boundary=b",
             '--b\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\nT\n1\n',

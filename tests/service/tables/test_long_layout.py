@@ -69,3 +69,8 @@ def test_a_table_with_other_measurements_stays_wide():
 def test_a_tag_in_two_units_is_refused():
     with pytest.raises(InvalidInputError, match="'T' comes in the units '°C', 'K'"):
         read(long("Good", "Bad") + "T,2025-03-14 08:03,1200,Good,K\n")
+
+
+def test_a_bad_quality_is_a_gap_in_an_export_of_one_tag():
+    result = read("time,Value,Quality\n2025-03-14,905,Good\n2025-03-15,0,Bad\n")
+    assert result.data == {"time": [utc("2025-03-14"), utc("2025-03-15")], "Value": [905, None]}
