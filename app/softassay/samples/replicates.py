@@ -26,8 +26,6 @@ def find_replicates(numbers: Matrix) -> Indices | None:
     bits = np.where(np.isnan(numbers), np.inf, numbers + 0.0).view(np.uint64)
     allowed = min(len(measured) // 4, _MOST_DIFFERENCES)
     mixers = np.bitwise_or(np.random.PCG64(0).random_raw(bits.shape[1]), 1)  # odd, so that no bit is lost
-        np.uint64
-    ) | np.uint64(1)
     links = []
     # Rows that differ in at most `allowed` columns agree fully in one of `allowed + 1` bands.
     for band in range(allowed + 1):
