@@ -14,6 +14,7 @@ from softassay.serving.sensors import Sensors
 from softassay.serving.served import Served
 from softassay.store import models, registers
 from softassay.store.database import Database
+from softassay.store.readiness import check_writable
 from softassay.store.registers import Block
 
 log = logging.getLogger(__name__)
@@ -83,7 +84,7 @@ class Board:
     async def publish(self) -> None:
         """Renew every signal, unless the database is away: then no reading can arrive, so they lapse."""
         active = self._sensors.active
-        await asyncio.to_thread(self._database.check)
+        await asyncio.to_thread(check_writable, self._database)
         if active is not self._assigned:
             self.blocks, self._assigned = await asyncio.to_thread(assigned_blocks, self._database), active
         self.heartbeat = self.heartbeat % _MOST_BEATS + 1

@@ -66,11 +66,11 @@ async def test_a_stalled_publisher_or_a_database_outage_withdraws_the_estimate(r
     monkeypatch.setattr(board, "time", SimpleNamespace(time=lambda: time.time() + board.LIFETIME + 1))
     assert is_bad(read(rig, 100))
 
-    def away():
+    def away(lock=None):
         raise UnavailableError("The database is unavailable.")
 
     with monkeypatch.context() as outage:
-        outage.setattr(rig.database, "check", away)
+        outage.setattr(rig.database, "write", away)
         with pytest.raises(UnavailableError):
             await rig.board.publish()
     assert (rig.signal("dxn").codes, rig.signal("dxn").heartbeat) == (["stalled"], 1)
