@@ -18,7 +18,7 @@ PANEL = "Files"
 app = typer.Typer()
 
 Number = Annotated[
-    int | None, typer.Argument(metavar="[VERSION]", help="By default the one in service, or else the latest.")
+    int | None, typer.Argument(metavar="VERSION", help="By default the one in service, or else the latest.")
 ]
 Output = Annotated[
     Path | None,
@@ -26,32 +26,24 @@ Output = Annotated[
 ]
 
 
-@app.command(rich_help_panel=PANEL)
-def report(
-    name: Name,
-    version: Number = None,
-    output: Output = None,
-    force: Force = False,
-    url: Url = None,
-    as_json: AsJson = False,
-) -> None:
-    """Save a version's report: one HTML file to open in a browser, print or send."""
-    with connect(url) as remote:
-        _save(remote, f"{_version_path(remote, name, version)}/report", output, force, as_json)
+def _add_download(route: str, description: str) -> None:
+    """Add the command that saves what a version's route of the same name gives."""
+
+    @app.command(route, help=description, rich_help_panel=PANEL)
+    def download(
+        name: Name,
+        version: Number = None,
+        output: Output = None,
+        force: Force = False,
+        url: Url = None,
+        as_json: AsJson = False,
+    ) -> None:
+        with connect(url) as remote:
+            _save(remote, f"{_version_path(remote, name, version)}/{route}", output, force, as_json)
 
 
-@app.command(rich_help_panel=PANEL)
-def export(
-    name: Name,
-    version: Number = None,
-    output: Output = None,
-    force: Force = False,
-    url: Url = None,
-    as_json: AsJson = False,
-) -> None:
-    """Save a version as one file, for `softassay import` on another machine. It holds no code."""
-    with connect(url) as remote:
-        _save(remote, f"{_version_path(remote, name, version)}/export", output, force, as_json)
+_add_download("report", "Save a version's report: one HTML file to open in a browser, print or send.")
+_add_download("export", "Save a version as one file, for `softassay import` elsewhere. It holds no code.")
 
 
 @app.command("import", rich_help_panel=PANEL)
@@ -80,7 +72,7 @@ def import_(
 
 @app.command(rich_help_panel=PANEL)
 def backup(
-    path: Annotated[Path | None, typer.Argument(metavar="[PATH]", help="The same as --output.")] = None,
+    path: Annotated[Path | None, typer.Argument(metavar="PATH", help="The same as --output.")] = None,
     output: Output = None,
     force: Force = False,
     url: Url = None,

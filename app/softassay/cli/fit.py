@@ -35,11 +35,14 @@ def _model(text: str, metavar: str | None = None, *names: str) -> Any:
 def fit(
     files: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", exists=True, help="CSV, Excel, Parquet or JSON. Several make one."),
+        typer.Argument(metavar="FILE", exists=True, help="CSV, Excel, Parquet or JSON. Several are joined."),
     ],
     target: Annotated[str, typer.Option(metavar="COLUMN", help="The column to estimate.")],
     name: Annotated[
-        str | None, typer.Option(help="The model's name; by default the target's. One in use gets a version.")
+        str | None,
+        typer.Option(
+            "--name", metavar="NAME", help="By default the target's. A name in use gets a new version."
+        ),
     ] = None,
     lab: Annotated[Path | None, _lab("The lab sheet, with the target. FILE is then the log.", "FILE")] = None,
     start: Annotated[str | None, _lab("The lab's column with the start of sampling.", "COLUMN")] = None,
@@ -64,9 +67,12 @@ def fit(
     feature: Annotated[list[str] | None, _model("Use only these inputs. Repeatable.", "COLUMN")] = None,
     exclude: Annotated[list[str] | None, _model("Never use this input. Repeatable.", "COLUMN")] = None,
     group: Annotated[str | None, _model("Marks rows that validation keeps together.", "COLUMN")] = None,
-    method: Annotated[Literal["amlsen-lssvm", "pls-ols"] | None, _model("By default by the task.")] = None,
+    method: Annotated[
+        Literal["amlsen-lssvm", "pls-ols"] | None, _model("By default amlsen-lssvm, or pls-ols for classes.")
+    ] = None,
     task: Annotated[
-        Literal["regression", "classification"] | None, _model("By default by the target.")
+        Literal["regression", "classification"] | None,
+        _model("By default regression, unless the target is text."),
     ] = None,
     preset: Annotated[Literal["default", "paper"] | None, _model("`paper`: the method as published.")] = None,
     tradeoff: Annotated[

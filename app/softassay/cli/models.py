@@ -17,8 +17,8 @@ Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="For the audit 
 
 @app.command(rich_help_panel="Use a sensor")
 def models(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="List this model's versions.")] = None,
-    version: Annotated[int | None, typer.Argument(metavar="[VERSION]", help="Show this version.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="List this model's versions.")] = None,
+    version: Annotated[int | None, typer.Argument(metavar="VERSION", help="Show this version.")] = None,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:

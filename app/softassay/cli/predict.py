@@ -3,7 +3,7 @@
 import json
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -57,7 +57,7 @@ def predict(
     )
     check_free(output, force)
     spelled = reading.remedies() | {"as": "--as ", "every": "--every ", "clock": "--time "}
-    request = {
+    request: dict[str, Any] = {
         "params": given({"model": model, "version": version, "as": role, "every": every, "clock": clock}),
         "headers": {"Accept": "application/json" if as_json else "text/csv"},
         "data": how,

@@ -19,7 +19,7 @@ _END = datetime(2025, 7, 1, tzinfo=UTC).timestamp()
 
 @app.command(rich_help_panel="Files")
 def simulate(
-    folder: Annotated[Path, typer.Argument(metavar="[FOLDER]", help="Where to put them.")] = Path(),
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to put them.")] = Path(),
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:

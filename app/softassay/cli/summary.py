@@ -1,6 +1,6 @@
 """A version, in words for a terminal."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from softassay.cli.terminal import columns
@@ -59,6 +59,7 @@ def _scores(version: Json) -> str:
     models = {"This model": validation} | {
         BASELINES.get(name, name): scores for name, scores in validation["baselines"].items()
     }
+    show: Callable[[float | None], str]
     if version["task"] == "classification":
         heads, keys, show = ["Accuracy", "Balanced"], ["accuracy", "balanced_accuracy"], percent
     else:

@@ -1,6 +1,7 @@
 """What commands print. Results go to standard output; progress and notes go to standard error."""
 
 import json
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any
@@ -24,7 +25,8 @@ def say(text: str = "") -> None:
 
 def remark(text: str) -> None:
     """Print something that is not the result."""
-    typer.echo(plain(text), err=True)
+    # The progress bar stands in for sys.stderr, and so keeps itself below what is printed.
+    print(plain(text), file=sys.stderr)
 
 
 def result(as_json: bool, value: Any, text: str) -> None:

@@ -28,6 +28,7 @@ _CLOCK_STEPS = (
 )
 _MONTH_STEPS = (1, 2, 3, 6, 12, 24, 60, 120, 600, 6000, 60000)
 _MOST_TIME_TICKS = 7
+_LETTER_WIDTH = 7
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,12 @@ class Plot:
     def down(self, value: float) -> float:
         """Return a value's distance from the picture's top edge."""
         return round(self.top + (1 - self.y.share(value)) * (self.height - self.top - self.bottom), 1)
+
+    def x_ticks(self) -> list[tuple[float, str]]:
+        """Return the ticks along the foot: every other one, if their labels would touch."""
+        ticks = list(self.x.ticks.items())
+        needed = len(ticks) * (1 + max(len(label) for _, label in ticks)) * _LETTER_WIDTH
+        return ticks[:: 2 if needed > self.width - self.left - self.right else 1]
 
     def dot(self, kind: str, x: float, y: float) -> None:
         """Add a dot."""

@@ -95,20 +95,8 @@ def test_a_log_gets_the_estimates_of_its_window_means_in_any_row_order(run, clie
     Path("lab.csv").write_text(
         "time,dxn\n" + "".join(f"{times[at]},{mean / 100 + at % 7 / 200}\n" for at, mean in means.items())
     )
-    run(
-        "fit",
-        "log.csv",
-        "--lab",
-        "lab.csv",
-        "--target",
-        "dxn",
-        "--window",
-        "2h",
-        "--name",
-        name,
-        "--preset",
-        "paper",
-    )
+    command = f"fit log.csv --lab lab.csv --target dxn --window 2h --name {name} --preset paper"
+    assert run(*command.split()).code == 0
     assert "Add `--as log` for a process log" in run("predict", "log.csv", "--model", name).err
 
     Path("holed.csv").write_text("time,temp\n" + "".join(reversed(lines[:100] + lines[140:])))
