@@ -9,12 +9,13 @@ is ⟨W, ∂K⟩, for W = ½ (K⁻¹ − n aaᵀ / yᵀa) and a = K⁻¹y.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.optimize import minimize
 
 from softassay_models.arrays import Indices, Mask, Matrix, Vector
-from softassay_models.kernels import inverse_multiquadric
+from softassay_models.kernels import inverse_multiquadric, squared_distances
 from softassay_models.lapack import cholesky, cholesky_inverse
 
 _STEPS = 25
@@ -36,10 +37,49 @@ class Part:
     sources: Indices
     spread: float
 
+    def products(self, weights: Vector) -> Matrix:
+        """Return Σⱼ weightⱼ xⱼ xⱼ′ for every pair of rows."""
+        if self._alike:
+            return np.asarray(weights[0] * self._products)
+        return (self.features * weights) @ self.features.T
+
+    def along_products(self, pull: Matrix, weights: Vector) -> Vector:
+        """Return the derivative of ⟨pull, products⟩ in each log weight."""
+        if self._alike:
+            return np.asarray(weights * np.vdot(pull, self._products) / len(weights))
+        return np.asarray(weights * np.einsum("ij,ij->j", pull @ self.features, self.features))
+
+    def kernel(self, weights: Vector) -> Matrix:
+        """Return 1 / √(1 + Σⱼ weightⱼ Δⱼ²) for every pair of rows."""
+        if self._alike:
+            return np.asarray(1 / np.sqrt(1 + weights[0] * self._distances))
+        scaled = self.features * np.sqrt(weights)
+        return inverse_multiquadric(scaled, scaled)
+
+    def along_distances(self, pull: Matrix, weights: Vector) -> Vector:
+        """Return the derivative of ⟨pull, Σⱼ weightⱼ Δⱼ²⟩ in each log weight."""
+        if self._alike:
+            return np.asarray(weights * np.vdot(pull, self._distances) / len(weights))
+        squares = weights * (pull.sum(axis=1) @ np.square(self.features))
+        return np.asarray(2 * (squares - self.along_products(pull, weights)))
+
+    @property
+    def _alike(self) -> bool:
+        """Equal weights move together, so one matrix, and one derivative shared out, serve every step."""
+        return self.spread == 0 and len(self.sources) > 0
+
+    @cached_property
+    def _products(self) -> Matrix:
+        return self.features @ self.features.T
+
+    @cached_property
+    def _distances(self) -> Matrix:
+        return squared_distances(self.features, self.features)
+
 
 @dataclass(frozen=True)
 class Terms:
-    """Where `tied`, both parts have the same features, and one that matters to either matters to both."""
+    """Where `tied`, the parts share their features, whose relevance moves both. Both spreads exceed 0."""
 
     curved: Part
     linear: Part
@@ -122,13 +162,13 @@ class Posterior:
 
     def cost(self, factors: Vector) -> tuple[float, Vector]:
         """Return the negative log posterior and its gradient."""
-        now, linear, rows = self.parameters(factors), self.terms.linear.features, len(self.target)
-        covariance = (linear * now.slopes) @ linear.T
+        now, rows = self.parameters(factors), len(self.target)
+        curved, linear = self.terms.curved, self.terms.linear
+        covariance = linear.products(now.slopes)
         covariance += 1.0 if self.together is None else 1.0 + now.shared * self.together
         covariance.flat[:: rows + 1] += now.noise
         if now.amplitude:
-            scaled = self.terms.curved.features * np.sqrt(now.widths)
-            kernel = inverse_multiquadric(scaled, scaled)
+            kernel = curved.kernel(now.widths)
             covariance += now.amplitude * kernel
         if not cholesky(covariance):
             return 1e12, factors
@@ -142,13 +182,12 @@ class Posterior:
         gradient[0] = now.noise * pull.trace()
         if self.together is not None:
             gradient[1] = now.shared * pull.sum(where=self.together)
-        gradient[3 + len(now.widths) :] = now.slopes * np.einsum("ij,ij->j", pull @ linear, linear)
+        gradient[3 + len(now.widths) :] = linear.along_products(pull, now.slopes)
         if now.amplitude:
             pull *= kernel
             gradient[2] = now.amplitude * pull.sum()
             pull *= np.square(kernel, out=kernel)
-            moments = np.einsum("ij,ij->j", pull @ scaled, scaled) - pull.sum(axis=1) @ np.square(scaled)
-            gradient[3 : 3 + len(now.widths)] = now.amplitude * moments
+            gradient[3 : 3 + len(now.widths)] = -now.amplitude / 2 * curved.along_distances(pull, now.widths)
         prior = self._precision * factors
         cost = float(half_log_determinant + rows / 2 * np.log(scale) + prior @ factors / 2)
         if cost < self._least:

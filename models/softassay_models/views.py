@@ -10,7 +10,7 @@ from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.pls import fit_pls
 from softassay_models.preprocessing import Scaler
 
-View: TypeAlias = Literal["z-scores", "bent", "ramps", "pls", "principal"]
+View: TypeAlias = Literal["z-scores", "bent", "ramps", "pls", "leading pls", "principal"]
 
 # An input counts up to this many training ranges beyond its training range; past that it is held.
 _REACH = 1.0
@@ -18,6 +18,7 @@ _BEND_WIDTHS = (0.01, 0.03, 0.1, 0.3)
 _RAMPS = 8
 _MOST_RAMPS = 640
 _PLS_COMPONENTS = 12
+_LEADING_COMPONENTS = 2
 _PRINCIPAL_COMPONENTS = 30
 # Principal components are whitened down to about this variance; weaker ones stay small.
 _WHITENING_FLOOR = 0.03
@@ -88,6 +89,8 @@ class Views:
 
     def columns(self, view: View) -> Indices:
         """Return the positions of one view's features."""
+        if view == "leading pls":
+            return self.columns("pls")[:_LEADING_COMPONENTS]
         inputs, principal = len(self.low), self.projection.shape[1] - self.pls_components
         sizes = {
             "z-scores": inputs,

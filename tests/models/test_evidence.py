@@ -12,12 +12,19 @@ INPUTS, NOISE = RNG.normal(size=(90, 4)), RNG.normal(size=90)
 TARGET = np.sin(2 * INPUTS[:, 0]) + 0.2 * NOISE
 ALONE, TRIPLES = np.arange(90), np.arange(90) // 3
 EVERY, PAIRED = Part(INPUTS, np.arange(4), 1.5), Part(INPUTS, np.array([0, 0, 1, 1]), 1.0)
+ALIKE = Part(INPUTS, np.arange(4), 0.0)
 NOTHING = Part(INPUTS[:, :0], np.arange(0), 0.0)
 
 
 @pytest.mark.parametrize("units", [ALONE, TRIPLES])
 @pytest.mark.parametrize(
-    "terms", [Terms(EVERY, EVERY, True), Terms(PAIRED, EVERY, False), Terms(NOTHING, PAIRED, False)]
+    "terms",
+    [
+        Terms(EVERY, EVERY, True),
+        Terms(PAIRED, EVERY, False),
+        Terms(NOTHING, PAIRED, False),
+        Terms(ALIKE, ALIKE, False),
+    ],
 )
 def test_the_gradient_matches_finite_differences(terms, units):
     posterior = Posterior(terms, TARGET, units)
@@ -26,8 +33,9 @@ def test_the_gradient_matches_finite_differences(terms, units):
     assert_allclose(posterior.cost(point)[1], expected, atol=1e-3)
 
 
-def test_the_cost_is_the_normal_likelihood_at_its_best_scale():
-    posterior = Posterior(Terms(EVERY, EVERY, False), TARGET, TRIPLES)
+@pytest.mark.parametrize("part", [EVERY, ALIKE])
+def test_the_cost_is_the_normal_likelihood_at_its_best_scale(part):
+    posterior = Posterior(Terms(part, part, False), TARGET, TRIPLES)
     origin = np.zeros(posterior.size)
     at = posterior.parameters(origin)
     covariance = (

@@ -30,10 +30,12 @@ RECIPES = (
     Recipe("additive with interactions", ("bent",), ("ramps",), 2.0, 1.5),
     Recipe("relevance", ("z-scores",), ("z-scores",), 1.5, 1.0, tied=True, log_shift=0.5),
     Recipe("PLS scores", ("pls",), ("pls",), 1.5, 1.0),
+    Recipe("leading PLS scores", ("leading pls",), ("leading pls",)),
     Recipe("whitened", ("principal",), ("principal",)),
     Recipe("bent", ("bent",), ("bent",), log_shift=0.1),
     Recipe("sparse linear", (), ("z-scores",), sparsity=2.0),
     Recipe("bent linear", (), ("bent",), sparsity=1.5),
+    Recipe("ridge", (), ("z-scores",)),
 )
 
 # With many rows, fewer and richer kernels do: the rows can tell their features apart.

@@ -73,7 +73,8 @@ class TrainingRows:
         found = learn(terms, scores[self._teachers], units[self._teachers])
         gains = np.sqrt(found.widths)
         centres = self._centres[:, curved] * gains
-        if self._fixed_size:
+        # A linear model of few features is solved exactly, and far sooner, from its normal equations.
+        if self._fixed_size or not (len(curved) or found.shared or len(linear) > len(scores)):
             batches = (
                 (features[:, curved] * gains, features[:, linear], scores[part])
                 for part in _parts(len(scores))
