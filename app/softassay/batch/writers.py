@@ -68,8 +68,8 @@ class CsvWriter:
                 "lower": [each.lower for each in estimates],
                 "upper": [each.upper for each in estimates],
             }
-            if version.limit is not None:
-                cells["limit_status"] = [each.limit_status for each in estimates]
+        if version.limit is not None:
+            cells["limit_status"] = [each.limit_status for each in estimates]
         cells |= {"quality": [each.quality for each in estimates], "reasons": list(map(_reasons, estimates))}
         return {name: pl.Series(values) for name, values in cells.items()}
 

@@ -82,7 +82,7 @@ def test_a_classifier_gives_its_label_and_probabilities(run, client, name):
     rows = rows_of(run("predict", "in.csv", "--model", name))
     assert [row["estimate"] for row in rows] == ["under", "over", ""]
     assert float(rows[0]["p_under"]) + float(rows[0]["p_over"]) == pytest.approx(1)
-    assert rows[2]["p_under"] == ""
+    assert (rows[2]["p_under"], rows[2]["limit_status"]) == ("", "cannot_tell")
 
 
 def test_a_log_gets_the_estimates_of_its_window_means_in_any_row_order(run, client, name):
