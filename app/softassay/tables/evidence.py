@@ -48,7 +48,7 @@ class Evidence:
             self.texts[example.text[:60] if is_listed else "(other text)"] += count
             return
         if len(self.values) < ENOUGH_VALUES:
-            self.values.add(cell.value(".") or 0)
+            self.values.add(cell.value(".") or 0.0)
         if cell.is_ambiguous:
             self.ambiguous.setdefault("," if "," in example.text else ".", example)
         self.censored += count * bool(cell.bound)

@@ -205,12 +205,15 @@ class _Body:
             len(set(row.cells)),
             not is_detail,
             names_time,
+            bool(vocabulary.TAG_NAME.fullmatch(row.cells[0])),
             row.line * bool(self._times),
         )
 
     def _has_odd_name(self, at: int) -> bool:
-        """Whether a row of numbers, such as wavelengths, has text where no later row has any."""
+        """Whether a row of numbers, such as wavelengths, names the samples or has text where no other has."""
         row, later = self._head[at], self._head[at + 1 :]
+        if vocabulary.SAMPLE_NAME.fullmatch(row.cells[0]):
+            return True
         return not self._count(row, self._times)[0] and any(
             self._count(row, [column])[1] and not any(self._count(other, [column])[1] for other in later)
             for column in self._values

@@ -178,7 +178,7 @@ def _with_count(source: Source, notes: list[str]) -> Source:
     is_time = vocabulary.TIME_NAME.fullmatch(source.name) and not vocabulary.DURATION_NAME.fullmatch(
         source.name
     )
-    if source.kind != "time" and (source.kind or not is_time):
+    if source.kind != "time" and (source.kind or source.unit or not is_time):
         return source
     cells = [read_cell(text) for text in source.sample]
     numbers = [cell.value(",") or 0 for cell in cells if cell.sort == "number"]
@@ -209,6 +209,17 @@ def _joined(sources: list[Source], notes: list[str]) -> list[Source]:
             if belongs and not vocabulary.DURATION_NAME.fullmatch(source.name):
                 source = replace(source, date=date, unit=None)
                 notes.append(f"Joined the date in {quoted(date.name)} to the time in {quoted(source.name)}.")
+        if dates and source.sample and not (source.kind or source.holds_times):
+            _check_not_time_of_day(source)
         joined.append(source)
     used = {source.date.index for source in joined if source.date}
     return [source for source in joined if source.index not in used]
+
+
+def _check_not_time_of_day(source: Source) -> None:
+    """Beside a date, an unread time of day would move every row to midnight."""
+    if vocabulary.TIME_OF_DAY_NAME.fullmatch(source.name) and not source.unit:
+        raise InvalidInputError(
+            f"Column {quoted(source.name)} holds {listed(source.sample, 2)}, which cannot be joined to the "
+            f"date. Write times as 08:30, or give `number={source.name}` or `category={source.name}`."
+        )

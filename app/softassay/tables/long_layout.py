@@ -41,9 +41,10 @@ def find_roles(sources: list[Source], options: ReadOptions) -> Roles | None:
         return None
 
     def named(pattern: re.Pattern[str]) -> Source | None:
-        return next((source for source in sources if pattern.fullmatch(source.name)), None)
+        return next((source for source in others if pattern.fullmatch(source.name)), None)
 
     times = [source for source in sources if source.holds_times]
+    others = [source for source in sources if not source.holds_times]
     tag, value, quality = map(named, (vocabulary.TAG_NAME, vocabulary.VALUE_NAME, vocabulary.QUALITY_NAME))
     if (vague := named(vocabulary.VAGUE_TAG_NAME)) and 2 * len(set(vague.sample)) <= len(vague.sample):
         tag = tag or vague
@@ -136,7 +137,7 @@ class Pivot:
 
     @staticmethod
     def _units(frame: pl.LazyFrame, roles: Roles, names: dict[str, str]) -> dict[str, str | None]:
-        units = dict.fromkeys(names.values(), roles.value.unit)
+        units: dict[str, str | None] = dict.fromkeys(names.values(), roles.value.unit)
         if roles.tag and roles.unit:
             pairs = (
                 frame.select(roles.tag.name, roles.unit.name)

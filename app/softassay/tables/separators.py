@@ -61,11 +61,22 @@ def find_separator(lines: list[str]) -> str:
     if lines and "," not in lines[0] and _one_column_with_commas(lines):
         return NONE
     scores = {separator: _score(lines, separator) for separator in NAMES}
-    # Times and names hold spaces, and numbers commas; the other separators are there for a reason.
-    if scores[SPACES] <= max(0, _score(lines, NONE)) or any(scores[other] >= 0 for other in "\t;|"):
+    if scores[SPACES] <= max(0, _score(lines, NONE)) or _has_other_separator(lines, scores):
         del scores[SPACES]
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] >= 0 else NONE
+
+
+def _has_other_separator(lines: list[str], scores: dict[str, float]) -> bool:
+    """Times and names hold spaces, and numbers commas; any other separator is there for a reason."""
+    words = (word for line in _later(lines) for word in line.split())
+    commas = scores[","] >= 0 and any("," in word and read_cell(word).is_text for word in words)
+    return commas or any(scores[other] >= 0 for other in "\t;|")
+
+
+def _later(lines: list[str]) -> list[str]:
+    """Titles may fill the top, so the later lines decide."""
+    return lines[len(lines) // 2 if len(lines) > 20 else 0 :]
 
 
 def _one_column_with_commas(lines: list[str]) -> bool:
@@ -75,8 +86,7 @@ def _one_column_with_commas(lines: list[str]) -> bool:
 
 def _score(lines: list[str], separator: str) -> float:
     """Return the share of the text that is values, or -1 if the separator splits too few lines."""
-    # Titles may fill the top, so the later lines decide.
-    lines = lines[len(lines) // 2 if len(lines) > 20 else 0 :]
+    lines = _later(lines)
     width = spaced_width(lines) if separator == SPACES else 0
     rows = [cells for _, cells in split(lines, separator, width=width)]
     parted = sum(len(cells) > 1 for cells in rows)

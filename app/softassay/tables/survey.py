@@ -53,7 +53,7 @@ class Survey:
         self.context = context
         self.plan = plan
         # Proof of a decimal mark is sought only while it is in doubt, so what a pass has found is handed on.
-        self.evidence = {
+        self.evidence: dict[str, Evidence] = {
             key: Evidence(marks=before.evidence[key].marks if before else set()) for key in plan.kinds
         }
         self.dates = ShortDates(context.grid.place)

@@ -9,7 +9,7 @@ from softassay.tables.options import DateOrder
 SHORT_DATE = r"[0-9]{1,2}[-/.][0-9]{1,2}[-/.](?:[0-9]{4}|[0-9]{2})"
 CLOCK = re.compile(
     r"[0-9]{1,2}:[0-9]{2}(?P<seconds>:[0-9]{2}(?P<fraction>[.,][0-9]+)?)?(?P<half> ?[AP]M)?"
-    r"(?P<zone> ?(?:Z|UTC|GMT))?(?P<offset> ?[-+][0-9]{2}(?::?[0-9]{2})?)?",
+    r"(?P<zone> ?(?:Z|UTC|GMT|CES?T|MES?Z))?(?P<offset> ?[-+][0-9]{2}(?::?[0-9]{2})?)?",
     re.IGNORECASE,
 )
 
@@ -26,6 +26,7 @@ _DATES = [
         (r"(?:19|20)[0-9]{2}[01][0-9][0-3][0-9](?=[T ])", "%Y%m%d"),
     ]
 ]
+ZONE_HOURS = {"CET": 1, "MEZ": 1, "CEST": 2, "MESZ": 2}
 _FIELDS = {"dmy": ("%d", "%m", "%Y"), "mdy": ("%m", "%d", "%Y"), "ymd": ("%Y", "%m", "%d")}
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from softassay.errors import InvalidInputError
 from softassay.tables.evidence import Example
 from softassay.tables.options import DateOrder
-from softassay.tables.time_formats import SHORT_DATE, TimeFormat, time_format
+from softassay.tables.time_formats import SHORT_DATE, ZONE_HOURS, TimeFormat, time_format
 from softassay.tables.wording import quoted
 
 _MOST_FORMATS = 24
@@ -45,6 +45,9 @@ def _parsed(texts: pl.Series, form: TimeFormat, order: DateOrder) -> pl.Series:
         # Hourly emission reports end each day at 24:00.
         next_days = _strptime(texts.str.replace(_END_OF_DAY, "${1}00$2"), layout) + timedelta(days=1)
         times = next_days.zip_with(ends.fill_null(False), times)
+    times -= timedelta(
+        hours=sum(hours for name, hours in ZONE_HOURS.items() if layout.upper().endswith(name))
+    )
     # %Y also takes a two-digit year, as a year of the first century.
     return times.set(~times.dt.year().is_between(1800, 2200).fill_null(True), None)
 

@@ -33,9 +33,17 @@ UNIT = _any_of(
     r"|(dd|mm|yy|hh)[dmyhs./: -]+"
 )
 
-TIME_NAME = _any_of(r".*(time|date|zeit|datum|tid|heure|fecha|hora|время|дата|时间|日期).*|ts|day|start|end")
+TIME_NAME = _any_of(
+    r"(.*[^a-z])?(date[ _]?time|time ?stamp|time|date|(uhr)?zeit|zeitstempel|datum|tid|heure|fecha|hora)"
+    r"([^a-z].*)?"
+    r"|.*((?-i:[a-z](Time|Date))|время|дата|时间|日期).*|ts|day|start|end"
+)
+TIME_OF_DAY_NAME = _any_of(r"time|(uhr)?zeit|heure|время|时间")
+SAMPLE_NAME = _any_of(r"(sample|probe|batch)[ _]?(id|name|no\.?)?|id|name")
 CLOCK_NAME = _any_of(r".*(time|zeit|start|begin|end|stop|время|时间).*|from|to|until|von|bis")
-DURATION_NAME = _any_of(r".*(duration|dauer|elapsed|length|residence|run ?time|时长).*")
+DURATION_NAME = _any_of(
+    r".*(duration|dauer|elapsed|length|residence|(run|up|operating|running)[ _]?time|时长).*"
+)
 
 TAG_NAME = _any_of(
     r"(tag|point|item|var|variable|signal|sensor|channel|parameter)[ _]?(name|path)?|тег|位号|测点"

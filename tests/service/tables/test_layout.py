@@ -105,6 +105,19 @@ def test_wavelengths_can_be_names():
     assert read("900,902\n0.1,0.2\n", header_row=1).data == {"900": [0.1], "902": [0.2]}
 
 
+def test_sample_names_mark_a_header_of_wavelengths():
+    assert read("sample,900,902\nA,0.1,0.2\n").data == {"sample": ["A"], "900": [0.1], "902": [0.2]}
+
+
+def test_tag_names_win_over_their_descriptions():
+    result = read("Tag,FIC101\nDescription,Flow\nUnits,kg/h\n2025-03-14,1\n")
+    assert result.columns["FIC101"].unit == "kg/h"
+
+
+def test_spaces_in_cells_do_not_win_over_commas():
+    assert read("when,x\n14. Mär 2025 08:00,1\n").data == {"when": ["14. Mär 2025 08:00"], "x": [1]}
+
+
 def test_one_column_with_decimal_commas_is_not_split():
     assert read("O2\n7,1\n6,9\n").data == {"O2": [7.1, 6.9]}
 

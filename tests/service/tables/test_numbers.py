@@ -92,6 +92,10 @@ def test_a_tag_that_was_never_good_is_an_empty_number_column():
     assert (x.kind, x.missing, x.mean) == ("number", 2, None)
 
 
+def test_a_dressed_zero_beside_a_word_is_a_number():
+    assert column("0,0", "0 %", "Wartung").data["x"] == [0, 0, None]
+
+
 def test_bad_and_none_can_be_classes():
     assert column("Good", "Bad", "None", "NA", " ").data["x"] == ["Good", "Bad", "None", None, None]
 

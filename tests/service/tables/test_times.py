@@ -27,6 +27,8 @@ def times(*cells, **options):
         "2025-03-14T18:05:00Z",
         "2025-03-14 18:05:00 UTC",
         "2025-03-14T13:05:00-0500",
+        "2025-03-14 19:05 CET",
+        "2025-03-14 20:05 CEST",
         "45730.753472222",
         "1741975500",
         "1741975500000",
@@ -123,3 +125,15 @@ def test_sampling_that_ends_after_midnight_ends_on_the_next_day():
 
 def test_small_numbers_under_a_time_name_stay_numbers():
     assert times("1", "2") == [1, 2]
+
+
+@pytest.mark.parametrize("name", ["uptime", "Betriebszeit", "operating time", "time [min]"])
+def test_an_hour_counter_is_not_a_date(name):
+    assert read(f"{name},x\n40000,1\n").data[name] == [40000]
+
+
+def test_a_time_of_day_that_cannot_be_joined_to_its_date_is_refused():
+    text = "Date,Time,x\n2025-03-14,0830,1\n"
+    with pytest.raises(InvalidInputError, match="'0830', which cannot be joined"):
+        read(text)
+    assert read(text, number=["Time"]).data["Time"] == [830]
