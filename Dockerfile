@@ -1,4 +1,4 @@
-FROM python:3.11-slim AS build
+FROM python:3.11-slim-bookworm AS build
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY app app
@@ -7,7 +7,11 @@ COPY migrations migrations
 RUN python -m venv /opt/softassay \
  && /opt/softassay/bin/pip install --no-cache-dir --constraint constraints.txt ".[postgres,plant]"
 
-FROM python:3.11-slim
+FROM python:3.11-slim-bookworm
+# `softassay backup` needs pg_dump of the server's major version; bookworm has 15.
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends postgresql-client \
+ && rm -rf /var/lib/apt/lists/*
 RUN useradd --system --uid 10001 --home-dir /data softassay \
  && install --directory --owner softassay /data
 COPY --from=build /opt/softassay /opt/softassay

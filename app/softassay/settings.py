@@ -1,6 +1,6 @@
 """Configuration, read from SOFTASSAY_* environment variables."""
 
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 from zoneinfo import ZoneInfo
 
 from platformdirs import user_data_path
@@ -8,6 +8,8 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, Valida
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from softassay.errors import InvalidInputError
+
+S = TypeVar("S", bound=BaseSettings)
 
 MEGABYTE = 2**20
 
@@ -54,9 +56,14 @@ class Settings(BaseSettings):
 
 
 def load_settings(**options: Any) -> Settings:
+    """Read the service's settings."""
+    return from_environment(Settings, options)
+
+
+def from_environment(kind: type[S], options: dict[str, Any]) -> S:
     """Read the environment. Command-line `options` that are not None come first."""
     try:
-        return Settings(**{name: value for name, value in options.items() if value is not None})
+        return kind(**{name: value for name, value in options.items() if value is not None})
     except ValidationError as error:
         faults = [f"SOFTASSAY_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors()]
         raise InvalidInputError(" ".join(faults)) from None

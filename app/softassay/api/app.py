@@ -1,37 +1,50 @@
 """The routes, put together."""
 
-from importlib import import_module
 from importlib.metadata import version
-from importlib.util import find_spec
 
 from fastapi import APIRouter, FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp, Lifespan
 
-from softassay.api import openapi, problems
+from softassay.api import (
+    backup,
+    batch,
+    datasets,
+    feedback,
+    fits,
+    health,
+    inference,
+    jobs,
+    live,
+    models,
+    openapi,
+    predict,
+    problems,
+    reports,
+    trend,
+    versions,
+)
 from softassay.api.context import Services
 from softassay.api.direct import DirectRoute
 from softassay.api.gate import Gate
 
 _MODULES = (
-    "datasets",
-    "fits",
-    "models",
-    "versions",
-    "jobs",
-    "predict",
-    "live",
-    "feedback",
-    "trend",
-    "batch",
-    "reports",
-    "backup",
-    "inference",
-    "health",
+    datasets,
+    fits,
+    models,
+    versions,
+    jobs,
+    predict,
+    live,
+    feedback,
+    trend,
+    batch,
+    reports,
+    backup,
+    inference,
+    health,
 )
-_ROUTERS: list[APIRouter] = [
-    import_module(f"softassay.api.{name}").router for name in _MODULES if find_spec(f"softassay.api.{name}")
-]
+_ROUTERS: list[APIRouter] = [module.router for module in _MODULES]
 
 _DESCRIPTION = """
 Upload plant data, fit a soft sensor, and poll it for estimates.

@@ -109,7 +109,9 @@ def _account(scope: Scope, status: int, seconds: float) -> None:
     pattern = getattr(route, "path", "other")
     method = scope["method"] if scope["method"] in (getattr(route, "methods", None) or ()) else "other"
     metrics.latency(method, pattern, status).observe(seconds)
-    is_poll = status < 400 and (method in ("GET", "other") or isinstance(route, DirectRoute))
+    is_poll = status < 400 and (
+        method in ("GET", "other") or isinstance(route, DirectRoute) or pattern.endswith("/infer")
+    )
     level = logging.DEBUG if is_poll else logging.INFO
     if log.isEnabledFor(level):
         fields = {"method": scope["method"], "route": pattern, "status": status, "actor": scope.get("actor")}

@@ -63,6 +63,8 @@ class _State(Collector):
         live = self._services.live
         ages = [([name], age) for name in sensors.active if (age := live.data_age(name)) is not None]
         yield _gauge("data_age_seconds", "The age of a model's newest reading.", ["model"], ages)
+        qualities = [([name, quality], 1) for name in sensors.active if (quality := live.quality(name))]
+        yield _gauge("live_quality", "The live estimate's present quality.", ["model", "quality"], qualities)
         unloadable = [([], len(sensors.unloadable))]
         yield _gauge("unloadable_models", "Models whose active version failed to load.", [], unloadable)
         queue = []

@@ -12,13 +12,12 @@ from pydantic import (
     IPvAnyAddress,
     IPvAnyNetwork,
     SecretStr,
-    ValidationError,
     model_validator,
 )
 from pydantic_settings import BaseSettings, NoDecode
 
 from softassay.errors import InvalidInputError
-from softassay.settings import Settings
+from softassay.settings import Settings, from_environment
 
 WordOrder = Literal["high-first", "low-first"]
 Policy = Literal["Basic256Sha256", "Aes128Sha256RsaOaep", "Aes256Sha256RsaPss"]
@@ -119,12 +118,8 @@ class PlantSettings(BaseSettings):
 
 
 def load_plant_settings(**options: Any) -> PlantSettings:
-    """Read the environment. Command-line `options` that are not None come first."""
-    try:
-        return PlantSettings(**{name: value for name, value in options.items() if value is not None})
-    except ValidationError as error:
-        faults = (f"{variable(str(fault['loc'][0]))}: {fault['msg']}." for fault in error.errors())
-        raise InvalidInputError(" ".join(faults)) from None
+    """Read the protocols' settings."""
+    return from_environment(PlantSettings, options)
 
 
 def _check_url(url: str) -> None:

@@ -1,6 +1,5 @@
 """The plant protocols that were asked for, as companions of the service."""
 
-import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from functools import partial
@@ -13,6 +12,7 @@ from softassay.plant.board import Board
 from softassay.plant.extras import require
 from softassay.plant.loops import repeating
 from softassay.plant.settings import PlantSettings, load_plant_settings, variable
+from softassay.server.ports import free_address
 from softassay.server.wiring import Companion
 from softassay.settings import Settings
 
@@ -68,15 +68,7 @@ def _subscriber(plant: PlantSettings) -> Companion:
 
 
 def _free_address(protocol: str, host: IPv4Address | IPv6Address, port: int) -> str:
-    family, address = (
-        (socket.AF_INET, f"{host}:{port}") if host.version == 4 else (socket.AF_INET6, f"[{host}]:{port}")
-    )
-    try:
-        socket.create_server((str(host), port), family=family).close()
-    except OSError as error:
-        remedy = f"Change --{protocol}-port or {variable(f'{protocol}_host')}."
-        raise ConflictError(f"Cannot listen on {address}: {error.strerror}. {remedy}") from None
-    return address
+    return free_address(str(host), port, f"Change --{protocol}-port or {variable(f'{protocol}_host')}.")
 
 
 def _reach(protocol: str, host: IPv4Address | IPv6Address, settings: Settings) -> str:

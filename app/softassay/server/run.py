@@ -3,7 +3,6 @@
 import asyncio
 import os
 import signal
-import socket
 import sys
 import tempfile
 import threading
@@ -17,9 +16,8 @@ import uvicorn
 
 from softassay import logs
 from softassay.api.access import is_loopback
-from softassay.errors import ConflictError
 from softassay.roles import Role
-from softassay.server import wiring
+from softassay.server import ports, wiring
 from softassay.settings import Settings
 from softassay.store import keys
 from softassay.store.audit import Author
@@ -47,7 +45,7 @@ def serve(
     prepare: Callable[[], str] | None = None,
 ) -> None:
     """Answer HTTP. `prepare` runs before that, with fits available, and returns something to print."""
-    _check_port(settings)
+    ports.free_address(settings.host, settings.port, "Change --host or --port.")
     with _started(settings, fits) as database:
         if not is_loopback(settings.host) and (secret := first_key(database)):
             print(f"Admin key, shown only this once: {secret}", flush=True)
@@ -77,7 +75,7 @@ def work(settings: Settings) -> None:
 def address(settings: Settings) -> str:
     """Return a URL at which this machine reaches the service."""
     host = "localhost" if settings.host in ("0.0.0.0", "::") else settings.host
-    return f"http://{f'[{host}]' if ':' in host else host}:{settings.port}"
+    return f"http://{ports.address(host, settings.port)}"
 
 
 @contextmanager
@@ -93,16 +91,6 @@ def _started(settings: Settings, fits: bool) -> Iterator[Database]:
         if fits:
             stack.enter_context(fit_worker(settings, children))
         yield database
-
-
-def _check_port(settings: Settings) -> None:
-    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-    try:
-        socket.create_server((settings.host, settings.port), family=family).close()
-    except OSError as error:
-        raise ConflictError(
-            f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}. Change --host or --port."
-        ) from None
 
 
 def first_key(database: Database) -> str | None:

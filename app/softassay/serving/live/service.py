@@ -75,6 +75,11 @@ class Live:
         answer = self._answers.get(name)
         return None if answer is None or answer.newest == -math.inf else time.time() - answer.newest
 
+    def quality(self, name: str) -> str | None:
+        """Return the quality of a model's last live estimate, which is at most a second old."""
+        answer = self._answers.get(name)
+        return None if answer is None else answer.estimate.quality
+
     def bias(self, served: Served) -> float:
         """Return what lab feedback adds to this version's estimates."""
         return self._biases.get(served.version.job, 0.0)

@@ -10,7 +10,7 @@ import numpy as np
 from softassay.samples.durations import format_duration, moment
 from softassay.samples.records import Habit, Window
 from softassay.samples.window import Gate, Lanes, Means, SlidingWindow, window_means
-from softassay.serving.estimate import Estimate, quality_of, reason, side_of
+from softassay.serving.estimate import Estimate, quality_of, reason
 from softassay.serving.inputs import UNSEEN
 from softassay.serving.live.recent import FEWEST_ROWS, Channel, Recent, code_of
 from softassay.serving.served import Served
@@ -221,6 +221,6 @@ def _with_doubts(estimate: Estimate, doubts: Iterable[tuple[str, list[str]]]) ->
     if tuple(reasons.values()) == estimate.reasons:
         return estimate
     quality, side = quality_of(reasons.values()), estimate.limit_status
-    if side is not None and estimate.limit is not None:
-        side = side_of(estimate.limit, estimate.lower, estimate.upper, quality)
+    if side == "below" and quality != "good":
+        side = "cannot_tell"
     return replace(estimate, quality=quality, reasons=tuple(reasons.values()), limit_status=side)

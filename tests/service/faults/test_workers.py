@@ -1,0 +1,112 @@
+"""Two API processes and three workers, each in a folder of its own, on one database."""
+
+import sys
+from contextlib import ExitStack, suppress
+from types import SimpleNamespace
+
+import psutil
+import pytest
+
+from softassay.store import schema
+from softassay.store.database import Database
+from tests.service.harness import Process, Service, fresh_database, is_gone, wait_for
+from tests.service.plant_data import fit, predict, reaches, submit
+
+ROWS = 700
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with ExitStack() as stack:
+        url = stack.enter_context(fresh_database(tmp_path_factory.mktemp("database")))
+        apis = [Service(tmp_path_factory.mktemp("api"), url, "--no-fit-worker") for _ in range(2)]
+        workers = [
+            Process(tmp_path_factory.mktemp("worker"), url, "worker", takeover_seconds=3) for _ in range(3)
+        ]
+        database = Database(url)
+        stack.callback(database.close)
+        for process in (*apis, *workers):
+            stack.callback(process.stop)
+        wait_for(lambda: all("Waiting for fits" in worker.output for worker in workers))
+        clients = [api.wait_until_up().client for api in apis]
+        yield SimpleNamespace(clients=clients, workers=workers, database=database)
+
+
+def holder(cluster, job):
+    """The worker whose log says that it has started this job."""
+    started = f'"fit started","job":"{job.rpartition("/")[2]}"'
+    return wait_for(lambda: next((worker for worker in cluster.workers if started in worker.output), None))
+
+
+def stored(cluster, job):
+    with cluster.database.read() as connection:
+        row = connection.execute(
+            schema.versions.select().where(schema.versions.c.id == job.rpartition("/")[2])
+        ).one()
+        table = connection.execute(schema.lambda_rows.select().where(schema.lambda_rows.c.version == row.id))
+        return row, table.all()
+
+
+def test_a_frozen_worker_that_wakes_changes_nothing(cluster, name):
+    job = submit(cluster.clients[0], ROWS, name=name)
+    worker = holder(cluster, job)
+    # SQLite cannot take its one write lock away from a frozen process, so freeze it while it holds none.
+    with cluster.database.write():
+        frozen = [worker.process, *worker.working_children()]
+        for process in frozen:
+            process.suspend()
+    try:
+        reaches(cluster.clients[1], job, "succeeded")
+        before = stored(cluster, job)
+    finally:
+        for process in frozen:
+            process.resume()
+    wait_for(lambda: f'"fit ended","job":"{before[0].id}"' in worker.output)
+    assert before[0].starts == 2
+    assert stored(cluster, job) == before
+
+
+def test_a_fit_that_always_crashes_fails_alone(cluster, name):
+    client = cluster.clients[0]
+    job = submit(client, 3000, name=name)
+    worker = holder(cluster, job)
+    neighbour = submit(client, name=name)
+
+    def has_ended():
+        for child in worker.working_children():
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+        return client.get(job).json()["finished"]
+
+    wait_for(has_ended)
+    assert "crashed 3 times" in client.get(job).json()["error"]
+    reaches(client, neighbour, "succeeded")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It sets another process's memory limit")
+def test_a_fit_that_exhausts_memory_fails_alone(start_service):
+    service = start_service()
+    fit(service.client, "m")
+    job = submit(service.client, 3000, options={"preset": "paper"})
+    reaches(service.client, job, "running")
+
+    def has_ended():
+        for child in service.working_children():
+            with suppress(psutil.NoSuchProcess):
+                child.rlimit(psutil.RLIMIT_AS, (2**20, psutil.RLIM_INFINITY))
+        return service.client.get(job).json()["finished"]
+
+    wait_for(has_ended)
+    assert "memory" in service.client.get(job).json()["error"]
+    assert predict(service.client, "m")["quality"] == "good"
+
+
+def test_the_job_of_a_worker_that_dies_for_good_is_taken_over(cluster, name):
+    job = submit(cluster.clients[0], ROWS, name=name)
+    worker = holder(cluster, job)
+    children = worker.working_children()
+    worker.kill()
+    reaches(cluster.clients[1], job, "succeeded")
+    assert all(map(is_gone, children))
+    first, second = (predict(client, name)["value"] for client in cluster.clients)
+    assert first == second
