@@ -4,6 +4,7 @@ python -m benchmarks.honesty_cost [ROWS ...] [--method pls-ols]
 """
 
 import argparse
+import time
 import timeit
 from collections.abc import Callable
 
@@ -18,8 +19,8 @@ TAGS = 13
 
 
 def seconds(work: Callable[[], object], number: int = 1, repeat: int = 1) -> float:
-    """Return the time of one call, from the quickest run."""
-    return min(timeit.repeat(work, number=number, repeat=repeat)) / number
+    """Return the processor time of one call, from the quickest run."""
+    return min(timeit.repeat(work, timer=time.process_time, number=number, repeat=repeat)) / number
 
 
 def measure(rows: int, method: str) -> str:

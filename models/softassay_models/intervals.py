@@ -7,6 +7,7 @@ does not know. The interval inverts that score at its conformal quantile.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from statistics import NormalDist
 from typing import NamedTuple
@@ -46,16 +47,22 @@ class Calibration:
 
     def bounds(self, value: Vector, distance: Vector, lost: Vector | None = None) -> tuple[Vector, Vector]:
         """Return the interval of each estimate; `lost` is the share of importance in its gaps."""
-        base = self.quantile**2
-        square = distance * (base * self.slope) + base
-        half = np.minimum(np.sqrt(square if lost is None else square + self.gap_cost * lost), self.widest)
+        base, rate, widest, shift, zero, one = self._constants
+        square = distance * rate + base
+        half = np.minimum(np.sqrt(square if lost is None else square + self.gap_cost * lost), widest)
         if self.shift is None:
             lower, upper = value - half, value + half
         else:
             growth = np.expm1(half)
-            rise = (value + self.shift) * growth
-            lower, upper = value - rise / (growth + 1.0), value + rise
-        return np.maximum(lower, 0.0) if self.nonnegative else lower, upper
+            rise = (value + shift) * growth
+            lower, upper = value - rise / (growth + one), value + rise
+        return np.maximum(lower, zero) if self.nonnegative else lower, upper
+
+    @cached_property
+    def _constants(self) -> tuple[Vector, ...]:
+        """As arrays, because for one row numpy takes longer to convert a float than to use it."""
+        base = self.quantile**2
+        return tuple(np.array([base, base * self.slope, self.widest, self.shift or 0.0, 0.0, 1.0])[:, None])
 
 
 def check_level(level: float) -> None:

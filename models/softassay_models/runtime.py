@@ -33,7 +33,8 @@ class Assessment(NamedTuple):
 def floored(predictor: Predictor, nonnegative: bool) -> Predict:
     """Return the predictor's function, floored at zero for a quantity that is never negative."""
     if nonnegative:
-        return lambda inputs: np.maximum(predictor.predict(inputs), 0.0)
+        zero = np.zeros(1)
+        return lambda inputs: np.maximum(predictor.predict(inputs), zero)
     return predictor.predict
 
 
@@ -48,6 +49,7 @@ class Runtime:
         self._calibration = calibration
         self._importance = importance
         self._tolerances = envelope.tolerances(importance)
+        self._threshold = np.array([envelope.threshold])
 
     def assess(self, values: Matrix) -> Assessment:
         """Assess rows × tags, with NaN for a gap and positions for categories. Every result is finite."""
@@ -62,13 +64,13 @@ class Runtime:
         value = self._predict(inputs)
         lost = None if gaps is None else np.minimum(gaps @ self._importance, 1.0)
         lower, upper = self._calibration.bounds(value, square, lost) if self._calibration else (None, None)
-        outside = square > envelope.threshold
+        outside = square > self._threshold
         if excess is not None or np.count_nonzero(outside):
             blame = envelope.blame(inspection, self._tolerances)
             outside = np.logical_or.reduce(blame, axis=1)
         else:
             blame = np.zeros(values.shape, bool)
-        distance = np.sqrt(square / envelope.threshold)
+        distance = np.sqrt(square / self._threshold)
         return Assessment(
             value, lower, upper, np.zeros(rows) if lost is None else lost, distance, outside, blame
         )
