@@ -1,9 +1,9 @@
 """Tell a file's format from its content, unpack it, and open it as a grid."""
 
+import errno
 import gzip
 import re
 import zipfile
-import zlib
 from pathlib import Path
 from typing import IO
 
@@ -11,12 +11,12 @@ import polars as pl
 
 from softassay.errors import InvalidInputError
 from softassay.tables.decoding import encoding_of, text_blocks
-from softassay.tables.grid import Grid, spelled, typed_grid
+from softassay.tables.grid import Grid, damage_refused, spelled, typed_grid
 from softassay.tables.options import MEGABYTE, Limits, ReadOptions, check_size
 from softassay.tables.records import BETWEEN, json_grid
 from softassay.tables.text import text_grid
 from softassay.tables.wording import listed, quoted
-from softassay.tables.workbook import workbook_grid
+from softassay.tables.workbook import ARCHIVE_ERRORS, workbook_grid
 
 _GZIP, _ZIP, _XLS, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 _FORMATS = "Upload CSV, TSV, xlsx, xls, Parquet or JSON."
@@ -69,7 +69,9 @@ def _unpacked(path: Path, target: Path, limits: Limits) -> Path:
                     )
                 with archive.open(names[0]) as member:
                     return _copied(member, target, most)
-    except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
+    except ARCHIVE_ERRORS as error:
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+            raise
         raise InvalidInputError("The packed file is damaged, cut short or locked. Save it again.") from None
     return path
 
@@ -84,14 +86,12 @@ def _copied(packed: IO[bytes] | gzip.GzipFile, target: Path, most: int) -> Path:
 
 def _parquet_grid(path: Path, limits: Limits) -> Grid:
     frame = pl.scan_parquet(path, glob=False)
-    try:
+    with damage_refused():
         schema = frame.collect_schema()
         rows = frame.select(pl.len()).collect().item()
         limits.check_shape(rows, len(schema))
         cells = frame.select(_as_text(at, name, dtype) for at, (name, dtype) in enumerate(schema.items()))
         grid = typed_grid(cells, rows, "row", schema.names())
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        raise InvalidInputError("The Parquet file is damaged or cut short. Write it again.") from None
     grid.notes["format"] = "Read as Parquet."
     return grid
 

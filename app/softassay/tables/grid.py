@@ -1,12 +1,14 @@
 """A file of any format as rows of text cells, before names and kinds are known."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
 import polars as pl
 
+from softassay.errors import InvalidInputError
 from softassay.tables.cells import AMBIGUOUS
 
 # In a batch, cells are in the columns "0", "1", … and this one says where each row is in the file.
@@ -54,10 +56,21 @@ def typed_grid(
 
     def batches(first_line: int, _width: int) -> Iterator[pl.DataFrame]:
         for offset in range(max(first_line - 1, 0), rows, step):
-            yield cells.slice(offset, step).collect().with_row_index(LINE, offset + 1)
+            with damage_refused():
+                batch = cells.slice(offset, step).collect()
+            yield batch.with_row_index(LINE, offset + 1)
 
     top = cells.head(start + 10 * HEAD_ROWS).collect()
     return Grid(head_of(enumerate(top.iter_rows(), 1), start), batches, place, names, typed=True)
+
+
+@contextmanager
+def damage_refused() -> Iterator[None]:
+    """Turn polars' failure to read a file, which a lazy scan can meet at any row, into a refusal."""
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        raise InvalidInputError("The file is damaged or cut short. Write it again.") from None
 
 
 def spelled(number: pl.Expr) -> pl.Expr:

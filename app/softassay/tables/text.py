@@ -35,7 +35,7 @@ def text_grid(path: Path, encoding: str, options: ReadOptions, limits: Limits) -
         separator, lines[0] = separator or hint[1], "\n"
     for line in sample:
         check_size(len(line), limits.line_bytes, "A line", "Check that the file is a table.")
-        limits.check_shape(1, max(map(line.count, ",;\t")) // 4)
+        limits.check_shape(1, max(len(line.split()), *map(line.count, ",;\t|")) // 10)
     separator = separator or separators.find_separator(sample)
     width = separators.spaced_width(sample) if separator == separators.SPACES else 0
     head = head_of(separators.split(lines, separator, width=width), start)

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+import zlib
 from pathlib import Path
 
 import fastexcel
@@ -12,6 +13,8 @@ from softassay.tables.grid import Grid, spelled, typed_grid
 from softassay.tables.options import MEGABYTE, Limits, ReadOptions, check_size
 from softassay.tables.wording import listed
 
+# What the standard library raises for a damaged, cut or locked archive.
+ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 _FILLED_CELL = re.compile(rb'c r="([A-Z]+)([0-9]+)"[^>/]*>')
 
 
@@ -25,10 +28,9 @@ def workbook_grid(path: Path, options: ReadOptions, limits: Limits) -> Grid:
         sheet = _chosen(book, options.sheet)
         limits.check_shape(sheet.height, sheet.width, held=True)
         cells = _cells(book, sheet, options)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, pl.exceptions.PanicException) as error:
+    except (fastexcel.FastExcelError, pl.exceptions.PanicException, *ARCHIVE_ERRORS):
         raise InvalidInputError(
-            f"The workbook cannot be read ({str(error).splitlines()[0][:100]}). It may be damaged, or "
-            "protected by a password. Save it again as xlsx or CSV."
+            "The workbook is damaged, or protected by a password. Save it again as xlsx or CSV."
         ) from None
     grid = typed_grid(cells.lazy(), cells.height, "row", start=options.header_row or 0)
     others = [name for name in book.sheet_names if name != sheet.name]

@@ -64,6 +64,12 @@ def test_a_file_cut_short_is_refused(name):
             read(content[:-30])
 
 
+@pytest.mark.parametrize("name", ["zip", "xlsx"])
+def test_an_archive_that_lost_its_middle_is_refused(name):
+    with pytest.raises(InvalidInputError, match="damaged"):
+        read(FILES[name][:40] + FILES[name][60:])
+
+
 @pytest.mark.parametrize(
     ("encoding", "header"),
     [
@@ -163,3 +169,12 @@ def far_cell():
 def test_a_file_past_a_limit_is_refused(content, limits, cause):
     with pytest.raises(TooLargeError, match=cause):
         read(content, limits=limits)
+
+
+def test_parquet_that_is_damaged_far_down_is_refused():
+    file = io.BytesIO()
+    pl.DataFrame({"x": range(20_000)}).write_parquet(file, row_group_size=2000)
+    content = file.getvalue()
+    middle = len(content) // 2
+    with pytest.raises(InvalidInputError, match="damaged"):
+        read(content[:middle] + bytes(len(content) // 5) + content[middle + len(content) // 5 :])
