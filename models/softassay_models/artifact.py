@@ -36,9 +36,8 @@ def dumps(sensor: Sensor) -> bytes:
     entries, contents = [], []
     for array in arrays:
         # The memory order is kept because it decides the order of BLAS's sums, and so the last digits.
-        order: Literal["C", "F"] = (
-            "F" if array.ndim > 1 and abs(array.strides[0]) < abs(array.strides[-1]) else "C"
-        )
+        steps = [abs(step) for step in array.squeeze().strides]
+        order: Literal["C", "F"] = "F" if array.size > 1 and steps[0] < steps[-1] else "C"
         stored = array.astype(array.dtype.newbyteorder("<"), copy=False)
         entries.append({"type": stored.dtype.str, "shape": array.shape, "order": order})
         contents.append(stored.tobytes(order))
