@@ -11,6 +11,7 @@ class Recipe:
 
     `relevance` and `sparsity` are the two parts' prior spreads, and `tied` joins them (see `evidence`).
     With a `log_shift`, a target that is never negative is fitted as log(y + log_shift · mean y).
+    A `trusting` kernel also fits the suspect targets (see `gross_errors`).
     """
 
     name: str
@@ -20,21 +21,22 @@ class Recipe:
     sparsity: float = 0.0
     tied: bool = False
     log_shift: float | None = None
+    trusting: bool = False
 
 
 _BOTH: tuple[View, ...] = ("z-scores", "bent")
 
 RECIPES = (
-    Recipe("relevance on both scales", _BOTH, _BOTH, 2.0, 0.5, tied=True),
+    Recipe("relevance on both scales", _BOTH, _BOTH, 2.0, 0.5, tied=True, trusting=True),
     Recipe("steps", ("ramps",), ("ramps",)),
     Recipe("additive with interactions", ("bent",), ("ramps",), 2.0, 1.5),
     Recipe("relevance", ("z-scores",), ("z-scores",), 1.5, 1.0, tied=True, log_shift=0.5),
     Recipe("PLS scores", ("pls",), ("pls",), 1.5, 1.0),
     Recipe("leading PLS scores", ("leading pls",), ("leading pls",)),
     Recipe("whitened", ("principal",), ("principal",)),
-    Recipe("bent", ("bent",), ("bent",), log_shift=0.1),
+    Recipe("bent", ("bent",), ("bent",), log_shift=0.1, trusting=True),
     Recipe("sparse linear", (), ("z-scores",), sparsity=2.0),
-    Recipe("bent linear", (), ("bent",), sparsity=1.5),
+    Recipe("bent linear", (), ("bent",), sparsity=1.5, trusting=True),
     Recipe("ridge", (), ("z-scores",)),
 )
 
@@ -42,7 +44,9 @@ RECIPES = (
 LARGE_RECIPES = (
     Recipe("relevance", ("z-scores",), ("z-scores",), 1.5, 1.0, tied=True),
     Recipe("whitened relevance", ("z-scores", "principal"), ("z-scores", "ramps"), 1.0, 1.0),
-    Recipe("bent whitened relevance", ("bent", "principal"), ("bent",), 1.5, 1.0, log_shift=0.3),
+    Recipe(
+        "bent whitened relevance", ("bent", "principal"), ("bent",), 1.5, 1.0, log_shift=0.3, trusting=True
+    ),
     Recipe("additive", (), ("z-scores", "ramps"), sparsity=1.5),
     Recipe("sparse linear", (), ("z-scores",), sparsity=2.0),
 )

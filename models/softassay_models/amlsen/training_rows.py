@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from softassay_models.amlsen.gross_errors import suspect
 from softassay_models.amlsen.recipes import Recipe
 from softassay_models.amlsen.wide_pool import Logarithm, Machine
 from softassay_models.arrays import Indices, Matrix, Vector
@@ -45,47 +46,50 @@ class TrainingRows:
     ) -> None:
         self._inputs, self._target, self._units, self._rows = inputs, target, units, rows
         self._fixed_size = fixed_size
+        self._sound = ~suspect(target[rows])
         sample = _thinned(rows, _VIEW_ROWS)
-        self.views = Views.fit(inputs[sample], _standard(target[sample])[0])
+        sound = target[rows[self._sound]]
+        self.views = Views.fit(
+            inputs[sample], _scaled(target[sample].clip(sound.min(), sound.max()), None)[0]
+        )
         self.centres = inputs[_thinned(rows, _CENTRES) if fixed_size else rows]
         self._centres = self.views.transform(self.centres)
-        # The evidence costs the cube of its rows, and a metric needs far fewer of them than a solution does.
-        self._teachers = _thinned(
-            np.arange(len(rows)), min(_FEWEST_TEACHERS + len(rows) // 8, _MOST_TEACHERS)
-        )
-        self._teaching = self.views.transform(inputs[rows[self._teachers]])
 
     def fit(self, recipe: Recipe, penalties: Vector) -> Path:
         """Learn the kernel's parameters, and solve for every penalty."""
-        target, units, logarithm = self._target[self._rows], self._units[self._rows], None
-        if recipe.log_shift is not None and target.min() >= 0 and target.max() > 0:
-            shift = recipe.log_shift * float(target.mean())
-            target = np.log(target + shift)
-            logarithm = Logarithm(shift, float(target.max()) + 1.0)
-        scores, mean, spread = _standard(target)
+        kept = self._sound | recipe.trusting
+        rows = self._rows[kept]
+        scores, mean, spread, logarithm = _scaled(self._target[rows], recipe.log_shift)
         curved, curved_sources = self.views.pick(recipe.curved)
         linear, linear_sources = self.views.pick(recipe.linear)
+
+        # The evidence costs the cube of its rows, and a metric needs far fewer of them than a solution does.
+        teachers = _thinned(np.arange(len(rows)), min(_FEWEST_TEACHERS + len(rows) // 8, _MOST_TEACHERS))
+        teaching = self._features(rows[teachers])
         terms = Terms(
-            Part(self._teaching[:, curved], curved_sources, recipe.relevance),
-            Part(self._teaching[:, linear], linear_sources, recipe.sparsity),
+            Part(teaching[:, curved], curved_sources, recipe.relevance),
+            Part(teaching[:, linear], linear_sources, recipe.sparsity),
             recipe.tied,
         )
-        found = learn(terms, scores[self._teachers], units[self._teachers])
+        found = learn(terms, scores[teachers], self._units[rows[teachers]])
+
         gains = np.sqrt(found.widths)
         centres = self._centres[:, curved] * gains
         # A linear model of few features is solved exactly, and far sooner, from its normal equations.
-        if self._fixed_size or not (len(curved) or found.shared or len(linear) > len(scores)):
-            batches = (
-                (features[:, curved] * gains, features[:, linear], scores[part])
-                for part in _parts(len(scores))
-                for features in [self.views.transform(self._inputs[self._rows[part]])]
-            )
+        if self._fixed_size or not (len(curved) or found.shared or len(linear) > len(rows)):
+            parts = ((self._features(rows[part]), scores[part]) for part in _parts(len(rows)))
+            batches = ((features[:, curved] * gains, features[:, linear], part) for features, part in parts)
             solved = solve_fixed_size(batches, centres if len(curved) else centres[:0], found, penalties)
+            dual = solved.dual
         else:
-            solved = solve_exact(centres, self._centres[:, linear], scores, units, found, penalties)
+            solved = solve_exact(
+                centres[kept], self._centres[kept][:, linear], scores, self._units[rows], found, penalties
+            )
+            dual = np.zeros((len(kept), len(penalties)))
+            dual[kept] = solved.dual
         if logarithm:
             mean += found.variance * spread**2 / 2  # a lognormal's mean lies this far above its median
-        dual = solved.dual if len(curved) else solved.dual[:0]
+        dual = dual if len(curved) else dual[:0]
         solution = Solution(spread * dual, spread * solved.slopes, spread * solved.biases + mean)
         return Path(curved, gains, linear, solution, logarithm)
 
@@ -94,7 +98,7 @@ class TrainingRows:
         solution, centres = path.solution, self._centres[:, path.curved] * path.gains
         outputs = np.empty((len(rows), len(solution.biases)))
         for part in _parts(len(rows)):
-            features = self.views.transform(self._inputs[rows[part]])
+            features = self._features(rows[part])
             outputs[part] = features[:, path.linear] @ solution.slopes + solution.biases
             if len(path.curved):
                 outputs[part] += (
@@ -102,10 +106,19 @@ class TrainingRows:
                 )
         return outputs
 
+    def _features(self, rows: Indices) -> Matrix:
+        return self.views.transform(self._inputs[rows])
 
-def _standard(target: Vector) -> tuple[Vector, float, float]:
+
+def _scaled(target: Vector, log_shift: float | None) -> tuple[Vector, float, float, Logarithm | None]:
+    """Return z-scores of the target or its logarithm, with the mean, spread and logarithm that undo them."""
+    logarithm = None
+    if log_shift is not None and target.min() >= 0 and target.max() > 0:
+        shift = log_shift * float(target.mean())
+        target = np.log(target + shift)
+        logarithm = Logarithm(shift, float(target.max()) + 1.0)
     scaler = Scaler.fit(target[:, None])
-    return scaler.transform(target[:, None])[:, 0], float(scaler.mean[0]), float(scaler.spread[0])
+    return scaler.transform(target[:, None])[:, 0], float(scaler.mean[0]), float(scaler.spread[0]), logarithm
 
 
 def _thinned(rows: Indices, most: int) -> Indices:

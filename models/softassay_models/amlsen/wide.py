@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from softassay_models import folds
-from softassay_models.amlsen.layers import SubModel, fuse_kernels, fuse_penalties
+from softassay_models.amlsen.gross_errors import suspect, unexplained
+from softassay_models.amlsen.layers import fuse_kernels, fuse_penalties
 from softassay_models.amlsen.recipes import LARGE_RECIPES, RECIPES, Recipe
 from softassay_models.amlsen.training_rows import Path, TrainingRows
 from softassay_models.amlsen.wide_pool import WidePool
@@ -48,7 +49,18 @@ def fit_wide(inputs: Matrix, target: Vector, groups: Indices | None) -> WidePool
     by_recipe = [fits[start : start + len(parts)] for start in range(0, len(fits), len(parts))]
     floor = 0.0 if target.min() >= 0 else None
     unit = float(Scaler.fit(target[:, None]).spread[0]) or 1.0
-    models = [_first_layer(each[1:], target[np.concatenate(tests)], floor, unit) for each in by_recipe]
+    truth, each_penalty = target[np.concatenate(tests)], np.eye(len(penalties))
+    # A slip that nothing foresaw would decide the selection alone.
+    scored = ~unexplained(truth, np.hstack([_estimates(each[1:], each_penalty) for each in by_recipe]))
+
+    def errors(fits: list[tuple[Path, Matrix]], mixtures: Matrix) -> Matrix:
+        return (truth[:, None] - _estimates(fits, mixtures).clip(min=floor))[scored] / unit
+
+    models = []
+    for each in by_recipe:
+        model = fuse_penalties(errors(each[1:], each_penalty))
+        # The collapsed machine fuses logarithms, so its errors differ a little from the fused errors.
+        models.append(replace(model, errors=errors(each[1:], model.weights[:, None])[:, 0]))
     finals = [each[0][0] for each in by_recipe]
     names = [
         recipe.name + (", log target" if path.logarithm else "")
@@ -70,6 +82,7 @@ def fit_wide(inputs: Matrix, target: Vector, groups: Indices | None) -> WidePool
         floor,
         "out-of-fold",
         large,
+        int(suspect(target).sum()),
     )
 
 
@@ -83,20 +96,10 @@ def _splits(units: Indices, groups: Indices | None) -> list[tuple[Indices, Indic
     return splits[: 1 + np.searchsorted(np.cumsum([len(held) for _, held in splits]), _HELD_OUT_ROWS)]
 
 
-def _first_layer(
-    fits: list[tuple[Path, Matrix]], truth: Vector, floor: float | None, unit: float
-) -> SubModel:
-    """Fuse the penalties. The fusion's errors are those of the collapsed machine, which fuses logarithms."""
-
-    def errors(mixtures: Matrix) -> Matrix:
-        estimates = np.vstack([_estimates(path, outputs @ mixtures) for path, outputs in fits])
-        return (truth[:, None] - estimates.clip(min=floor)) / unit
-
-    model = fuse_penalties(errors(np.eye(fits[0][1].shape[1])))
-    return replace(model, errors=errors(model.weights[:, None])[:, 0])
-
-
-def _estimates(path: Path, outputs: Matrix) -> Matrix:
-    if path.logarithm is None:
-        return outputs
-    return np.exp(np.minimum(outputs, path.logarithm.ceiling)) - path.logarithm.shift
+def _estimates(fits: list[tuple[Path, Matrix]], mixtures: Matrix) -> Matrix:
+    """Return one kernel's held-out estimates over the folds, for each mixture of its penalties."""
+    estimates = []
+    for path, outputs in fits:
+        mixed, logarithm = outputs @ mixtures, path.logarithm
+        estimates.append(np.exp(mixed.clip(max=logarithm.ceiling)) - logarithm.shift if logarithm else mixed)
+    return np.vstack(estimates)

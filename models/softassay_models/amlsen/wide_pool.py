@@ -104,6 +104,7 @@ class WidePool:
     floor: float | None
     held_out: str
     fixed_size: bool
+    suspect_targets: int
 
     @property
     def candidates(self) -> tuple[Candidate, ...]:
@@ -122,4 +123,4 @@ class WidePool:
     def details(self) -> dict[str, Any]:
         """Describe the fit in JSON values."""
         own = {"preset": "default", "fixed_size": self.fixed_size, "centres": len(self.centres)}
-        return own | self.selection.details(self.held_out)
+        return own | {"suspect_targets": self.suspect_targets} | self.selection.details(self.held_out)

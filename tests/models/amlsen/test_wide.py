@@ -81,3 +81,22 @@ def test_a_large_table_keeps_few_centres_and_beats_boosting(monkeypatch):
     assert rmse(TARGET[600:], model.predict(INPUTS[600:])) < 0.6 * rmse(
         TARGET[600:], peer.predict(INPUTS[600:])
     )
+
+
+@pytest.mark.parametrize("slip", [0.0, 10.0, 1000.0])
+def test_one_mistyped_assay_does_not_spoil_the_model(model, slip):
+    target = TARGET[:80] + 200
+    target[17] *= slip
+    spoiled = AMLSENRegressor().fit(INPUTS[:80], target)
+    assert spoiled.pool_.details()["suspect_targets"] == 1
+    clean = rmse(TARGET[80:], model.predict(INPUTS[80:]))
+    assert rmse(TARGET[80:] + 200, spoiled.predict(INPUTS[80:])) < 1.6 * clean
+
+
+def test_real_excursions_that_the_inputs_explain_are_kept():
+    inputs = INPUTS[:60, :2].copy()
+    inputs[[5, 25, 45], 0] = 8, 9, 10
+    target = 100 + inputs @ [10, 1] + np.random.default_rng(0).normal(0, 0.3, 60)
+    model = AMLSENRegressor().fit(inputs, target)
+    assert model.pool_.details()["suspect_targets"] == 3
+    assert model.predict([[9.5, 0.5]]) == pytest.approx(195.5, abs=3)
