@@ -97,6 +97,11 @@ def test_from_two_exports_through_fit_lambda_and_promotion_to_a_live_value(visit
     assert shown == pytest.approx(live["value"], abs=0.01) == pytest.approx(truth(**INPUTS), abs=0.3)
     expect(page.get_by_role("row", name=re.compile(r"^temp 915"))).to_be_visible()
 
+    trend = page.get_by_role("img", name="The trend").locator(".nsewdrag").first
+    trend.drag_to(trend, source_position={"x": 100, "y": 50}, target_position={"x": 400, "y": 50}, force=True)
+    tab.click("Back to now")
+    expect(page.get_by_role("button", name="Back to now")).to_be_hidden()
+
     tab.click("Lab and drift", "link")
     page.get_by_label("Sampling began").fill("2025-07-01T08:00")
     page.get_by_label("Sampling ended").fill("2025-07-01T14:00")

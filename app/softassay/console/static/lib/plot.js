@@ -2,7 +2,13 @@
 import { fill, h } from "./dom.js";
 import { visitSignal } from "./visit.js";
 
-const CONFIG = { displayModeBar: false, showSendToCloud: false, showTips: false, typesetMath: false };
+const CONFIG = {
+  displayModeBar: false,
+  doubleClick: "autosize",
+  showSendToCloud: false,
+  showTips: false,
+  typesetMath: false,
+};
 let library;
 
 function plotly() {

@@ -40,7 +40,7 @@ function listing(entries, withModel) {
     column("Version", (entry) => entry.version),
     column("Who", (entry) => entry.actor),
     column("Why", (entry) => entry.reason, "name"),
-    column("Details", (entry) => h("span.muted", described(entry.details)), "name"),
+    column("Details", (entry) => described(entry.details) || null, "name.muted"),
   ];
   return table("Audit trail", columns, entries);
 }

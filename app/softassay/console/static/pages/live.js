@@ -8,7 +8,7 @@ import { watch } from "../lib/watch.js";
 import { driftNotice } from "../parts/drift.js";
 import { faceplate } from "../parts/faceplate.js";
 import { action } from "../parts/forms.js";
-import { disclosure, empty, later, panel } from "../parts/layout.js";
+import { disclosure, later, panel } from "../parts/layout.js";
 import { loadModel, modelHeading, outOfService } from "../parts/model.js";
 import { column, numeric, tagTable } from "../parts/tables.js";
 import { trendPanel } from "../parts/trend.js";
@@ -76,7 +76,7 @@ function inputsPanel(version, path) {
       version.window && numeric("Coverage", (row) => percent(window.coverage[row.name])),
       effects &&
         numeric(version.labels ? "Effect on the probability" : "Effect on the estimate", (row) =>
-          signed(row.effect, version.labels ? 2 : decimalsOf(version)),
+          signed(row.effect, version.labels ? 2 : decimalsOf(version) + 1),
         ),
     ];
     const taken = version.window ? `Means over the ${version.window.length} up to` : "As they stood at";
@@ -96,12 +96,11 @@ function feedPanel({ name, statistics }) {
   const body = JSON.stringify({ readings: [{ values: Object.fromEntries(values) }] }, null, 2);
   return panel(
     "Feed this sensor",
-    {},
-    empty(
-      "It has no recent readings. Have the DCS or the historian send its tags, and poll for the estimate.",
-    ),
+    {
+      note: "It has no recent readings. Have the DCS or the historian send its tags, and poll for the estimate.",
+    },
     disclosure(
-      "The two calls",
+      "The two calls, with example values",
       h(
         "pre",
         { tabindex: 0 },

@@ -42,6 +42,7 @@ export async function render(query, name, number) {
   const detail = [
     badge(active ? "normal" : "quiet", active ? "In service" : "Not in service"),
     ` ${version.target} · ${methodName(version.method)}`,
+    version.dataset && [" · fitted on ", datasetLink(version.dataset)],
   ];
   return [
     heading(`${name}, version ${number}`, {
@@ -84,7 +85,7 @@ function importancePanel({ importance, statistics, tags }) {
 }
 
 function originPanel(version) {
-  const { preparation, window, dataset, limit } = version;
+  const { preparation, window, limit } = version;
   const leftOut = preparation?.left_out ?? [];
   const shown = [
     column("Column", (each) => tagName(each.column), "name"),
@@ -95,7 +96,6 @@ function originPanel(version) {
     {},
     facts(
       [ORIGINS[version.origin], dateTime(version.created)],
-      dataset && ["Dataset", datasetLink(dataset)],
       preparation && [
         "Rows",
         fixed(preparation.rows_used, 0) +

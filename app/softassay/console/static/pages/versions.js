@@ -52,7 +52,6 @@ function listing(versions, activeNumber) {
     if (version.status !== "succeeded") return statusBadge(version.status);
     return [
       version.active && badge("normal", "In service"),
-      " ",
       !version.validation.skill && badge("warning", "No proven skill"),
     ];
   };

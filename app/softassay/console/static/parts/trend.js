@@ -5,7 +5,7 @@ import { decimalsOf, exact, quantity, sentence, span, withUnit } from "../lib/fo
 import { colour, dots, legend, level, line, plot } from "../lib/plot.js";
 import { DAY, HOUR, dateTime, displayZone, instantOf, iso, wallClock } from "../lib/time.js";
 import { every } from "../lib/visit.js";
-import { segments } from "./forms.js";
+import { action, segments } from "./forms.js";
 import { cornersOf, outlineOf, runsOf, spellsOf, timed } from "./history.js";
 import { empty, notice, panel } from "./layout.js";
 
@@ -28,6 +28,9 @@ export function trendPanel(version, assays) {
   const [message, key] = [h("div"), h("div")];
   const chart = plot(`The trend of ${version.name}`, { height: 360, onRelayout });
 
+  const unzoom = action("Back to now", () => choose(length));
+  unzoom.hidden = true;
+
   function onRelayout(change) {
     const ends = [change["xaxis.range[0]"], change["xaxis.range[1]"]];
     if (ends[0] || change["xaxis.autorange"]) {
@@ -39,6 +42,7 @@ export function trendPanel(version, assays) {
   async function refresh() {
     const mine = ++turn;
     drawnAt = Date.now();
+    unzoom.hidden = !zoom;
     const [start, end] = zoom ?? [drawnAt - length, drawnAt];
     try {
       const trend = await get(
@@ -71,8 +75,8 @@ export function trendPanel(version, assays) {
   return panel(
     "Trend",
     {
-      note: [`Times in ${displayZone()}.`, h("span.with-mouse", " Drag to zoom; double-click to go back.")],
-      actions: segments("Period", PERIODS, length, choose),
+      note: [`Times in ${displayZone()}.`, h("span.with-mouse", " Drag to zoom.")],
+      actions: [unzoom, segments("Period", PERIODS, length, choose)],
     },
     message,
     chart,
