@@ -4,48 +4,46 @@ import codecs
 from collections.abc import Iterator
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+import chardet
 
 from softassay.errors import InvalidInputError
 
-# GBK as a whole also takes the "°C" and "µg" of Western files, so only its core, GB 2312, is a candidate.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "gb2312"]
-_SAMPLE_BYTES = 2**20
-_JUDGED_BYTES = 768
+ENCODINGS = [
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "cp1252",
+    "cp1251",
+    "gb18030",
+]
+_BLOCK_BYTES = 2**20
 _REMEDY = "Give `encoding` (such as cp1252, cp1250 or gbk), or save the file as UTF-8."
 
 
 def encoding_of(path: Path) -> str:
     """Return the encoding of a text file."""
-    # The library's default spreads its samples over the file, where a table has only digits.
-    best = from_bytes(
-        _sample(path),
-        steps=1,
-        chunk_size=_JUDGED_BYTES,
-        threshold=10,
-        cp_isolation=ENCODINGS,
-        preemptive_behaviour=False,
-    ).best()
-    if best is None:
+    found = chardet.detect(
+        _words(path), include_encodings=ENCODINGS, no_match_encoding=None, compat_names=False
+    )
+    if found["encoding"] is None:
         raise InvalidInputError(f"The file is not a table in a known format or encoding. {_REMEDY}")
-    return codecs.lookup(best.encoding.replace("gb2312", "gb18030")).name
+    return codecs.lookup(found["encoding"]).name.removesuffix("-sig")
 
 
-def _sample(path: Path) -> bytes:
-    """Return the stretch at which the file stops being ASCII."""
+def _words(path: Path) -> bytes:
+    """Return the first lines that are not plain ASCII. Rows of digits would drown their few letters."""
     with path.open("rb") as file:
-        start = 0
-        while block := file.read(_SAMPLE_BYTES):
-            if not block.isascii():
-                start = file.tell() - len(block.lstrip(bytes(range(128))))
-                break
-        file.seek(max(0, start - 64) // 4 * 4)
-        sample = file.read(_SAMPLE_BYTES)
-    if len(sample) < _SAMPLE_BYTES:
-        # Among a few dozen characters, one odd sign would count for too much.
-        return sample.ljust(_JUDGED_BYTES, b"0")
-    # No character of these encodings continues with a byte below "0", if the offset is a multiple of four.
-    return sample[: next((at for at in range(len(sample) - 4, 0, -4) if sample[at] < 0x30), None)]
+        while block := file.read(_BLOCK_BYTES) + file.readline(_BLOCK_BYTES):
+            if not _is_plain(block):
+                return b"".join(line for line in block.splitlines(keepends=True) if not _is_plain(line))
+    return b""
+
+
+def _is_plain(text: bytes) -> bool:
+    return text.isascii() and b"\0" not in text
 
 
 def text_blocks(path: Path, encoding: str, size: int) -> Iterator[bytes]:

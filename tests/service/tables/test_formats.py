@@ -74,6 +74,10 @@ def test_an_archive_that_lost_its_middle_is_refused(name):
     ("encoding", "header"),
     [
         ("utf-8", "T °C;炉温"),
+        ("utf-8", "CO₂;NOₓ"),
+        ("gbk", "二噁英;面积㎡"),
+        ("cp1251", "time;Расход"),
+        ("utf-16-be", "T °C;O2"),
         ("utf-8-sig", "T °C;炉温"),
         ("utf-16", "T °C;炉温"),
         ("utf-16-le", "T;O2"),
