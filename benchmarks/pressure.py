@@ -94,7 +94,8 @@ def small_job(service: Service) -> None:
     pairs = [(seconds(whole, 1), seconds(compute, 1)) for _ in range(5)]
     taken, computing = (median(each) for each in zip(*pairs, strict=True))
     print(
-        f"\n60 rows: {taken:.2f} s from POST to the first estimate, {computing:.2f} s of computing, × {taken / computing:.2f}"
+        f"\n60 rows: {taken:.2f} s from POST to the first estimate, {computing:.2f} s of computing, "
+        f"× {taken / computing:.2f}"
     )
 
 
@@ -131,9 +132,7 @@ def main() -> None:
         service = Service(folder, url, "--no-fit-worker").wait_until_up()
         stack.callback(service.stop)
         one, two = (jobs_per_minute(folder, url, service.client, workers) for workers in (1, 2))
-        print(
-            f"Jobs a minute at one thread each: {one:.0f} with one worker, {two:.0f} with two, × {two / one:.2f}"
-        )
+        print(f"Jobs a minute: {one:.0f} with one one-thread worker, {two:.0f} with two, × {two / one:.2f}")
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ from softassay_models.validation import Validation
 
 router = APIRouter(prefix="/models/{name}", tags=["versions"])
 
-_FILE = {"application/zip": {"schema": {"type": "string", "format": "binary"}}}
+_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
 
 class LambdaTable(BaseModel, validate_by_name=True):
@@ -129,7 +129,7 @@ def export_version(app: App, name: ModelName, number: VersionNumber) -> Response
     """Download a version as one file of JSON and arrays."""
     data = derive.export(app.database, name, number)
     disposition = f"attachment; filename*=UTF-8''{quote(name)}-v{number}.softassay"
-    return Response(data, media_type="application/zip", headers={"Content-Disposition": disposition})
+    return Response(data, media_type="application/octet-stream", headers={"Content-Disposition": disposition})
 
 
 @router.post("/import", status_code=201, openapi_extra={"requestBody": {"required": True, "content": _FILE}})

@@ -17,7 +17,8 @@ def test_no_request_gives_a_server_error_or_an_undocumented_answer(start_service
     # Waiting is the caller's choice, and retiring the demo's sensor would leave little else to try.
     (tmp_path / "schemathesis.toml").write_text(
         '[parameters]\n"query.wait" = 0\n\n'
-        '[[operations]]\ninclude-method = "DELETE"\ninclude-path = "/models/{name}/active"\nparameters = { name = "other" }\n'
+        '[[operations]]\ninclude-method = "DELETE"\ninclude-path = "/models/{name}/active"\n'
+        'parameters = { name = "other" }\n'
     )
     options = ["--checks", CHECKS, "--phases", phases, "--max-examples", str(examples), "--seed", "1"]
     result = subprocess.run(
