@@ -74,7 +74,10 @@ async function busy(button, task, onError) {
 export function form({ submit, kind = "primary", onSubmit, beside }, ...content) {
   const problem = h("div");
   const button = h(`button.${kind}`, { type: "submit" }, submit);
-  const onError = (error) => (element.isConnected ? fill(problem, failure(error)) : toast(error.message));
+  const onError = (error) => {
+    if (element.isConnected) fill(problem, failure(error)).scrollIntoView({ block: "nearest" });
+    else toast(error.message);
+  };
   const onsubmit = (event) => {
     event.preventDefault();
     problem.replaceChildren();
