@@ -40,7 +40,9 @@ def catch_up(services: Services) -> None:
     log.flush()
     first = (since + WINDOW) // _BETWEEN_ASSAYS + 1
     for start in np.arange(first * _BETWEEN_ASSAYS, now - WINDOW, _BETWEEN_ASSAYS).tolist():
-        result = ledger.LabResult(start, start + WINDOW, incinerator.assay(start, start + WINDOW))
+        result = ledger.LabResult(
+            start, start + WINDOW, incinerator.assay(start, start + WINDOW, mishaps=True)
+        )
         ledger.add(database, AUTHOR, served, result)
 
 

@@ -40,7 +40,7 @@ def tags(times: Vector, mishaps: bool = False) -> Matrix:
     """Return the instruments' readings (times × tags) at these UTC seconds, with NaN where one has failed."""
     waves = np.sin(2 * np.pi * times[:, None, None] / _PERIODS + _PHASES).sum(axis=2) * np.sqrt(2 / _WAVES)
     load, moisture, air, chlorine, fouling, dosing, cooling = waves[:, :_CAUSES].T
-    upset = _during(times, every=19 * HOUR, lasting=50 * MINUTE) if mishaps else 0.0
+    upset = _during(times, every=29 * HOUR, lasting=50 * MINUTE) if mishaps else 0.0
     moisture = moisture + 9 * upset
     means_and_flutter = [
         (20 + 1.4 * load, 0.35),
@@ -61,13 +61,13 @@ def tags(times: Vector, mishaps: bool = False) -> Matrix:
     values = np.column_stack([mean for mean, _ in means_and_flutter])
     values += waves[:, _CAUSES:] * [flutter for _, flutter in means_and_flutter]
     if mishaps:
-        values[_during(times, every=20 * MINUTE, lasting=3 * MINUTE), list(UNITS).index("stack_SO2")] = np.nan
+        values[_during(times, every=7 * HOUR, lasting=20 * MINUTE), list(UNITS).index("stack_SO2")] = np.nan
     return np.maximum(values, 0).round(3)
 
 
-def dioxin(times: Vector) -> Vector:
+def dioxin(times: Vector, mishaps: bool = False) -> Vector:
     """Return the stack's true concentration: formed by poor burnout and chlorine, caught by carbon."""
-    tag = dict(zip(UNITS, tags(times).T, strict=True))
+    tag = dict(zip(UNITS, tags(times, mishaps).T, strict=True))
     formed = (
         (tag["stack_CO"] / 14) ** 0.55
         * (tag["stack_HCl"] / 6) ** 0.6
@@ -78,10 +78,10 @@ def dioxin(times: Vector) -> Vector:
     return concentration
 
 
-def assay(start: float, end: float) -> float:
+def assay(start: float, end: float, mishaps: bool = False) -> float:
     """Return what the lab reports for gas sampled over this time, with its 8% error."""
     error = np.random.default_rng(int(start)).normal(0, 0.08)
-    return round(float(dioxin(np.arange(start, end, 5 * MINUTE)).mean() * np.exp(error)), 4)
+    return round(float(dioxin(np.arange(start, end, 5 * MINUTE), mishaps).mean() * np.exp(error)), 4)
 
 
 def _during(times: Vector, every: float, lasting: float) -> Mask:
