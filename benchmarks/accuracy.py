@@ -31,7 +31,7 @@ from softassay_models.arrays import Indices, Matrix
 from softassay_models.folds import thinned
 
 DIOXIN = Table("dioxin_denmark", drop=("OBSERV",))
-# Tables that played no part in choosing the default preset's kernels, and their targets.
+# Tables, and targets that played no part in choosing the default preset's kernels.
 UNSEEN = {
     Table("modeldata/meats", 100, ("fat", "protein")): "water",
     Table("robustbase/NOxEmissions", 150, ("julday",), timed=True): "LNOx",

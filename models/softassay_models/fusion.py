@@ -1,5 +1,7 @@
 """Weights that fuse the members of an ensemble."""
 
+import sys
+
 import numpy as np
 
 from softassay_models.arrays import Matrix, Vector
@@ -7,8 +9,9 @@ from softassay_models.arrays import Matrix, Vector
 
 def precisions(errors: Matrix) -> Vector:
     """Return 1/σ² for each column of held-out errors, scaled so that the largest is 1."""
-    variances = errors.var(axis=0)
-    floor = max(1e-12 * variances.max(), np.finfo(np.float64).tiny)
+    centred = errors - errors.sum(axis=0) / len(errors)
+    variances = np.einsum("ij,ij->j", centred, centred)
+    floor = max(1e-12 * variances.max(), sys.float_info.min)
     variances = np.maximum(variances, floor)
     return np.asarray(variances.min() / variances)
 

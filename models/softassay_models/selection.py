@@ -58,8 +58,9 @@ def best_subset(errors: Matrix) -> Indices:
     several = slice(heads.by_size[2].start, len(heads.square))
     alone = heads.square[several] / np.square(heads.weight[several])
     least, best = alone.min(), (several.start + int(alone.argmin()), 0)
-    for rows, fewest in ((several, 1), (heads.by_size[1], 1), (heads.by_size[0], 2)):
-        if fewest < len(tails.by_size) and len(branches := search.promising(rows, least)):
+    kept = search.promising(slice(0, len(heads.square)), least)
+    for branches, fewest in ((kept[kept > 0], 1), (kept[kept == 0], 2)):  # head 0 is the empty one
+        if len(branches) and fewest < len(tails.by_size):
             scores, partners = search.best_leaves(branches, slice(tails.by_size[fewest].start, None))
             if scores[at := scores.argmin()] < least:
                 least, best = scores[at], (branches[at], partners[at])
@@ -103,9 +104,11 @@ class _Search:
         else:
             helpful, leaves = np.sort(links, axis=1)[:, :taken], self.tails.by_size[taken]
         bound = (
-            self.heads.excess(rows, record) + helpful.sum(axis=1) + self.tails.excess(leaves, record).min()
+            self.heads.excess(rows, record)
+            + helpful @ np.ones(helpful.shape[1])
+            + self.tails.excess(leaves, record).min()
         )
-        return np.asarray(rows.start + np.flatnonzero(bound < 0))
+        return np.asarray(rows.start + (bound < 0).nonzero()[0])
 
     def best_leaves(self, branches: Indices, leaves: slice) -> tuple[Vector, Indices]:
         """Return each of these heads' least squared error over these tails, and the tail that gives it."""

@@ -24,17 +24,18 @@ class SubModel:
     @property
     def chosen(self) -> Indices:
         """The positions of the fused penalties."""
-        return np.flatnonzero(self.weights)
+        return self.weights.nonzero()[0]
 
 
 def rmse(errors: Matrix) -> Vector:
     """Return the root mean square of each column."""
-    return np.asarray(np.sqrt(np.mean(np.square(errors), axis=0)))
+    return np.asarray(np.sqrt(np.einsum("i...,i...->...", errors, errors) / len(errors)))
 
 
 def fuse_penalties(errors: Matrix) -> SubModel:
     """Fuse the two or more penalties that err least together (Eq. 13)."""
-    best = _weights(errors, [best_subset(errors)])[:, 0]
+    subset, best = best_subset(errors), np.zeros(errors.shape[1])
+    best[subset] = inverse_variance_weights(errors[:, subset])
     return SubModel(best, errors @ best, rmse(errors))
 
 

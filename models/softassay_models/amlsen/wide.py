@@ -4,12 +4,13 @@ Leave-one-out would flatter a metric that has seen the row, so each fold learns 
 """
 
 from dataclasses import replace
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from softassay_models import folds
 from softassay_models.amlsen.gross_errors import suspect, unexplained
-from softassay_models.amlsen.layers import fuse_kernels, fuse_penalties
+from softassay_models.amlsen.layers import SubModel, fuse_kernels, fuse_penalties
 from softassay_models.amlsen.recipes import LARGE_RECIPES, RECIPES, Recipe
 from softassay_models.amlsen.training_rows import Path, TrainingRows
 from softassay_models.amlsen.wide_pool import WidePool
@@ -24,6 +25,9 @@ LARGE_PENALTIES = np.array([0.1, 0.3, 1.0, 3.0, 10.0])
 _FOLDS = 5
 # Enough to tell the kernels apart; further folds would only cost time.
 _HELD_OUT_ROWS = 1200
+
+# A kernel fitted in one fold, and its outputs for the rows that the fold held out.
+FoldFit: TypeAlias = tuple[Path, Matrix]
 
 
 def fit_wide(inputs: Matrix, target: Vector, groups: Indices | None) -> WidePool:
@@ -40,7 +44,7 @@ def fit_wide(inputs: Matrix, target: Vector, groups: Indices | None) -> WidePool
     )
     tests = [np.arange(0), *(held for _, held in splits)]
 
-    def fit_one(job: tuple[Recipe, int]) -> tuple[Path, Matrix]:
+    def fit_one(job: tuple[Recipe, int]) -> FoldFit:
         recipe, at = job
         path = parts[at].fit(recipe, penalties)
         return path, parts[at].outputs(path, tests[at])
@@ -49,31 +53,9 @@ def fit_wide(inputs: Matrix, target: Vector, groups: Indices | None) -> WidePool
     by_recipe = [fits[start : start + len(parts)] for start in range(0, len(fits), len(parts))]
     floor = 0.0 if target.min() >= 0 else None
     unit = float(Scaler.fit(target[:, None]).spread[0]) or 1.0
-    truth, each_penalty = target[np.concatenate(tests)], np.eye(len(penalties))
-    # A slip that nothing foresaw would decide the selection alone.
-    scored = ~unexplained(truth, np.hstack([_estimates(each[1:], each_penalty) for each in by_recipe]))
-
-    def errors(fits: list[tuple[Path, Matrix]], mixtures: Matrix) -> Matrix:
-        return (truth[:, None] - _estimates(fits, mixtures).clip(min=floor))[scored] / unit
-
-    models = []
-    for each in by_recipe:
-        model = fuse_penalties(errors(each[1:], each_penalty))
-        # The collapsed machine fuses logarithms, so its errors differ a little from the fused errors.
-        models.append(replace(model, errors=errors(each[1:], model.weights[:, None])[:, 0]))
+    models = _first_layer([each[1:] for each in by_recipe], target[np.concatenate(tests)], floor, unit)
     finals = [each[0][0] for each in by_recipe]
-    names = [
-        recipe.name + (", log target" if path.logarithm else "")
-        for recipe, path in zip(recipes, finals, strict=True)
-    ]
-    details = [
-        {
-            "kernel": "inverse multiquadric + linear" if recipe.curved else "linear",
-            "views": list(dict.fromkeys(recipe.curved + recipe.linear)),
-            "log_target": path.logarithm is not None,
-        }
-        for recipe, path in zip(recipes, finals, strict=True)
-    ]
+    names, details = zip(*map(_described, recipes, finals), strict=True)
     return WidePool(
         fuse_kernels(models, names, details, penalties, unit),
         parts[0].views,
@@ -96,7 +78,34 @@ def _splits(units: Indices, groups: Indices | None) -> list[tuple[Indices, Indic
     return splits[: 1 + np.searchsorted(np.cumsum([len(held) for _, held in splits]), _HELD_OUT_ROWS)]
 
 
-def _estimates(fits: list[tuple[Path, Matrix]], mixtures: Matrix) -> Matrix:
+def _first_layer(
+    kernels: list[list[FoldFit]], truth: Vector, floor: float | None, unit: float
+) -> list[SubModel]:
+    """Fuse each kernel's penalties, on errors measured in this unit."""
+    each_penalty = np.eye(kernels[0][0][1].shape[1])
+    # A slip that nothing foresaw would decide the selection alone.
+    scored = ~unexplained(truth, np.hstack([_estimates(fits, each_penalty) for fits in kernels]))
+
+    def errors(fits: list[FoldFit], mixtures: Matrix) -> Matrix:
+        return (truth[:, None] - _estimates(fits, mixtures).clip(min=floor))[scored] / unit
+
+    def fused(fits: list[FoldFit]) -> SubModel:
+        model = fuse_penalties(errors(fits, each_penalty))
+        # The collapsed machine fuses logarithms, so its errors differ a little from the fused errors.
+        return replace(model, errors=errors(fits, model.weights[:, None])[:, 0])
+
+    return [fused(fits) for fits in kernels]
+
+
+def _described(recipe: Recipe, path: Path) -> tuple[str, dict[str, Any]]:
+    return recipe.name + (", log target" if path.logarithm else ""), {
+        "kernel": "inverse multiquadric + linear" if recipe.curved else "linear",
+        "views": list(dict.fromkeys(recipe.curved + recipe.linear)),
+        "log_target": path.logarithm is not None,
+    }
+
+
+def _estimates(fits: list[FoldFit], mixtures: Matrix) -> Matrix:
     """Return one kernel's held-out estimates over the folds, for each mixture of its penalties."""
     estimates = []
     for path, outputs in fits:
