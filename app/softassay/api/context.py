@@ -9,6 +9,7 @@ from softassay.api.access import Access
 from softassay.children import Children
 from softassay.serving.live import Live
 from softassay.serving.sensors import Sensors
+from softassay.serving.stateless import Stateless
 from softassay.settings import Settings
 from softassay.store.audit import Author
 from softassay.store.database import Database
@@ -27,6 +28,7 @@ class Services:
     fits: FitQueue
     sensors: Sensors
     live: Live
+    stateless: Stateless
 
 
 def services_of(request: Request) -> Services:

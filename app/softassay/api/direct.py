@@ -1,5 +1,6 @@
 """Routes that a control system polls, where the framework would cost more than the estimate."""
 
+import asyncio
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -8,9 +9,13 @@ from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
+from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 M = TypeVar("M", bound=BaseModel)
+T = TypeVar("T")
+
+_MOST_INLINE_BYTES = 2**15
 
 
 class DirectRoute(APIRoute):
@@ -35,10 +40,35 @@ def parse(model: type[M], source: bytes | dict[str, Any]) -> M:
         raise RequestValidationError(error.errors(include_input=False)) from None
 
 
-def json_response(content: object, status: int = 200) -> Response:
+async def parsed(request: Request, read: Callable[[bytes], T]) -> T:
+    """Take in the body and read it; a large one in a thread."""
+    chunks, more = [], True
+    while more:  # `request.body()` costs several times as much
+        message = await request.receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        chunks.append(message.get("body", b""))
+        more = message.get("more_body", False)
+    body = b"".join(chunks)
+    return read(body) if len(body) <= _MOST_INLINE_BYTES else await asyncio.to_thread(read, body)
+
+
+class JsonResponse(Response):
+    """A body that is JSON already."""
+
+    def __init__(self, body: bytes, status: int = 200) -> None:
+        self.body, self.status_code, self.background = body, status, None
+        self.raw_headers = [(b"content-length", b"%d" % len(body)), (b"content-type", b"application/json")]
+
+
+def as_json(content: object) -> bytes:
     """Serialise dataclasses and plain values."""
-    body = orjson.dumps(content, option=orjson.OPT_UTC_Z | orjson.OPT_SERIALIZE_NUMPY)
-    return Response(body, status, media_type="application/json")
+    return orjson.dumps(content, option=orjson.OPT_UTC_Z | orjson.OPT_SERIALIZE_NUMPY)
+
+
+def json_response(content: object, status: int = 200) -> Response:
+    """Answer with dataclasses and plain values."""
+    return JsonResponse(as_json(content), status)
 
 
 _DOCUMENTED: set[type[BaseModel]] = set()

@@ -12,7 +12,7 @@ from pydantic import BaseModel, JsonValue
 
 from softassay.api import health, metrics
 from softassay.api.context import App, Services
-from softassay.api.direct import json_body
+from softassay.api.direct import json_body, parsed
 from softassay.api.examples import DEMO_INPUTS
 from softassay.api.fields import ModelName, VersionNumber
 from softassay.api.predict import check_batch
@@ -32,7 +32,7 @@ from softassay.serving.served import Served
 
 router = APIRouter(prefix="/v2", tags=["open inference protocol"])
 
-_MOST_INLINE_BYTES, _MOST_INLINE_ROWS = 2**15, 32
+_MOST_INLINE_ROWS = 32
 _SAMPLE = {
     "parameters": {"as": "sample"},
     "inputs": [
@@ -146,9 +146,7 @@ async def v2_version_infer(app: App, name: ModelName, number: VersionNumber, req
 
 
 async def _infer(app: Services, name: str, number: int | None, request: Request) -> Response:
-    body, headers = await request.body(), request.headers
-    small = len(body) <= _MOST_INLINE_BYTES
-    asked = read_request(body, headers) if small else await asyncio.to_thread(read_request, body, headers)
+    asked = await parsed(request, lambda body: read_request(body, request.headers))
     served, parameters = await app.sensors.get(name, number), asked.parameters or RequestParameters()
     layout = Layout(asked.inputs, served, parameters.tags, pinned=number is not None)
     if len(layout.tags) > app.settings.max_columns:
@@ -171,9 +169,7 @@ async def _infer(app: Services, name: str, number: int | None, request: Request)
             raise InvalidInputError(
                 '`inputs` is empty. For the live estimate, add the parameter "as": "reading".'
             )
-        return (
-            estimate() if small and layout.count <= _MOST_INLINE_ROWS else await asyncio.to_thread(estimate)
-        )
+        return estimate() if layout.count <= _MOST_INLINE_ROWS else await asyncio.to_thread(estimate)
     if number is not None or layout.count > 1:
         raise InvalidInputError(
             "A reading is one row, and takes no version. POST /readings stores many at once."

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from softassay.api import metrics
 from softassay.api.context import App, Paged, services_of
-from softassay.api.direct import DirectRoute, json_body, json_response, parse
+from softassay.api.direct import DirectRoute, json_body, json_response, parse, parsed
 from softassay.api.examples import DEMO_INPUTS, DEMO_MODEL
 from softassay.api.fields import ModelName
 from softassay.api.times import QueryTime, instant, past_instant, period
@@ -29,8 +29,6 @@ from softassay.store.estimates import Logged
 from softassay.store.pages import Page
 
 router = APIRouter(tags=["estimates"])
-
-_MOST_INLINE_BYTES = 2**15
 
 
 class TagValues(BaseModel, extra="forbid"):
@@ -71,9 +69,8 @@ def _read_batch(body: bytes, zone: str) -> list[Reading]:
 
 async def add_readings(request: Request) -> Response:
     """Store readings, all or none. They serve every model that uses their tags."""
-    services, body = services_of(request), await request.body()
-    read = partial(_read_batch, body, services.settings.timezone)
-    await services.live.record(read() if len(body) <= _MOST_INLINE_BYTES else await asyncio.to_thread(read))
+    services = services_of(request)
+    await services.live.record(await parsed(request, partial(_read_batch, zone=services.settings.timezone)))
     return Response(status_code=204)
 
 

@@ -1,8 +1,11 @@
 """POST /predict."""
 
 import asyncio
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from functools import partial
 from typing import Literal, Self
 
 from fastapi import APIRouter, Request, Response
@@ -10,7 +13,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from softassay.api import metrics
 from softassay.api.context import Services, services_of
-from softassay.api.direct import DirectRoute, json_body, json_response, parse
+from softassay.api.direct import DirectRoute, JsonResponse, as_json, json_body, json_response, parse, parsed
 from softassay.api.examples import DEMO_INPUTS, DEMO_MODEL
 from softassay.api.fields import MAX_NUMBER
 from softassay.errors import InvalidInputError, TooLargeError
@@ -19,12 +22,13 @@ from softassay.serving.estimate import Estimate
 from softassay.serving.inputs import Value
 from softassay.serving.live import Reading
 from softassay.serving.served import Served
+from softassay.serving.stateless import Row
 
 router = APIRouter(tags=["estimates"], route_class=DirectRoute)
 
 MOST_EXPLAINED_ROWS = 1000
-# A larger body is worked on in a thread, so that other callers' polls do not wait for it.
-_MOST_INLINE_BYTES = 2**15
+_SLICE_ROWS = 1000
+_THREADS = ThreadPoolExecutor(min(max(os.cpu_count() or 1, 2), 4), thread_name_prefix="batch")
 
 
 class PredictRequest(BaseModel, extra="forbid"):
@@ -77,18 +81,20 @@ class Predictions:
 )
 async def predict(request: Request) -> Response:
     """Estimate from tag values. A sick sensor lowers the estimate's `quality`; it is not an error."""
-    services, body = services_of(request), await request.body()
-    small = len(body) <= _MOST_INLINE_BYTES
-    asked = parse(PredictRequest, body) if small else await asyncio.to_thread(parse, PredictRequest, body)
+    services, asked = services_of(request), await parsed(request, partial(parse, PredictRequest))
     served = await services.sensors.get(asked.model, asked.version)
     if asked.role == "reading":
         await services.live.record([Reading(asked.inputs or {})])
         estimate = await services.live.current(asked.model, asked.contributions)
         metrics.count([estimate])
         return json_response(estimate)
-    if small and not asked.contributions and len(asked.rows or ()) <= 32:
-        return _answer(services, served, asked)
-    return await asyncio.to_thread(_answer, services, served, asked)
+    rows = [asked.inputs or {}] if asked.rows is None else asked.rows
+    check_batch(services, served, len(rows), asked.role)
+    if asked.rows is not None:
+        return await _batch(services, served, rows, asked.contributions)
+    if asked.contributions:
+        return json_response((await asyncio.to_thread(services.stateless.many, served, rows, True))[0])
+    return json_response(await services.stateless.one(served, rows[0]))
 
 
 def check_batch(services: Services, served: Served, rows: int, role: str | None) -> None:
@@ -102,12 +108,13 @@ def check_batch(services: Services, served: Served, rows: int, role: str | None)
         )
 
 
-def _answer(services: Services, served: Served, asked: PredictRequest) -> Response:
-    rows = [asked.inputs or {}] if asked.rows is None else asked.rows
-    check_batch(services, served, len(rows), asked.role)
-    if asked.contributions and len(rows) > MOST_EXPLAINED_ROWS:
+async def _batch(services: Services, served: Served, rows: Sequence[Row], explain: bool) -> Response:
+    """Work on slices in a few threads: numpy lets them overlap, and polls get in between."""
+    if explain and len(rows) > MOST_EXPLAINED_ROWS:
         raise TooLargeError(f"Contributions are given for at most {MOST_EXPLAINED_ROWS:,} rows at a time.")
-    values, bias = served.reader.read(rows), services.live.bias(served)
-    estimates = served.estimates(values, datetime.now(UTC), None, bias, asked.contributions) if rows else []
-    metrics.count(estimates)
-    return json_response(estimates[0] if asked.rows is None else Predictions(estimates))
+
+    def answer(start: int) -> bytes:
+        return as_json(services.stateless.many(served, rows[start : start + _SLICE_ROWS], explain))[1:-1]
+
+    slices = [asyncio.wrap_future(_THREADS.submit(answer, at)) for at in range(0, len(rows), _SLICE_ROWS)]
+    return JsonResponse(b'{"predictions":[%b]}' % b",".join(await asyncio.gather(*slices)))

@@ -10,9 +10,10 @@ from functools import cache, partial
 
 from fastapi import FastAPI
 from starlette.types import ASGIApp
+from threadpoolctl import threadpool_limits
 
 from softassay import console, logs
-from softassay.api import app
+from softassay.api import app, metrics
 from softassay.api.access import Access
 from softassay.api.context import Services
 from softassay.children import Children
@@ -20,6 +21,7 @@ from softassay.errors import UnavailableError
 from softassay.ingest import tasks as ingest
 from softassay.serving.live import Live
 from softassay.serving.sensors import Sensors
+from softassay.serving.stateless import Stateless
 from softassay.settings import Settings
 from softassay.store.database import database_of
 from softassay.training import worker
@@ -47,6 +49,7 @@ def services_for(settings: Settings) -> Services:
     """Build the long-lived objects, on a database that is already migrated."""
     database = database_of(settings)
     sensors = Sensors(database)
+    live = Live(database, sensors, settings)
     return Services(
         settings,
         database,
@@ -54,7 +57,8 @@ def services_for(settings: Settings) -> Services:
         Access(database, settings.host),
         FitQueue(database, settings.max_queued_jobs, worker.wake),
         sensors,
-        Live(database, sensors, settings),
+        live,
+        Stateless(live.bias, metrics.count),
     )
 
 
@@ -90,6 +94,8 @@ def application(settings: Settings | None = None, companions: Sequence[Companion
     settings = settings or Settings()
     logs.configure(settings.log_level)
     services = services_for(settings)
+    # Serving multiplies small matrices, for which BLAS's threads would only spin.
+    threadpool_limits(1)
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
@@ -28,15 +29,15 @@ class InputReader:
 
     def read(self, rows: Sequence[Mapping[str, Value]]) -> Matrix:
         """Return rows × tags, with NaN for a gap and a category's position or `UNSEEN`."""
-        cells = [list(map(row.get, self._names)) for row in rows]
+        width = len(self._names)
+        cells = list(chain.from_iterable(map(row.get, self._names) for row in rows))
         for column, positions in self._categories.items():
-            for row in cells:
-                row[column] = _position(positions, row[column])
+            cells[column::width] = [_position(positions, cell) for cell in cells[column::width]]
         try:
-            values = np.array(cells, dtype=np.float64)
+            values = np.fromiter(cells, np.float64, len(cells))
         except ValueError:
-            values = np.array([[as_number(cell) for cell in row] for row in cells])
-        return values.reshape(len(rows), len(self._names))
+            values = np.fromiter(map(as_number, cells), np.float64, len(cells))
+        return values.reshape(len(rows), width)
 
 
 def as_number(value: Value) -> float:

@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -66,9 +67,9 @@ def test_the_interval_is_placed_against_the_limit(client, model, carbon_monoxide
 def test_a_batch_equals_its_rows_asked_one_by_one(client, model):
     rows = [INPUTS, INPUTS | {"O2": None}, {}, INPUTS | {"temp": 750}, INPUTS | {"line": "B"}]
     singles = [predict(client, model, row) for row in rows]
-    batch = body_of(client.post("/predict", json={"model": model, "rows": rows * 200}))["predictions"]
-    assert [each["value"] for each in batch] == pytest.approx([each["value"] for each in singles] * 200)
-    assert [each["reasons"] for each in batch] == [each["reasons"] for each in singles] * 200
+    batch = body_of(client.post("/predict", json={"model": model, "rows": rows * 500}))["predictions"]
+    assert [each["value"] for each in batch] == pytest.approx([each["value"] for each in singles] * 500)
+    assert [each["reasons"] for each in batch] == [each["reasons"] for each in singles] * 500
     assert body_of(client.post("/predict", json={"model": model, "rows": []})) == {"predictions": []}
 
 
@@ -119,3 +120,12 @@ def test_batches_and_bodies_past_their_limits_are_refused(start_service):
     for content in (b" " * 1001, iter([b" " * 600] * 2)):
         assert "1,000 bytes" in body_of(client.post("/predict", content=content), 413)["detail"]
     assert "1,000 bytes" in body_of(client.post("/models", json={"name": "m" * 1001}), 413)["detail"]
+
+
+def test_concurrent_callers_each_get_their_own_estimate(client, model):
+    rows = [INPUTS | {"CO": 6 + at / 4, "O2": None if at % 5 == 0 else 8} for at in range(96)]
+    with ThreadPoolExecutor(16) as threads:
+        together = list(threads.map(lambda row: predict(client, model, row), rows))
+    alone = body_of(client.post("/predict", json={"model": model, "rows": rows}))["predictions"]
+    assert [each["value"] for each in together] == pytest.approx([each["value"] for each in alone], rel=1e-9)
+    assert [each["quality"] for each in together] == [each["quality"] for each in alone]

@@ -54,14 +54,15 @@ class Live:
         self._biasing = threading.Lock()
         self._answers: dict[str, _Answer] = {}
         # Threads hold this while they use the recent readings, and never while they wait for the store.
-        self._memory = threading.Lock()
+        self._memory = threading.RLock()
         self._recent = recent_for([])
         self._watches: dict[Served, Watch] = {}
         self._following: Mapping[str, Served] = {}
         self._cursor = 0
         self._synced = self._written = self._impatient_until = -math.inf
         self._syncing: asyncio.Task[None] | None = None
-        self._writing, self._reading = asyncio.Lock(), threading.Lock()
+        self._writing: asyncio.Task[None] | None = None
+        self._reading = threading.Lock()
         self._unwritten: list[tuple[Sequence[Packed], asyncio.Future[None]]] = []
         self.chores: dict[Callable[[], object], float] = {
             self.follow: 0.25,
@@ -91,7 +92,8 @@ class Live:
         if batch:
             done = asyncio.get_running_loop().create_future()
             self._unwritten.append((batch, done))
-            await asyncio.shield(self._write())
+            if self._writing is None or self._writing.done():
+                self._writing = asyncio.create_task(self._write())
             await done
         if not small:
             # The sender of a backlog waits until it is in memory, so that no poll has to.
@@ -112,11 +114,18 @@ class Live:
             except (TimeoutError, UnavailableError):
                 self._impatient_until = time.perf_counter() + 1
         answer = self._standing(served)
-        if explain or answer is None or not answer.asked:
+        if answer and answer.asked and not explain:
+            return answer.estimate
+        # One estimate costs less than a hop to a thread, so that is only for waiting.
+        if not explain and self._memory.acquire(blocking=False):
+            try:
+                estimate = self._answer(served, asked=True)
+            finally:
+                self._memory.release()
+        else:
             estimate = await asyncio.to_thread(self._answer, served, asked=True, explain=explain)
-            # None means that another version took over meanwhile.
-            return estimate or await self.current(name, explain)
-        return answer.estimate
+        # None means that another version took over meanwhile.
+        return estimate or await self.current(name, explain)
 
     def follow(self) -> None:
         """Take in the readings and biases that any process has stored."""
@@ -161,14 +170,13 @@ class Live:
         return [each.packed(now) for each in given]
 
     async def _write(self) -> None:
-        async with self._writing:
+        while self._unwritten:
             waiting, self._unwritten = self._unwritten, []
-            if not waiting:
-                return
-            writing = asyncio.to_thread(self._store, [each for batch, _ in waiting for each in batch])
-            [error] = await asyncio.gather(writing, return_exceptions=True)
-            if error is None:
-                self._written, self._impatient_until = time.perf_counter(), -math.inf
+            error = None
+            try:
+                await asyncio.to_thread(self._store, [each for batch, _ in waiting for each in batch])
+            except Exception as failure:
+                error = failure
             for _, done in waiting:
                 if not done.done():
                     done.set_result(None) if error is None else done.set_exception(error)
@@ -176,6 +184,10 @@ class Live:
     def _store(self, batch: Sequence[Packed]) -> None:
         with self._database.write(readings.LOCK) as connection:
             readings.add(connection, batch)
+        self._written, self._impatient_until = time.perf_counter(), -math.inf
+        # Whoever asks next needs them in memory. They are stored, so a failure here is not the writer's.
+        with suppress(UnavailableError):
+            self._sync()
 
     async def _sync_from(self, clock: float) -> None:
         """Wait until a look at the store that began no earlier than this has ended."""
