@@ -35,7 +35,7 @@ class Plant:
         process = upload(client, "\n".join([",".join(["time", *self.row(0)]), *lines]).replace("None", "Bad"))
         ends = range(120, len(minutes), 60)
         results = [f"{iso(self.times[at])},{self.truth(at) + random.normal(0, 0.05)}" for at in ends]
-        request = {
+        self.alignment = {
             "process": process,
             "assays": upload(client, "\n".join(["time,dxn", *results])),
             "target": "dxn",
@@ -43,7 +43,7 @@ class Plant:
             "delays": {self.tag("CO"): "7m 30s"},
             "running": f"{self.tag('steam')} > 20",
         }
-        self.dataset = body_of(client.post("/datasets/align", json=request), 201)["id"]
+        self.dataset = body_of(client.post("/datasets/align", json=self.alignment), 201)["id"]
         self.version = fit(client, self.name, self.dataset, limit=100)
 
     def tag(self, name):

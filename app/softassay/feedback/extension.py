@@ -60,3 +60,11 @@ def store_extended(
             window=base.window,
         )
         return draft.finish(description)
+
+
+def marked_assays(database: Database, dataset_id: str, marker: str) -> set[int]:
+    """Return the ids of the assays that `store_extended` put into a dataset."""
+    with open_table(database, dataset_id) as table:
+        if all(column.name != marker for column in table.columns):
+            return set()
+        return set(map(int, table.frame.select(marker).collect().to_series().drop_nulls()))

@@ -11,8 +11,8 @@ from softassay.feedback.comparison import LONGEST_STANDING, against_estimate, ag
 from softassay.samples.checks import list_names
 from softassay.samples.durations import moment
 from softassay.samples.records import LIMIT_LABELS
-from softassay.serving.inputs import Value, as_number
-from softassay.serving.live.replay import Replay
+from softassay.serving.inputs import UNSEEN, Value, as_number
+from softassay.serving.live.replay import Replay, inputs_over
 from softassay.serving.live.watch import by_tag
 from softassay.serving.served import Served
 from softassay.store import assays, audit, estimates, models, schema
@@ -116,15 +116,40 @@ def truth(version: Version, value: int | float | str) -> Label | None:
     return LIMIT_LABELS[value > version.limit] if version.labels and version.limit is not None else value
 
 
-def stored_inputs(
+def inputs_for(
+    connection: sa.Connection, served: Served, assay: Assay
+) -> dict[str, float | str | None] | None:
+    """Return an assay's inputs for any version, which may have other tags or delays than the assay's own."""
+    inputs, version = assay.inputs, served.version
+    if inputs and inputs.keys() >= set(version.features) and assay.inputs_version in (None, version.version):
+        return inputs
+    return _stored_inputs(connection, served, assay.start.timestamp(), assay.end.timestamp()) or inputs
+
+
+def _stored_inputs(
     connection: sa.Connection, served: Served, start: float, end: float
 ) -> dict[str, float | str | None] | None:
     """Return the tags' means over a period, if the stored readings cover enough of it."""
-    [watch] = Replay(connection, [served], extra=end - start).at(end)
-    inputs = watch.over(start, end) if end > start else watch.present()
+    inputs = (
+        inputs_over(connection, served, start, end)
+        if end > start
+        else Replay(connection, [served]).at(end)[0].present()
+    )
     if inputs is None or inputs.end < start - LONGEST_STANDING or np.isnan(inputs.values).mean() > 0.5:
         return None
     return by_tag(served, inputs.values)
+
+
+def _sent_inputs(served: Served, sent: Mapping[str, Value]) -> dict[str, float | str | None]:
+    """A category that this version never saw keeps its name, so that a retraining can learn it."""
+    [values] = served.reader.read([sent])
+    inputs = by_tag(served, values)
+    if all(each is None for each in inputs.values()):
+        raise InvalidInputError(f"`inputs` has no value for any of {list_names(served.version.features)}.")
+    for tag, value in zip(served.sensor.tags, values.tolist(), strict=True):
+        if tag.categories and value == UNSEEN:
+            inputs[tag.name] = str(sent[tag.name]).strip().removesuffix(".0")[:200]
+    return inputs
 
 
 def _period(assay: Assay) -> object:
@@ -168,11 +193,9 @@ def _compared(connection: sa.Connection, served: Served, result: LabResult) -> A
     if start == end and window:
         start -= window
     if result.inputs is None:
-        inputs = stored_inputs(connection, served, start, end)
+        inputs = _stored_inputs(connection, served, start, end)
     else:
-        inputs = by_tag(served, served.reader.read([result.inputs])[0])
-        if all(each is None for each in inputs.values()):
-            raise InvalidInputError(f"`inputs` has no value for any of {list_names(version.features)}.")
+        inputs = _sent_inputs(served, result.inputs)
 
     detail = end - start <= 86400
     entries = estimates.entries(connection, version.name, start - LONGEST_STANDING, end, detail)
@@ -201,5 +224,6 @@ def _compared(connection: sa.Connection, served: Served, result: LabResult) -> A
         residual=residual,
         covered=covered,
         inputs=inputs,
+        inputs_version=version.version if inputs and result.inputs is None else None,
         notes=notes,
     )

@@ -1,7 +1,7 @@
 """Make the dataset for a retraining: the active version's rows and the assays that came back since."""
 
 from softassay.errors import ConflictError
-from softassay.feedback.ledger import stored_inputs, truth
+from softassay.feedback.ledger import inputs_for, truth
 from softassay.serving.sensors import Sensors
 from softassay.settings import Settings
 from softassay.store import assays, datasets
@@ -27,12 +27,7 @@ def prepare(settings: Settings, name: str, number: int) -> tuple[str, Recipe]:
     with database.read() as connection:
         base = datasets.get(connection, version.dataset)
         for assay in assays.every(connection, name):
-            inputs = assay.inputs
-            if inputs is None or not inputs.keys() >= set(version.features):
-                inputs = (
-                    stored_inputs(connection, served, assay.start.timestamp(), assay.end.timestamp())
-                    or inputs
-                )
+            inputs = inputs_for(connection, served, assay)
             if inputs is None or truth(version, assay.value) is None:
                 unusable.append(str(assay.id))
             else:

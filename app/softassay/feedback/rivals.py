@@ -11,7 +11,8 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from softassay.errors import TooLargeError
-from softassay.feedback.ledger import stored_inputs, truth
+from softassay.feedback.ledger import inputs_for, truth
+from softassay.feedback.retraining import ASSAY_COLUMN
 from softassay.samples.durations import moment
 from softassay.serving.estimate import Estimate
 from softassay.serving.live.replay import Replay
@@ -20,8 +21,8 @@ from softassay.serving.served import Served
 from softassay.settings import Settings
 from softassay.store import assays, readings
 from softassay.store.assays import Assay
-from softassay.store.database import database_of
-from softassay.training.held_out import held_out_rows
+from softassay.store.database import Database, database_of
+from softassay.training.held_out import HeldOutRow, held_out_rows
 from softassay_models.samples import Label
 
 MOST_READINGS = 3_000_000
@@ -57,12 +58,13 @@ def compare(settings: Settings, name: str, numbers: tuple[int, int], start: floa
     """Replay the active version and the candidate, given in this order. It runs in a child process."""
     database = database_of(settings)
     both = [Sensors(database).load(name, number) for number in numbers]
+    learners = [_Learner(database, served) for served in both]
     with database.read() as connection:
         times = _times(connection, start, end)
         replay = Replay(connection, both)
         series = [[watch.estimate(now) for watch in replay.at(now)] for now in times]
         history = assays.every(connection, name)
-        pairs = [[_on_assay(connection, served, assay) for served in both] for assay in history]
+        pairs = [[each.on_assay(connection, assay) for each in learners] for assay in history]
     shared = [[each for each in pair if each] for pair in pairs if all(pair)]
     active, candidate = (
         _record(served, [each[side] for each in series], [each[side] for each in shared])
@@ -83,25 +85,32 @@ def _times(connection: sa.Connection, start: float, end: float) -> list[float]:
     return [float(each) for each in np.unique(np.linspace(first, last, _POINTS))]
 
 
-def _on_assay(connection: sa.Connection, served: Served, assay: Assay) -> tuple[Label, Label, bool] | None:
-    """Return the lab's result, the version's estimate, and whether that is a held-out one."""
-    start, end = assay.start.timestamp(), assay.end.timestamp()
-    if (expected := truth(served.version, assay.value)) is None:
-        return None
-    # A version is never judged on an assay that it has learned.
-    learned = [
-        row
-        for row in held_out_rows(served.sensor)
-        if row.measured == expected
-        and (row.time is None or start - 1e-3 <= row.time.timestamp() <= end + 1e-3)
-    ]
-    if learned:
-        return (expected, learned[-1].estimate, True) if len(learned) == 1 or learned[0].time else None
-    inputs = assay.inputs
-    if inputs is None or not inputs.keys() >= set(served.version.features) or served.version.window:
-        inputs = stored_inputs(connection, served, start, end) or inputs
-    value = served.estimates(served.reader.read([inputs or {}]), assay.end)[0].value
-    return None if value is None else (expected, value, False)
+class _Learner:
+    """A version and its training rows. It is never judged on an assay that it has learned."""
+
+    def __init__(self, database: Database, served: Served) -> None:
+        from softassay.feedback.extension import marked_assays  # brings polars
+
+        self._served, self._rows = served, held_out_rows(served.sensor)
+        dataset = served.version.dataset if served.sensor.held_out.times is None else None
+        self._marked = set() if dataset is None else marked_assays(database, dataset, ASSAY_COLUMN)
+
+    def on_assay(self, connection: sa.Connection, assay: Assay) -> tuple[Label, Label, bool] | None:
+        """Return the lab's result, the version's estimate, and whether that is a held-out one."""
+        served = self._served
+        if (expected := truth(served.version, assay.value)) is None:
+            return None
+        if learned := [row for row in self._rows if row.measured == expected and self._may_be(row, assay)]:
+            return (expected, learned[-1].estimate, True) if len(learned) == 1 or learned[0].time else None
+        inputs = inputs_for(connection, served, assay)
+        value = served.estimates(served.reader.read([inputs or {}]), assay.end)[0].value
+        return None if value is None else (expected, value, False)
+
+    def _may_be(self, row: HeldOutRow, assay: Assay) -> bool:
+        """An equal result proves nothing: labs round, and a classifier has few labels."""
+        if row.time is None:
+            return assay.id in self._marked
+        return assay.start.timestamp() - 1e-3 <= row.time.timestamp() <= assay.end.timestamp() + 1e-3
 
 
 def _record(

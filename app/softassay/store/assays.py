@@ -56,6 +56,9 @@ class Assay(BaseModel, frozen=True):
         None, description="Whether the interval held the assay, or the label was right."
     )
     inputs: dict[str, float | str | None] | None = Field(description="The tags' means over the window.")
+    inputs_version: int | None = Field(
+        None, description="The version whose window took `inputs` from the readings. Null if they were sent."
+    )
     notes: list[str] = []
 
 

@@ -79,6 +79,7 @@ def add(connection: sa.Connection, entries: Sequence[Entry]) -> None:
         before = last.get(entry.model)
         repeats = (
             before == entry
+            and entry.published - before.published <= _SAME_MOMENT
             and (before.time == entry.time or entry.quality == "bad")
             and (entry.detail or not before.detail)
         )

@@ -1,3 +1,5 @@
+import csv
+import math
 import time
 
 import pytest
@@ -105,3 +107,37 @@ def test_a_limit_classifier_is_judged_on_the_side_of_the_limit(client, name):
         {"inputs": {"x": 1}},
     ):
         assert post_assay(client, name, **{"hour": 5, "value": 1.0, "status": 422} | wrong)["detail"]
+
+
+def test_an_assay_that_happens_to_equal_a_training_result_is_not_taken_for_it(client, name):
+    fit(client, name)
+    path = f"/models/{name}"
+    twin = body_of(client.get(f"{path}/versions/1/held-out"))["items"][0]["measured"]
+    residuals = [post_assay(client, name, 0, twin)["residual"], post_assay(client, name, 1, 8.5)["residual"]]
+    body_of(client.post(f"{path}/retrain?wait=100"), 201)
+    own = body_of(client.get(f"{path}/compare?candidate=1"))["active"]
+    assert (own["held_out"], own["rmse"]) == (0, pytest.approx(math.hypot(*residuals) / math.sqrt(2)))
+    rivals = body_of(client.get(f"{path}/compare?candidate=2"))
+    assert (rivals["assays"], rivals["candidate"]["held_out"]) == (1, 1)
+
+
+def test_retraining_learns_a_new_category_from_the_assays(client, name):
+    fit(client, name)
+    for hour in range(3):
+        post_assay(client, name, hour, 12.0 + hour, inputs=INPUTS | {"line": "C", "temp": 900.0 + 9 * hour})
+    tags = body_of(client.post(f"/models/{name}/retrain?wait=100"), 201)["tags"]
+    assert [tag["categories"] for tag in tags if tag["name"] == "line"] == [["A", "B", "C"]]
+
+
+def test_retraining_takes_an_assay_s_means_with_the_delays_of_the_version_retrained(client):
+    plant = Plant(client)
+    path, CO, at = f"/models/{plant.name}", plant.tag("CO"), 2810
+    plant.send(range(2600, len(plant.times)))
+    period = {"start": iso(plant.times[at - 60]), "end": iso(plant.times[at]), "inputs": None}
+    post_assay(client, plant.name, 0, plant.truth(at), **period)
+    slower = body_of(client.post("/datasets/align", json=plant.alignment | {"delays": {CO: "40m"}}), 201)
+    fit(client, plant.name, slower["id"])
+    body_of(client.put(f"{path}/active", json={"version": 2}))
+    dataset = body_of(client.post(f"{path}/retrain?wait=100"), 201)["dataset"]
+    *_, added = csv.DictReader(client.get(f"/datasets/{dataset}/csv").text.splitlines())
+    assert float(added[CO]) == pytest.approx(plant.log["CO"][at - 100 : at - 40].mean())

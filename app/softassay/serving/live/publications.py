@@ -47,7 +47,7 @@ class Publications:
         if (
             last is None
             or last.state != entry.state
-            or (has_value and now - self._last_kept[name] >= HEARTBEAT)
+            or (has_value and not 0 <= now - self._last_kept[name] < HEARTBEAT)
         ):
             self._last_kept[name] = now
         elif asked and has_value and (entry != last or entry.time != last.time):

@@ -21,6 +21,8 @@ PLAIN_HOLD = 300.0
 PLAIN_FROZEN_AFTER = 1800.0
 # Training takes a window with less, but an estimate is `good` only with this much.
 FULL_COVERAGE = 0.8
+# A reading further ahead of the clock than this was stored before the clock was set back.
+MOST_AHEAD = 120.0
 _LONGEST_REST_KEPT = 6 * 3600.0
 
 
@@ -121,8 +123,11 @@ class Watch:
 
     def over(self, start: float, end: float, min_coverage: float | None = None) -> Inputs:
         """Return the means over any period, as aligning would give them."""
-        means = window_means(self._recent.log, self._lanes, start - self._delays, end - self._delays)
-        return self._inputs(start, end, means, min_coverage)
+        return self.inputs(start, end, self.means(start, end), min_coverage)
+
+    def means(self, start: float, end: float) -> Means:
+        """Return each lane's mean over a period, however little of it is covered."""
+        return window_means(self._recent.log, self._lanes, start - self._delays, end - self._delays)
 
     def newest(self) -> float:
         """Return the time of the newest reading of the version's tags, or -inf."""
@@ -142,9 +147,10 @@ class Watch:
             return Inputs(end, end, values, 1.0 - np.isnan(values))
         if self.key not in self._recent.windows:
             self._recent.windows[self.key] = SlidingWindow(log, self._lanes, self._delays, length)
-        return self._inputs(end - length, end, self._recent.windows[self.key].means(end))
+        return self.inputs(end - length, end, self._recent.windows[self.key].means(end))
 
-    def _inputs(self, start: float, end: float, means: Means, least: float | None = None) -> Inputs:
+    def inputs(self, start: float, end: float, means: Means, least: float | None = None) -> Inputs:
+        """Turn the lanes' means into inputs, with a gap where less than `least` is covered."""
         count = len(self._columns)
         values = means.where_covered(self._window.min_coverage if least is None else least)
         lane = count
@@ -158,6 +164,9 @@ class Watch:
         """Return the estimate that a caller gets at this moment."""
         log, window = self._recent.log, self._window
         since = log.since[-1, self._columns] if len(log.times) else np.full(len(self._columns), -np.inf)
+        if (ahead := since > now + MOST_AHEAD).any():
+            # Every new reading falls behind these, so the estimate would stand still.
+            return self.served.bad(moment(now), reason("no_readings", self._names(ahead)))
         stale = now - since > self._holds
         if stale.all() or self._has_stopped(now, since) or (inputs := self.present()) is None:
             return self.served.bad(moment(now), reason("no_readings"))

@@ -1,7 +1,10 @@
+from contextlib import closing
+
 import numpy as np
 import pytest
 
 from softassay.serving.live import Reading
+from softassay.serving.live.replay import fill, inputs_over
 from softassay.serving.live.watch import Needs, Watch, recent_for
 from softassay.serving.sensors import Sensors
 from softassay.serving.served import Served
@@ -65,6 +68,7 @@ def test_a_healthy_plant_is_good_though_its_setpoint_rests(plant, after):
         ({"minutes": 10}, "bad", "warming_up", None),
         ({"minutes": 42}, "uncertain", "partial_window", None),
         ({"wait": 181}, "bad", "no_readings", []),
+        ({"wait": -3600}, "bad", "no_readings", None),
         ({"during": 1, "steam": 0.0}, "bad", "not_running", ["steam"]),
         ({"during": 5, "steam": ...}, "bad", "stale", ["steam"]),
         ({"during": 1, "temp": None}, "uncertain", "missing", ["temp"]),
@@ -108,3 +112,26 @@ def test_a_fast_feed_that_stops_is_noticed_within_a_long_hold(plant, sensors):
     served = Served(served.version.model_copy(update={"window": window}), served.sensor, ModelSettings())
     watch = watching(served, [Reading(plant.row(at), plant.times[at]) for at in np.arange(1100, LAST + 1)])
     assert [watch.estimate(plant.times[LAST] + wait).quality for wait in (500, 700)] == ["good", "bad"]
+
+
+def test_after_the_clock_is_set_back_a_restart_leaves_out_the_readings_ahead_of_it(plant, sensors, service):
+    plant.send(range(LAST - 120, LAST + 120))
+    served, now = sensors.load(plant.name, 1), plant.times[LAST]
+    recent = recent_for([Needs(served)])
+    with closing(Database(service.database_url)) as database, database.read() as connection:
+        fill(connection, recent, now, np.inf)
+    assert Watch(served, Needs(served), recent).estimate(now).quality == "good"
+
+
+def test_the_means_of_a_sampling_too_long_for_memory_cover_all_of_it(plant, sensors, service, monkeypatch):
+    plant.send(range(len(plant.times)))
+    served = sensors.load(plant.name, 1)
+    monkeypatch.setattr("softassay.serving.live.recent.MOST_CELLS", 7000)
+    with closing(Database(service.database_url)) as database, database.read() as connection:
+        inputs = inputs_over(connection, served, plant.times[30], plant.times[2800])
+    found = dict(zip(served.version.features, inputs.values, strict=True))
+    running = plant.log["steam"][30:2800] > 20
+    for tag in ("temp", "O2"):
+        expected = np.nanmean(plant.log[tag][30:2800][running])
+        assert found[plant.tag(tag)] == pytest.approx(expected, rel=1e-9)
+    assert inputs.coverage.max() == pytest.approx(running.mean(), abs=0.01)
