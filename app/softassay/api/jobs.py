@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from softassay.api.context import App, Paged, Signed
-from softassay.store import jobs
+from softassay.store import jobs, models
 from softassay.store.pages import Page
 from softassay.store.records import Job, Status
 
@@ -27,5 +27,5 @@ def get_job(app: App, id: str) -> Job:
 @router.delete("/jobs/{id}")
 def cancel_job(app: App, author: Signed, id: str) -> Job:
     """Cancel a fit that is queued or running."""
-    with app.database.write() as connection:
+    with app.database.write(models.LOCK) as connection:
         return jobs.cancel(connection, author, id)

@@ -66,6 +66,12 @@ class Sensors:
                 except (ConflictError, NotFoundError) as error:
                     log.error("%s", error)
                     unloadable[name] = str(error)
+                except UnavailableError:
+                    raise
+                except Exception:
+                    # One damaged version must not keep the other models from loading.
+                    unloadable[name] = f"Version {state.version} of {name!r} cannot be loaded; see the log."
+                    log.exception("%s", unloadable[name])
             self.active, self.unloadable, self._loaded = active, unloadable, loaded
             self._pinned, self._revision = {}, revision
 

@@ -24,10 +24,11 @@ class Database:
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.refused_a_write = False
         self._timeout_ms = round(timeout * 1000)
+        self.connect_args = {"timeout": timeout} if self.is_sqlite else _postgres_limits(timeout)
         try:
             self.engine = sa.create_engine(
                 self.url,
-                connect_args={"timeout": timeout} if self.is_sqlite else _postgres_limits(timeout),
+                connect_args=self.connect_args,
                 pool_pre_ping=not self.is_sqlite,
                 pool_timeout=timeout,
                 max_overflow=25,

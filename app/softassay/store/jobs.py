@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from softassay.errors import ConflictError, NotFoundError
-from softassay.store import audit, schema
+from softassay.store import audit, models, schema
 from softassay.store.audit import Author
 from softassay.store.pages import Page, Paging, page_of
 from softassay.store.records import UNFINISHED, Job, Status
@@ -62,16 +62,19 @@ def heartbeats(connection: sa.Connection, job: str) -> int | None:
 
 
 def fail(connection: sa.Connection, job: str, error: str) -> None:
-    """End a job with a message."""
-    connection.execute(_change(job, status="failed", error=error, finished=schema.now()))
+    """End a job with a message. Hold `models.LOCK`."""
+    change = _change(job, status="failed", error=error, finished=schema.now())
+    if name := connection.scalar(change.returning(versions.c.model)):
+        models.activate_first(connection, name)
 
 
 def cancel(connection: sa.Connection, author: Author, job: str) -> Job:
-    """End a job that is queued or running. Its worker notices at the next heartbeat."""
+    """End a job that is queued or running. Its worker notices at the next heartbeat. Hold `models.LOCK`."""
     changed = connection.execute(_change(job, status="cancelled", finished=schema.now())).rowcount
     state = get(connection, job)
     if changed:
         audit.record(connection, author, "fit_cancelled", state.model, state.version)
+        models.activate_first(connection, state.model)
     elif state.status != "cancelled":
         raise ConflictError(
             f"The job has already {state.status}. "

@@ -49,11 +49,15 @@ def next_number(connection: sa.Connection, name: str) -> int:
     return number
 
 
-def activate_if_first(connection: sa.Connection, name: str, number: int) -> None:
-    """Put a version in service if none ever was, and no earlier one is still being fitted."""
-    has_served = connection.scalar(sa.select(models.c.has_served).where(models.c.name == name))
-    if not has_served and not any(earlier < number for earlier in _unfinished(connection, name)):
-        activate(connection, Author("softassay", "The first version activates itself."), name, number)
+def activate_first(connection: sa.Connection, name: str) -> None:
+    """If no version ever served, put the first successful one in service once all before it have ended."""
+    if connection.scalar(sa.select(models.c.has_served).where(models.c.name == name)):
+        return
+    hopeful = (versions.c.model == name) & versions.c.status.in_([*UNFINISHED, "succeeded"])
+    query = sa.select(versions.c.number, versions.c.status).where(hopeful).order_by(versions.c.number)
+    first = connection.execute(query).first()
+    if first and first.status == "succeeded":
+        activate(connection, Author("softassay", "The first version activates itself."), name, first.number)
 
 
 def activate(connection: sa.Connection, author: Author, name: str, number: int | None) -> None:

@@ -54,7 +54,7 @@ def complete(connection: sa.Connection, version_id: str, fitted: Fitted) -> None
             outcome=fitted.outcome.model_dump(mode="json"),
             artifact=fitted.artifact,
         )
-        .returning(versions.c.model, versions.c.number)
+        .returning(versions.c.model)
     ).first()
     if row is None:
         return
@@ -65,7 +65,7 @@ def complete(connection: sa.Connection, version_id: str, fitted: Fitted) -> None
             for at, each in enumerate(fitted.candidates)
         ],
     )
-    models.activate_if_first(connection, row.model, row.number)
+    models.activate_first(connection, row.model)
 
 
 def get(connection: sa.Connection, name: str, number: int) -> Version:

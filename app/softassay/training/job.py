@@ -89,7 +89,7 @@ class FitJob:
 
     async def _fail(self, message: str) -> None:
         self._log(f"fit failed: {message}", logging.WARNING)
-        await self._write(lambda connection: jobs.fail(connection, self._job, message))
+        await self._write(lambda connection: jobs.fail(connection, self._job, message), models.LOCK)
 
     def _log(self, message: str, level: int = logging.INFO, error: Exception | None = None) -> None:
         log.log(level, "%s", message, exc_info=error, extra={"fields": {"job": self._job}})

@@ -11,7 +11,7 @@ from dbos import DBOS, DBOSPortableJSONSerializer
 
 from softassay.children import Children
 from softassay.settings import Settings
-from softassay.store import jobs
+from softassay.store import jobs, models
 from softassay.store.database import Database, database_of
 from softassay.training import tasks
 from softassay.training.job import FitJob
@@ -56,6 +56,7 @@ def fit_worker(settings: Settings, children: Children) -> Iterator[None]:
             "enable_otlp": False,
             "log_level": "WARNING",
             "sys_db_pool_size": 4,
+            "db_engine_kwargs": {} if database.is_sqlite else {"connect_args": dict(database.connect_args)},
         }
     )
     DBOS.launch()
@@ -78,6 +79,7 @@ def _sweep(database: Database, patience: float, stop: threading.Event) -> None:
     first_seen: dict[tuple[str, str, int | None], float] = {}
     while not stop.wait(_SWEEP_SECONDS):
         try:
+            _fail_dropped(database)
             states = _claims(database)
             now = time.monotonic()
             first_seen = {state: first_seen.get(state, now) for state in states}
@@ -88,6 +90,15 @@ def _sweep(database: Database, patience: float, stop: threading.Event) -> None:
             # While the database is away, nobody can send a heartbeat.
             first_seen = {}
             log.debug("sweep: %s", error)
+
+
+def _fail_dropped(database: Database) -> None:
+    """DBOS never runs a workflow again once it has raised, so nothing else would end its job."""
+    for each in DBOS.list_workflows(status="ERROR", load_input=False):
+        log.error("the queue dropped a fit: %s", each.error, extra={"fields": {"job": each.workflow_id}})
+        with database.write(models.LOCK) as connection:
+            jobs.fail(connection, each.workflow_id, "The queue dropped this fit; see the log. Fit it again.")
+        DBOS.delete_workflow(each.workflow_id)
 
 
 def _claims(database: Database) -> list[tuple[str, str, int | None]]:

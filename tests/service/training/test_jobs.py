@@ -1,7 +1,10 @@
 import pytest
 import sqlalchemy as sa
 
-from softassay.store import schema
+from softassay.store import jobs, models, schema, versions
+from softassay.store.audit import Author
+from softassay.store.records import Fitted, Outcome, Recipe
+from softassay_models.pool import Candidate
 from tests.service.harness import is_gone, wait_for
 from tests.service.plant_data import INPUTS, body_of, fit, predict, reaches, submit, truth, upload
 
@@ -47,6 +50,39 @@ def test_a_separate_worker_runs_the_queue_but_not_what_was_cancelled(start_servi
     assert client.delete(wanted).status_code == 409
 
 
+def test_a_fit_that_the_queue_gave_up_fails_and_the_next_version_serves(
+    start_service, start_worker, database
+):
+    client = start_service("--no-fit-worker").client
+    dropped = submit(client)
+    with database.write() as connection:
+        table = "workflow_status" if database.is_sqlite else "dbos.workflow_status"
+        connection.execute(sa.text(f"UPDATE {table} SET status = 'ERROR'"))
+    wanted = submit(client)
+    start_worker()
+    reaches(client, dropped, "failed")
+    reaches(client, wanted, "succeeded")
+    assert predict(client, "m")["version"] == 2
+
+
+@pytest.mark.parametrize(
+    "end",
+    [
+        lambda connection, job: jobs.fail(connection, job, "No."),
+        lambda connection, job: jobs.cancel(connection, Author("test"), job),
+    ],
+)
+def test_a_version_that_waited_for_an_earlier_fit_serves_when_that_one_gives_up(database, end):
+    recipe = Recipe(target="dxn", method="pls-ols", task="regression")
+    with database.write() as connection:
+        first, *later = [versions.add(connection, Author("test"), "m", None, recipe, "fit") for _ in range(3)]
+        for version in later:
+            versions.complete(connection, version.job, Fitted(Outcome(), (Candidate(1.0, 1, ()),), b""))
+        assert models.get(connection, "m").active_version is None
+        end(connection, first.job)
+        assert models.get(connection, "m").active_version == 2
+
+
 def test_cancelling_a_running_fit_ends_its_process_and_frees_the_worker(start_service):
     service = start_service()
     job = submit(service.client, rows=3000)
@@ -72,6 +108,20 @@ def test_a_version_that_cannot_load_leaves_the_old_one_serving(start_service, da
         connection.execute(schema.audit.insert().values(actor="elsewhere", action="promoted", details={}))
     wait_for(lambda: "softassay_unloadable_models 1.0" in client.get("/metrics").text)
     assert (predict(client, "m")["version"], predict(client, "m")["quality"]) == (1, "good")
+
+
+def test_a_damaged_version_does_not_keep_the_service_or_other_models_from_starting(start_service, database):
+    service = start_service()
+    for name in ("a", "b"):
+        fit(service.client, name)
+    service.stop()
+    with database.write() as connection:
+        connection.execute(
+            schema.versions.update().where(schema.versions.c.model == "a").values(outcome={"tags": 1})
+        )
+    client = start_service("--no-fit-worker").client
+    assert predict(client, "b")["quality"] == "good"
+    assert "cannot be loaded" in body_of(client.get("/predict?model=a"), 503)["detail"]
 
 
 def test_a_promotion_reaches_another_api_process_with_no_failed_request(start_service):
