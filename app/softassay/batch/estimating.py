@@ -48,16 +48,13 @@ def estimate_file(settings: Settings, order: Order) -> Tally:
         )
         notes = [*_check_columns(reading, tags), *reading.notes]
         if order.every is None:
-            names, slices = (
-                [column.name for column in reading.columns],
-                _row_by_row(served, reading, order.bias),
-            )
+            own, slices = reading.table().frame, _row_by_row(served, reading, order.bias)
         else:
             polls = replay(
                 served, reading.table(), order.clock, order.every, order.bias, settings.max_batch_rows
             )
-            names, slices = ["time"], _poll_by_poll(polls)
-        writer = JsonWriter(file) if order.as_json else CsvWriter(file, names, served.version)
+            own, slices = pl.LazyFrame(schema={"time": pl.Datetime}), _poll_by_poll(polls)
+        writer = JsonWriter(file) if order.as_json else CsvWriter(file, own, served.version)
         for rows, estimates in slices:
             qualities.update(each.quality for each in estimates)
             writer.add(rows, estimates)

@@ -1,6 +1,5 @@
 """Estimates as CSV beside the file's own columns, or as the JSON that POST /predict gives."""
 
-import codecs
 from collections.abc import Sequence
 from typing import IO
 
@@ -9,7 +8,7 @@ import polars as pl
 
 from softassay.serving.estimate import Estimate
 from softassay.store.records import Version
-from softassay.tables.spreadsheet import FORMULA_START, as_text
+from softassay.tables.csv_output import write_names, write_rows
 
 
 class JsonWriter:
@@ -32,27 +31,18 @@ class JsonWriter:
 class CsvWriter:
     """Writes rows as they were read, each with its estimate. No text runs as a formula."""
 
-    def __init__(self, file: IO[bytes], own: Sequence[str], version: Version) -> None:
+    def __init__(self, file: IO[bytes], rows: pl.LazyFrame, version: Version) -> None:
+        own = rows.collect_schema().names()
         self._file, self._version = file, version
         added = list(self._cells([]))
         while not set(own).isdisjoint(added):
             added = [f"{version.name}_{name}" for name in added]
-        names = [as_text(name) for name in (*own, *added)]
-        # Excel needs the byte-order mark to see UTF-8; other programs trip over it, so ASCII goes without.
-        if not "".join([*names, *map(str, version.labels or ()), *version.features]).isascii():
-            file.write(codecs.BOM_UTF8)
-        pl.DataFrame([names], orient="row").write_csv(file, include_header=False)
+        write_names(file, [*own, *added], rows, [*map(str, version.labels or ()), *version.features])
 
     def add(self, rows: pl.DataFrame, estimates: Sequence[Estimate]) -> None:
         """Append rows. The cells of a bad estimate stay empty."""
         cells = [*rows, *self._cells(estimates).values()]
-        frame = pl.DataFrame({str(place): column for place, column in enumerate(cells)})
-        safe = frame.with_columns(
-            pl.col(pl.String).str.replace(f"({FORMULA_START})", "'$1"),
-            # A sample number stays 1011, not 1011.0.
-            pl.col(pl.Float64).cast(pl.String).str.strip_suffix(".0"),
-        )
-        safe.write_csv(self._file, include_header=False, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ")
+        write_rows(self._file, pl.DataFrame({str(place): column for place, column in enumerate(cells)}))
 
     def finish(self) -> None:
         """A CSV file needs no ending."""

@@ -1,6 +1,5 @@
 """A stored dataset as a page of rows, a series or CSV. Memory holds one part at a time."""
 
-import csv
 import io
 
 import polars as pl
@@ -11,7 +10,7 @@ from softassay.samples.checks import find_column
 from softassay.store.database import Database
 from softassay.store.dataset_rows import part_tables
 from softassay.store.datasets import Dataset
-from softassay.tables.spreadsheet import FORMULA_START, as_text
+from softassay.tables.csv_output import write_names, write_rows
 from softassay.tables.thinning import peaks
 
 
@@ -41,13 +40,9 @@ def series(database: Database, dataset: Dataset, name: str, points: int) -> Seri
 
 def csv_rows(database: Database, dataset: Dataset, start: int, stop: int) -> bytes:
     """Return rows as CSV in which no text runs as a formula. Times are in UTC."""
-    text = io.StringIO()
-    if start == 0:
-        csv.writer(text, lineterminator="\n").writerow(as_text(column.name) for column in dataset.columns)
-    # Excel needs the byte-order mark to see UTF-8; other programs trip over it, so plain names go without.
     data = io.BytesIO()
-    data.write(text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig"))
     for table in part_tables(database, dataset, start, stop):
-        safe = table.frame.with_columns(pl.col(pl.String).str.replace(f"({FORMULA_START})", "'$1"))
-        safe.collect().write_csv(data, include_header=False, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ")
+        if start == data.tell() == 0:
+            write_names(data, [column.name for column in dataset.columns], table.frame)
+        write_rows(data, table.frame.collect())
     return data.getvalue()

@@ -116,6 +116,12 @@ def test_a_download_keeps_text_as_text_and_uploads_to_the_same_rows(client):
     assert rows_of(client, upload(client, download)) == rows_of(client, dataset)
 
 
+@pytest.mark.parametrize(("who", "mark"), [("Müller", "\ufeff"), ("Miller", "")])
+def test_a_download_is_marked_as_utf8_when_a_cell_needs_it(client, who, mark):
+    text = f"sample,by\n1011,{who}\n"
+    assert client.get(f"/datasets/{upload(client, text)}/csv").content.decode() == mark + text
+
+
 def test_a_series_keeps_its_peak(client):
     dataset = upload(client, "CO\n" + "10\n" * 700 + "900\n" + "10\n" * 299)
     series = body_of(client.get(f"/datasets/{dataset}/series?column=CO&points=10"))
