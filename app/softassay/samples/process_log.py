@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 import polars as pl
@@ -37,6 +38,7 @@ class ProcessLog:
     def __init__(self, table: Table, time: str | None, length: float, max_hold: float | None) -> None:
         self._table, self._length, self._max_hold = table, length, max_hold
         clock = find_time_column(table.columns, time, "time", "the process log")
+        _check_one_clock(table, clock)
         times = seconds(pick(table, [clock]).collect().to_series())
         order = np.argsort(times, kind="stable")[: np.count_nonzero(~np.isnan(times))]
         self._order = slice(None) if np.array_equal(order, np.arange(len(times))) else order
@@ -119,3 +121,19 @@ class ProcessLog:
         code = np.nan if state is None else text_code(state)
         lane = Lanes(np.array([0]), np.array([hold]), np.array([code]), self._gate)
         return window_means(log, lane.take(np.zeros(len(starts), dtype=np.intp)), starts, ends)
+
+
+def _check_one_clock(table: Table, clock: str) -> None:
+    """Refuse a time column beside each tag, unless they all agree: the tags would get another's times."""
+    runs = [list(run) for _, run in groupby(table.columns, lambda column: column.kind == "time")]
+    clocks = [[column.name for column in run] for run in runs if run[0].kind == "time"]
+    if not 1 < len(clocks) <= len(runs) - len(clocks):
+        return
+    for other in (names[0] for names in clocks if clock not in names):
+        own, theirs = pick(table, [clock, other]).collect()
+        if (theirs.is_not_null() & theirs.ne_missing(own)).any():
+            raise InvalidInputError(
+                f"The tags have time columns of their own, and {other!r} differs from {clock!r}. Export "
+                "them at common times, or in the long layout (tag, time, value). If "
+                f"{other!r} is not the time of any readings, upload the log with `category={other}`."
+            )

@@ -157,3 +157,13 @@ def test_overlapping_windows_of_any_length_match_a_mean_of_their_minutes(table, 
     held = values[logged[logged.searchsorted(np.arange(900), "right") - 1]]
     expected = [held[start - 9 : end - 9].mean() for start, end in zip(starts, ends, strict=True)]
     assert frame.collect().sort("row")["T"].to_list() == pytest.approx(expected)
+
+
+def test_a_time_column_beside_each_tag_must_agree_with_the_others(aligned, at):
+    def run(tags):
+        return aligned([0, 1], {"T": [1, 3]} | tags, [2], window="2m", time="time")[0]
+
+    assert run({"O2 time": at(0, 1), "O2": [7, 9]})["O2"] == [8]
+    assert run({"exported": at(90, 90)})["T"] == [2]
+    with pytest.raises(InvalidInputError, match="'O2 time' differs from 'time'"):
+        run({"O2 time": at(0, 7), "O2": [7, 9]})
