@@ -11,10 +11,11 @@ from softassay.errors import InvalidInputError
 from softassay.tables import vocabulary
 from softassay.tables.cells import read_cell
 from softassay.tables.grid import LINE, Grid
-from softassay.tables.layout import MIDNIGHT, Layout, Source
+from softassay.tables.layout import Layout, Source
 from softassay.tables.wording import counted, quoted
 
 _FOOTER_ROWS = 20
+_TIME_OF_DAY = r"(T|,? +|_)[0-9]{1,2}:[0-9]{2}.*"
 
 
 def _is_blank(cell: pl.Expr) -> pl.Expr:
@@ -24,12 +25,18 @@ def _is_blank(cell: pl.Expr) -> pl.Expr:
 class Body:
     """One pass over the rows. A batch has the line, and a column of text for each source."""
 
-    def __init__(self, grid: Grid, layout: Layout) -> None:
+    def __init__(self, grid: Grid, layout: Layout, tag: Source | None) -> None:
+        self._tag = tag
         self._grid = grid
         self._layout = layout
         self._dropped: dict[str, tuple[int, int]] = {}
         self._last_dates: dict[str, str | None] = {}
-        inputs = {part.index: part for source in layout.sources for part in (source.date, source) if part}
+        inputs = {
+            part.index: part
+            for source in layout.sources
+            for part in (source.date, source, source.quality)
+            if part
+        }
         self._inputs = [inputs[index] for index in sorted(inputs)]
         self._filled = [source for source in self._inputs if source.sample] or self._inputs
         self._valued = {source.key for source in self._filled[:8] if _holds_values(source)}
@@ -138,9 +145,17 @@ class Body:
         key, text = next(iter(cells.items()))
         if not read_cell(text).is_text:
             return False
-        if vocabulary.TOTAL.fullmatch(text):
+        if (
+            self._tag
+            and key == self._tag.key
+            and any(read_cell(each).sort == "time" for each in cells.values())
+        ):
+            return False
+        if (vocabulary.NAMED_TOTAL if key in self._valued else vocabulary.TOTAL).fullmatch(text):
             # "Max" can be a level of a category, and is then not alone.
             return key in self._valued or (batch[key].str.strip_chars() == text).sum() == 1
+        if key == self._filled[0].key and key in self._valued and text.endswith(":"):
+            return True
         if len(self._filled) == 1:
             return text.startswith("```")
         is_remark = key in self._valued or re.search(r"^[#*`]| .* ", text)
@@ -174,15 +189,28 @@ class Body:
                 joined = self._dates(batch[source.date.key], source.key) + " " + clock
                 is_status = ~clock.str.contains("[0-9]").fill_null(False)
                 batch = batch.with_columns(clock.zip_with(is_status, joined).alias(source.key))
+            if source.quality:
+                is_bad = (
+                    pl.col(source.quality.key).str.strip_chars().str.contains(_bad_quality(source.quality))
+                )
+                batch = batch.with_columns(
+                    pl.when(is_bad).then(pl.lit("Bad")).otherwise(source.key).alias(source.key)
+                )
         return batch
 
     def _dates(self, cells: pl.Series, key: str) -> pl.Series:
         """Return each row's date. Reports often write it only on the first row of each day."""
-        dates = cells.str.strip_chars().str.replace(MIDNIGHT, "").replace("", None).forward_fill()
+        dates = cells.str.strip_chars().str.replace(_TIME_OF_DAY, "").replace("", None).forward_fill()
         if (last := self._last_dates.get(key)) is not None:
             dates = dates.fill_null(last)
         self._last_dates[key] = dates[-1]
         return dates
+
+
+def _bad_quality(quality: Source) -> str:
+    """Return a pattern for bad words and, where 192 shows OPC DA, for the codes below 128."""
+    codes = "|[0-9]{1,2}|1[01][0-9]|12[0-7]" * ("192" in quality.sample)
+    return f"(?i)^(?:{vocabulary.BAD_QUALITY.pattern}|{vocabulary.STATUS.pattern}{codes})$"
 
 
 def _holds_values(source: Source) -> bool:

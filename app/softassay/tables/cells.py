@@ -27,6 +27,7 @@ _WRITTEN: dict[Mark, re.Pattern[str]] = {
     ".": re.compile(r"([0-9]*|[1-9][0-9]{0,2}([,' ][0-9]{3})+|[1-9][0-9]?(,[0-9]{2})+,[0-9]{3})(\.[0-9]*)?"),
     ",": re.compile(r"([0-9]*|[1-9][0-9]{0,2}([.' ][0-9]{3})+)(,[0-9]+)?"),
 }
+_LIMIT_NAME = re.compile(r" ?\((LO[DQ]|M?DL|BG|NW?G)\)$", re.IGNORECASE)
 _LONGEST = 400
 
 
@@ -97,7 +98,7 @@ def _number(text: str) -> Cell | None:
         if any(character.isnumeric() and not character.isdecimal() for character in text):
             return None
         text = unicodedata.normalize("NFKC", text).translate(_MINUS)
-    if not (match := _DRESSED.fullmatch(text)):
+    if not (match := _DRESSED.fullmatch(_LIMIT_NAME.sub("", text) if text[0] in "<≤" else text)):
         return None
     digits = (match["digits"] or match["bracketed"] or match["trailing"]).strip()
     sign = (match["sign"] or "") if match["digits"] else "-"

@@ -26,7 +26,8 @@ _MARKUP = re.compile(rb"\s*(<\?xml|<!doctype|<html|<table|%PDF)", re.IGNORECASE)
 
 def open_grid(path: Path, folder: Path, options: ReadOptions, limits: Limits) -> Grid:
     """Open a file. A packed one is first unpacked into `folder`."""
-    path = _unpacked(path, folder / "unpacked", limits)
+    # Windows cannot write over a file that polars may still have mapped, so each gets its own name.
+    path = _unpacked(path, folder / f"{path.name}.unpacked", limits)
     magic = _magic(path)
     if not magic:
         raise InvalidInputError(

@@ -1,7 +1,10 @@
 """Find the names, the units and the first row of data among a file's first rows."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from softassay.errors import InvalidInputError
 from softassay.tables import vocabulary
@@ -53,6 +56,14 @@ def _header_at(grid: Grid, body: "_Body", at: int) -> Header:
     row = grid.head[at]
     names = [row.cells[0].removeprefix("# ").removeprefix("// "), *row.cells[1:]]
     if at and grid.head[at - 1].line == row.line - 1 and len(above := grid.head[at - 1].cells) == len(names):
+        if sum(map(bool, above)) > 1:
+            # Names that repeat, such as Time and Value under each tag, are told apart by the upper row.
+            copies = Counter(names)
+            groups: Iterable[str] = accumulate(above, lambda group, cell: cell or group)
+            names = [
+                f"{group} {name}".strip() if name and copies[name] > 1 else name
+                for name, group in zip(names, groups, strict=True)
+            ]
         # A name that is merged over two header rows stands in the upper one.
         names = [
             name or upper * (sum(map(bool, above)) > 1) for name, upper in zip(names, above, strict=True)

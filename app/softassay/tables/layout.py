@@ -19,7 +19,8 @@ from softassay.tables.options import ReadOptions
 from softassay.tables.time_formats import time_format
 from softassay.tables.wording import listed, quoted
 
-MIDNIGHT = r"[ T]00?:00(:00(\.0+)?)?$"
+_MIDNIGHT = r"[ T](00?:00(:00(\.0+)?)?|12:00(:00(\.0+)?)? ?[Aa][Mm])$"
+_PERIOD = re.compile(r"(.* )?[0-9]{1,2}:[0-9]{2} ?- ?[0-9]{1,2}:[0-9]{2}")
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,7 @@ class Source:
     kind: Kind | None = None
     count: Count | None = None
     date: "Source | None" = None
+    quality: "Source | None" = None
 
     @property
     def key(self) -> str:
@@ -79,6 +81,11 @@ class Source:
     def holds_times(self) -> bool:
         """Whether the first rows show it to be a time column."""
         return bool(self.count or self.date) or self.mostly("time")
+
+    @property
+    def holds_qualities(self) -> bool:
+        """Whether the first rows plainly call a reading good."""
+        return any(text == "192" or vocabulary.GOOD_QUALITY.fullmatch(text) for text in self.sample)
 
     def mostly(self, sort: str) -> bool:
         """Whether nine in ten of the first cells that say anything are of this sort."""
@@ -119,6 +126,10 @@ def find_layout(grid: Grid, header: Header, options: ReadOptions) -> Layout:
         notes.append("Left out the first column, which has no name and numbers the rows.")
         del sources[0]
     sources = _joined([_with_count(source, notes) for source in sources], notes)
+    for source in sources:
+        _check_not_period(source)
+    if not options.layout and any(source.holds_times for source in sources):
+        sources = _with_qualities(sources, notes)
     return Layout(header, sources, width, notes)
 
 
@@ -194,14 +205,14 @@ def _is_date(source: Source) -> bool:
         return not source.kind and all(text.isdigit() and len(text) <= 8 for text in source.sample)
     if not source.mostly("time"):
         return False
-    forms = [time_format(re.sub(MIDNIGHT, "", text)) for text in source.sample]
+    forms = [time_format(re.sub(_MIDNIGHT, "", text)) for text in source.sample]
     return not any(form and form.has_clock for form in forms)
 
 
 def _joined(sources: list[Source], notes: list[str]) -> list[Source]:
     """Give each time of day the nearest date before it, else the one after it."""
     dates = [source for source in sources if _is_date(source)]
-    joined = []
+    joined: list[Source] = []
     for source in sources:
         if dates and not source.kind and source.mostly("clock"):
             date = min(dates, key=lambda date: (date.index > source.index, abs(date.index - source.index)))
@@ -209,11 +220,21 @@ def _joined(sources: list[Source], notes: list[str]) -> list[Source]:
             if belongs and not vocabulary.DURATION_NAME.fullmatch(source.name):
                 source = replace(source, date=date, unit=None)
                 notes.append(f"Joined the date in {quoted(date.name)} to the time in {quoted(source.name)}.")
+        if joined and _ends_period(joined[-1], source):
+            source = replace(source, date=joined[-1], unit=None)
+            notes.append(f"The times in {quoted(source.name)} follow those in {quoted(joined[-1].name)}.")
         if dates and source.sample and not (source.kind or source.holds_times):
             _check_not_time_of_day(source)
         joined.append(source)
-    used = {source.date.index for source in joined if source.date}
+    used = {source.date.index for source in joined if source.date and source.date in dates}
     return [source for source in joined if source.index not in used]
+
+
+def _ends_period(start: Source, end: Source) -> bool:
+    """Whether a time of day such as 14:00 closes a period that starts at 2025-03-14 08:00."""
+    if end.kind or end.date or not vocabulary.END_NAME.fullmatch(end.name) or not end.mostly("clock"):
+        return False
+    return start.mostly("time") and not any(form and form.has_zone for form in map(time_format, start.sample))
 
 
 def _check_not_time_of_day(source: Source) -> None:
@@ -223,3 +244,32 @@ def _check_not_time_of_day(source: Source) -> None:
             f"Column {quoted(source.name)} holds {listed(source.sample, 2)}, which cannot be joined to the "
             f"date. Write times as 08:30, or give `number={source.name}` or `category={source.name}`."
         )
+
+
+def _check_not_period(source: Source) -> None:
+    """08:00-14:00 would pass for a time with an offset from UTC."""
+    period = next(filter(_PERIOD.fullmatch, source.sample), None)
+    if period and not source.kind and source.holds_times:
+        raise InvalidInputError(
+            f"Column {quoted(source.name)} holds {quoted(period)}, which may be a period or a time with an "
+            "offset from UTC. Put a start and an end in columns of their own, write an offset as "
+            f"2025-03-14T08:00-05:00, or give `category={source.name}`."
+        )
+
+
+def _with_qualities(sources: list[Source], notes: list[str]) -> list[Source]:
+    """Attach a column such as `T quality` to the tag `T` or `T value`."""
+    tags = {re.sub("(?i)[ _./:-]*value$", "", source.name): source for source in sources}
+    qualities = {}
+    for source in sources:
+        named = vocabulary.TAG_QUALITY_NAME.fullmatch(source.name)
+        tag = tags.get(named["tag"]) if named and not source.kind else None
+        if tag and not tag.holds_times and source.holds_qualities:
+            qualities[tag.index] = source
+    if qualities:
+        notes.append(
+            f"Left out {listed(source.name for source in qualities.values())}: a reading of bad quality "
+            "there is a gap. `layout=wide` keeps the columns as they are."
+        )
+    used = {source.index for source in qualities.values()}
+    return [replace(each, quality=qualities.get(each.index)) for each in sources if each.index not in used]

@@ -60,7 +60,9 @@ def find_roles(sources: list[Source], options: ReadOptions) -> Roles | None:
         _holds_numbers(source) and not vocabulary.BOOKKEEPING_NAME.fullmatch(source.name) for source in rest
     ):
         return None
-    is_one_tag = quality and not rest and any(_is_plainly_good(text) for text in quality.sample)
+    # The status of a lab's result is a verdict on the plant, not on the reading.
+    is_result = value and value.name.casefold() == "result"
+    is_one_tag = quality and not rest and not is_result and quality.holds_qualities
     if not ((tag or is_one_tag) and value and times):
         return None
     if not options.layout and sum(not time.count for time in times) > 1:
@@ -73,10 +75,6 @@ def find_roles(sources: list[Source], options: ReadOptions) -> Roles | None:
         quality and replace(quality, kind="category"),
         unit and replace(unit, kind="category"),
     )
-
-
-def _is_plainly_good(quality: str) -> bool:
-    return quality == "192" or bool(vocabulary.GOOD_QUALITY.fullmatch(quality))
 
 
 def _holds_numbers(source: Source) -> bool:

@@ -95,7 +95,7 @@ def _with_known_kind(source: Source, kinds: Mapping[str, Kind]) -> Source:
 def _settled(context: Context, layout: Layout, folder: Path) -> tuple[Survey, Body, list[Part]]:
     survey = None
     for _ in range(_MOST_PASSES):
-        body = Body(context.grid, layout)
+        body = Body(context.grid, layout, context.tag)
         batches = _ahead(iter(body))
         if (first := next(batches, None)) is None:
             raise InvalidInputError(NO_ROWS)

@@ -176,6 +176,7 @@ class Survey:
         before = evidence.counts["time"]
         self._judge(evidence, texts, lines, unread, _JUDGED_LABELS)
         evidence.impossible += evidence.counts["time"] - before
+        starts[source.index] = local
         if source.date:
             # Of two times of day that share a date, an end before the start is on the next day.
             start = starts.setdefault(source.date.index, local)

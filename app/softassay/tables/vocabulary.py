@@ -21,9 +21,11 @@ STATUS = _any_of(
 
 TOTAL = _any_of(
     r"((grand|sub|daily|monthly)[- ]?)?(totals?|sum|average|avg|mean|median|min(imum)?|max(imum)?|count"
-    r"|std\.? ?dev|summe|gesamt|mittel(wert)?|moyenne|somme|totale|i alt"
-    r"|итого|всего|среднее|[合总小]计|平均值?)[.:]?"
+    r"|std\.? ?dev|summe|gesamt|mittel(wert)?|moyenne|somme|totale|i alt|limit|grenzwert"
+    r"|итого|всего|среднее|[合总小]计|平均值?)( values?| of .*| ?\(.*\))?[.:]?"
 )
+# In place of a time or a number, "Average March" is a total too.
+NAMED_TOTAL = _any_of(rf"{TOTAL.pattern}( .*)?")
 
 UNIT = _any_of(
     r"[(\[].*[)\]]|[^(\[]{0,12}[°º%‰³²µμ℃].{0,16}|[-–1]|\S{1,8} ?/ ?\S{1,8}( .*)?"
@@ -41,6 +43,7 @@ TIME_NAME = _any_of(
 TIME_OF_DAY_NAME = _any_of(r"time|(uhr)?zeit|heure|время|时间")
 SAMPLE_NAME = _any_of(r"(sample|probe|batch)[ _]?(id|name|no\.?)?|id|name")
 CLOCK_NAME = _any_of(r".*(time|zeit|start|begin|end|stop|время|时间).*|from|to|until|von|bis")
+END_NAME = _any_of(r"(sampl\w+ )?(ende?|stop)([ _]?time)?|to|until|bis")
 DURATION_NAME = _any_of(
     r".*(duration|dauer|elapsed|length|residence|(run|up|operating|running)[ _]?time|时长).*"
 )
@@ -55,5 +58,7 @@ QUALITY_NAME = _any_of(
 )
 UNIT_NAME = _any_of(r"(eng(ineering)?)?[ _]?units?|uom|einheit|单位")
 BOOKKEEPING_NAME = _any_of(r".*(id|index|time|source|type|flags?|quality|detail|millitm).*|column_\d+")
+TAG_QUALITY_NAME = _any_of(rf"(?P<tag>.+?)[ _./:-]*{QUALITY_NAME.pattern}")
 GOOD_QUALITY = _any_of(r"good.*|ok|true|valid|normal|gut")
-BAD_QUALITY = _any_of(r"(bad|uncertain|questionable|doubtful|suspect|fail|fault|not? ).*|false|schlecht")
+# A lab writes "Fail" beside a true result that is over its limit.
+BAD_QUALITY = _any_of(r"(bad|uncertain|questionable|doubtful|suspect|fail[eu]|fault|not? ).*|false|schlecht")

@@ -97,7 +97,11 @@ def _cells(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet, options: Re
             )
             .then(spelled(pl.lit(number)))
             # A time of day comes with the day on which spreadsheets start counting.
-            .otherwise(text.str.replace("^(1899-12-3[01]|1904-01-01) ", ""))
+            .otherwise(
+                text.str.replace("^(1899-12-3[01]|1904-01-01) ", "").replace(
+                    "1900-01-01 00:00:00", "24:00:00"
+                )
+            )
             .alias(text.name)
         ).to_series()
         for text, number, flag in zip(texts, numbers, flags, strict=True)
