@@ -112,4 +112,5 @@ def _leading_direction(covariance: Matrix) -> Vector:
     """Return the first left singular vector, times its singular value."""
     if covariance.shape[1] == 1:
         return covariance[:, 0]
-    return covariance @ np.linalg.eigh(covariance.T @ covariance)[1][:, -1]
+    result: Matrix = covariance @ np.linalg.eigh(covariance.T @ covariance)[1][:, -1]
+    return result

@@ -65,8 +65,12 @@ class _State(Collector):
         yield _gauge("data_age_seconds", "The age of a model's newest reading.", ["model"], ages)
         qualities = [([name, quality], 1) for name in sensors.active if (quality := live.quality(name))]
         yield _gauge("live_quality", "The live estimate's present quality.", ["model", "quality"], qualities)
-        unloadable = [([], len(sensors.unloadable))]
-        yield _gauge("unloadable_models", "Models whose active version failed to load.", [], unloadable)
+        yield _gauge(
+            "unloadable_models",
+            "Models whose active version failed to load.",
+            [],
+            [([], len(sensors.unloadable))],
+        )
         queue = []
         with suppress(UnavailableError), self._services.database.read() as connection:
             queue = [([str(status)], jobs.count(connection, status)) for status in UNFINISHED]

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from softassay.api import problems
@@ -11,8 +12,9 @@ from softassay.api.direct import documented_bodies
 
 def complete(document: dict[str, Any]) -> None:
     """Add those parts in place."""
+    models: list[type[BaseModel]] = [*documented_bodies(), problems.Problem]
     _, extra = models_json_schema(
-        [(model, "validation") for model in (*documented_bodies(), problems.Problem)],
+        [(model, "validation") for model in models],
         ref_template="#/components/schemas/{model}",
     )
     components = document.setdefault("components", {})

@@ -62,7 +62,8 @@ def tags(times: Vector, mishaps: bool = False) -> Matrix:
     values += waves[:, _CAUSES:] * [flutter for _, flutter in means_and_flutter]
     if mishaps:
         values[_during(times, every=7 * HOUR, lasting=20 * MINUTE), list(UNITS).index("stack_SO2")] = np.nan
-    return np.maximum(values, 0).round(3)
+    readings: Matrix = np.maximum(values, 0).round(3)
+    return readings
 
 
 def dioxin(times: Vector, mishaps: bool = False) -> Vector:

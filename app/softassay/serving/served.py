@@ -134,7 +134,8 @@ class Served:
         def listed(column: Matrix | None) -> list[Any]:
             if column is None:
                 return [None] * len(verdicts)
-            return (np.maximum(column + bias, floor) if bias else column).tolist()
+            cells: list[Any] = (np.maximum(column + bias, floor) if bias else column).tolist()
+            return cells
 
         estimates = []
         for value, lower, upper, (quality, reasons) in zip(*map(listed, found[:3]), verdicts, strict=True):
