@@ -46,7 +46,7 @@ def decode(tree: Any, root: type, arrays: Sequence[Array], choices: Mapping[type
                     for record in choices.get(kind, [kind]):
                         if isinstance(record, type) and is_dataclass(record) and record.__name__ == name:
                             return build(record, values)
-                case {"array": int(at)} if kind is np.ndarray:
+                case {"array": int(at)} if kind is get_origin(Array):  # an alias of ndarray, in newer numpy
                     return arrays[at]
                 case {"map": dict(values)} if kind in (dict, Any):
                     item = arguments[1] if arguments else Any

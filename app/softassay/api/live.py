@@ -16,7 +16,7 @@ from softassay.api.direct import DirectRoute, json_body, json_response, parse, p
 from softassay.api.examples import DEMO_INPUTS, DEMO_MODEL
 from softassay.api.fields import ModelName
 from softassay.api.times import QueryTime, instant, past_instant, period
-from softassay.errors import ConflictError, InvalidInputError, NotFoundError
+from softassay.errors import ConflictError, InvalidInputError, NotFoundError, UnavailableError
 from softassay.samples.durations import moment
 from softassay.serving.estimate import Estimate
 from softassay.serving.inputs import Value
@@ -161,7 +161,8 @@ def list_estimates(
     detail: Annotated[bool, Query(description="False leaves one a minute and each change of state.")] = True,
 ) -> Page[Logged]:
     """List the live estimates that were published in a period, oldest first."""
-    app.live.flush()
+    with suppress(UnavailableError):
+        app.live.flush()
     first, last = period(start, end, app.settings.timezone, days=1)
     with app.database.read() as connection:
         models.get(connection, name)

@@ -24,7 +24,7 @@ from softassay.store.readings import Packed
 
 DETAIL_DAYS = 7.0
 _DAY = 86400.0
-_SWEEP_PAGES = 20
+_SWEEP_PAGES = 500
 # In seconds: how far a poll may lag the store, how long it waits for a slow store, and how long an
 # estimate stands without a new reading before the clock is consulted again.
 _LAG = 0.01
@@ -134,8 +134,14 @@ class Live:
 
     def publish(self) -> None:
         """Estimate for every sensor, so that the log is complete whether or not anyone polls."""
+        failures = []
         for served in self._watches:
-            self._answer(served, asked=False)
+            try:
+                self._answer(served, asked=False)
+            except Exception as error:
+                failures.append(error)
+        if failures:
+            raise ExceptionGroup("Some sensors have no estimate", failures)
 
     def flush(self) -> None:
         """Write the estimates that wait to be logged."""
