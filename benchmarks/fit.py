@@ -6,6 +6,7 @@ DATA holds regression/NAME.csv, with its target last. Rows are drawn at random, 
 """
 
 import argparse
+import timeit
 import tracemalloc
 import warnings
 from collections.abc import Callable
@@ -18,8 +19,8 @@ from himalaya.kernel_ridge import KernelRidgeCV
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import scale
+from threadpoolctl import threadpool_limits
 
-from benchmarks.honesty_cost import seconds
 from softassay_models import AMLSENRegressor
 from softassay_models.amlsen.paper import PENALTIES, WIDTHS
 from softassay_models.arrays import Matrix, Vector
@@ -31,6 +32,11 @@ def read_table(folder: Path, name: str) -> Matrix:
     """Return a table's complete numeric rows, shuffled, without the gas turbine's `year`."""
     frame = pd.read_csv(folder / "regression" / f"{name}.csv").drop(columns="year", errors="ignore")
     return np.asarray(frame.select_dtypes("number").dropna().sample(frac=1, random_state=1), dtype=np.float64)
+
+
+def seconds(work: Callable[[], object], repeat: int = 1) -> float:
+    """Return the wall-clock time of the quickest run, as threads and worker processes share the work."""
+    return min(timeit.repeat(work, number=1, repeat=repeat))
 
 
 def megabytes(work: Callable[[], object]) -> float:
@@ -47,8 +53,9 @@ def grid_search(inputs: Matrix, target: Vector) -> None:
 
 
 def himalaya(inputs: Matrix, target: Vector) -> None:
-    for gamma in GRID["gamma"]:
-        KernelRidgeCV(GRID["alpha"], "rbf", {"gamma": gamma}, cv=5).fit(inputs, target)
+    with threadpool_limits(1):  # with more, numpy's and scipy's BLAS threads fight, and it is slower
+        for gamma in GRID["gamma"]:
+            KernelRidgeCV(GRID["alpha"], "rbf", {"gamma": gamma}, cv=5).fit(inputs, target)
 
 
 def main() -> None:

@@ -12,8 +12,7 @@ from pathlib import Path
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.metrics import root_mean_squared_error
 
-from benchmarks.fit import megabytes, read_table
-from benchmarks.honesty_cost import seconds
+from benchmarks.fit import megabytes, read_table, seconds
 from softassay_models import AMLSENRegressor
 
 
