@@ -106,8 +106,13 @@ def same_unit(units: Indices) -> Mask | None:
 def learn(terms: Terms, target: Vector, units: Indices) -> Hyperparameters:
     """Return the most probable parameters for a target of about unit variance."""
     posterior = Posterior(terms, target, units)
-    options = {"maxfun": _STEPS, "maxiter": _STEPS, "ftol": 1e-4, "gtol": 0.05}
-    found = minimize(posterior.cost, np.zeros(posterior.size), jac=True, method="L-BFGS-B", options=options)
+    found = minimize(
+        posterior.cost,
+        np.zeros(posterior.size),
+        jac=True,
+        method="L-BFGS-B",
+        options={"maxfun": _STEPS, "maxiter": _STEPS, "ftol": 1e-4, "gtol": 0.05},
+    )
     return posterior.best or posterior.parameters(found.x)
 
 
@@ -125,7 +130,14 @@ class Posterior:
         self._mean = np.log(
             [0.2, 0.05, 1.0, *[0.4 / curved_inputs] * len(widths), *[0.4 / linear_inputs] * len(slopes)]
         )
-        levels = [([0], 3.0), ([1], 3.0), ([2], 1.5), (widths, 1.5), (slopes, 2.0)]
+        noise, shared, amplitude = np.arange(3)[:, None]
+        levels: list[tuple[Indices, float]] = [
+            (noise, 3.0),
+            (shared, 3.0),
+            (amplitude, 1.5),
+            (widths, 1.5),
+            (slopes, 2.0),
+        ]
         links = [
             (slots, np.full(len(slots), at), _LEVEL_STEP * spread)
             for at, (slots, spread) in enumerate(levels)

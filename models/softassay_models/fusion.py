@@ -19,4 +19,4 @@ def precisions(errors: Matrix) -> Vector:
 def inverse_variance_weights(errors: Matrix) -> Vector:
     """Return weights that sum to 1, in proportion to 1/σ² of each column of errors (Eq. 12, 17)."""
     shares = precisions(errors)
-    return shares / shares.sum()
+    return np.asarray(shares / shares.sum())

@@ -61,8 +61,7 @@ def triangular_inverse(upper: Matrix) -> Matrix:
 def times_triangular(rows: Matrix, upper: Matrix) -> Matrix:
     """Overwrite `rows` with `rows @ upper`, in half the operations of a general product."""
     size = len(upper)
-    arguments = (b"L", b"L", b"N", b"N", size, len(rows), np.ones(1), upper, size, rows, size)
-    _routine("dtrmm")(*map(_reference, arguments))
+    _run("dtrmm", b"L", b"L", b"N", b"N", size, len(rows), np.ones(1), upper, size, rows, size)
     return rows
 
 
@@ -77,12 +76,16 @@ def tridiagonalise(matrix: Matrix) -> tuple[Vector, Vector]:
 
 
 def _call(name: str, *arguments: bytes | int | NDArray[Any]) -> int:
-    """Call a routine with every argument by reference, and return its status."""
-    status = ctypes.c_int()
-    _routine(name)(*map(_reference, arguments), ctypes.byref(status))
-    if status.value < 0:
-        raise ValueError(f"{name} refused its argument {-status.value}")
-    return status.value
+    """Run a routine that reports a status, and return it."""
+    status = np.zeros(1, np.intc)
+    _run(name, *arguments, status)
+    if status[0] < 0:
+        raise ValueError(f"{name} refused its argument {-status[0]}")
+    return int(status[0])
+
+
+def _run(name: str, *arguments: bytes | int | NDArray[Any]) -> None:
+    _routine(name)(*map(_reference, arguments))
 
 
 def _reference(argument: bytes | int | NDArray[Any]) -> object:
@@ -92,7 +95,7 @@ def _reference(argument: bytes | int | NDArray[Any]) -> object:
         return argument
     if argument.dtype not in (np.float64, np.intc):
         raise TypeError(f"LAPACK cannot take {argument.dtype}")
-    return ctypes.byref(ctypes.c_char.from_buffer(argument))  # refuses what is not contiguous and writable
+    return ctypes.byref(ctypes.c_char.from_buffer(argument.data))  # only if contiguous and writable
 
 
 @cache

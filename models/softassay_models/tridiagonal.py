@@ -40,7 +40,7 @@ class Tridiagonal:
         """Return (K + μI)⁻¹ right, one column for each ridge."""
         rotated = self.rotation @ right
         solved = [dpttrs(*factors, rotated)[0] for factors in zip(self.pivots, self.links, strict=True)]
-        return (np.array(solved) @ self.rotation).T
+        return np.asarray(np.array(solved) @ self.rotation).T
 
     def diagonal(self) -> Matrix:
         """Return the diagonal of (K + μI)⁻¹, one column for each ridge."""

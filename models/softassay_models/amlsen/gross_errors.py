@@ -21,10 +21,10 @@ def suspect(target: Vector) -> Mask:
     if low >= 0:
         shift = 0.01 * high
         upper = max(upper, (median + shift) * ((high + shift) / (low + shift)) ** _FENCE - shift)
-    return (target < lower) | (target > upper)
+    return np.asarray((target < lower) | (target > upper))
 
 
 def unexplained(target: Vector, estimates: Matrix) -> Mask:
     """Mark the suspect targets to which no column of held-out estimates comes even halfway."""
     closest = np.abs(target[:, None] - estimates).min(axis=1)
-    return suspect(target) & (closest > np.abs(target - np.median(target)) / 2)
+    return np.asarray(suspect(target) & (closest > np.abs(target - np.median(target)) / 2))

@@ -87,7 +87,8 @@ def _first_layer(
     scored = ~unexplained(truth, np.hstack([_estimates(fits, each_penalty) for fits in kernels]))
 
     def errors(fits: list[FoldFit], mixtures: Matrix) -> Matrix:
-        return (truth[:, None] - _estimates(fits, mixtures).clip(min=floor))[scored] / unit
+        estimates = np.maximum(_estimates(fits, mixtures), -np.inf if floor is None else floor)
+        return np.asarray((truth[:, None] - estimates)[scored] / unit)
 
     def fused(fits: list[FoldFit]) -> SubModel:
         model = fuse_penalties(errors(fits, each_penalty))
