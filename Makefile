@@ -1,6 +1,9 @@
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
+# Tests run side by side, so each keeps to one thread; a file's tests share their servers.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -rsfE
+PARALLEL := -n auto --maxprocesses 4 --dist loadfile
 
 .PHONY: run test test-postgres test-slow lint pins bench-setup
 
@@ -8,15 +11,17 @@ run: .venv/.installed-plant
 	$(BIN)/softassay demo --port $(PORT)
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 4 -q -rs
+	$(PYTEST) $(PARALLEL)
 
 # POSTGRES_URL names a server on which the tests may create and drop databases of their own.
+# Reading files and aligning them use no database.
 test-postgres: .venv/.installed-dev
 	@test -n "$(POSTGRES_URL)" || { echo "Usage: make $@ POSTGRES_URL=postgresql://user@127.0.0.1/postgres"; exit 2; }
-	SOFTASSAY_TEST_POSTGRES_URL="$(POSTGRES_URL)" $(BIN)/pytest -n auto --maxprocesses 4 -q -rs tests/service
+	SOFTASSAY_TEST_POSTGRES_URL="$(POSTGRES_URL)" $(PYTEST) $(PARALLEL) tests/service \
+		--ignore tests/service/tables --ignore tests/service/samples
 
 test-slow: .venv/.installed-dev
-	SOFTASSAY_TEST_POSTGRES_URL="$(POSTGRES_URL)" $(BIN)/pytest -q -rs -m slow
+	SOFTASSAY_TEST_POSTGRES_URL="$(POSTGRES_URL)" $(PYTEST) -m slow
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

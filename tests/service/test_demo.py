@@ -2,6 +2,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 
 import orjson
 import pytest
@@ -9,12 +10,14 @@ import pytest
 from tests.service.harness import Service, command, free_port, fresh_database
 from tests.service.plant_data import body_of
 
+CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     with fresh_database(folder) as url:
-        service = Service(folder, url, verb="demo")
+        service = Service(folder, url, verb="demo", max_queued_jobs=8)
         try:
             yield service.wait_until_up()
         finally:
@@ -85,3 +88,26 @@ def test_it_refuses_a_database_with_real_models(service, name):
     result = command("demo", "--port", free_port(), database_url=service.database_url)
     assert result.returncode == 1
     assert "not the demo's" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("phases", "examples"),
+    [("fuzzing", 3), pytest.param("examples,coverage,fuzzing", 50, marks=pytest.mark.slow)],
+)
+def test_no_request_gives_a_server_error_or_an_undocumented_answer(demo, tmp_path, phases, examples):
+    """schemathesis over the whole OpenAPI document. It changes the demo, so it comes last."""
+    # Waiting is the caller's choice, and retiring the demo's sensor would leave little else to try.
+    (tmp_path / "schemathesis.toml").write_text(
+        '[parameters]\n"query.wait" = 0\n\n'
+        '[[operations]]\ninclude-method = "DELETE"\ninclude-path = "/models/{name}/active"\n'
+        'parameters = { name = "other" }\n'
+    )
+    options = ["--checks", CHECKS, "--phases", phases, "--max-examples", str(examples), "--seed", "1"]
+    result = subprocess.run(
+        [sys.executable, "-m", "schemathesis.cli", "run", f"{demo.url}/openapi.json", *options,
+         "--request-timeout", "100", "--suppress-health-check", "all", "--warnings", "off"],
+        cwd=tmp_path, capture_output=True, encoding="utf-8",
+    )  # fmt: skip
+    print(result.stdout[-700:])
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "generated" in result.stdout
