@@ -91,6 +91,11 @@ def main() -> None:
         batches = {name: peer.call(rows) for name, peer in others.items()}
         batches["POST /predict, default"] = replace(ours, body={"model": "default", "rows": named})
 
+        tensor = peers.as_tensor(rows)
+        batches["/v2 infer, default"] = replace(
+            ours, url=f"{service.url}/v2/models/default/versions/1/infer", body=tensor
+        )
+
         time.sleep(8)
         processes = {name: peer.process for name, peer in others.items()} | {"softassay": service.process}
         print("Idle memory, MB:", {name: round(megabytes(process)) for name, process in processes.items()})

@@ -84,12 +84,14 @@ def _mlserver(
     (folder / "settings.json").write_text(json.dumps(settings))
     (folder / "model-settings.json").write_text(json.dumps(model))
 
-    def call(rows: Rows) -> Call:
-        data = [cell for row in rows for cell in row]
-        tensor = {"name": "x", "datatype": "FP64", "shape": [len(rows), len(rows[0])], "data": data}
-        return Call(f"http://127.0.0.1:{port}/v2/models/m/infer", {"inputs": [tensor]})
+    url = f"http://127.0.0.1:{port}/v2/models/m/infer"
+    return [str(programs / "mlserver"), "start", "."], lambda rows: Call(url, as_tensor(rows))
 
-    return [str(programs / "mlserver"), "start", "."], call
+
+def as_tensor(rows: Rows) -> object:
+    """Return the Open Inference Protocol's request for these rows."""
+    data = [cell for row in rows for cell in row]
+    return {"inputs": [{"name": "x", "datatype": "FP64", "shape": [len(rows), len(rows[0])], "data": data}]}
 
 
 def _scripted(name: str, programs: Path, port: int, folder: Path) -> tuple[list[str], Callable[[Rows], Call]]:

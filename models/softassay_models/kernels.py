@@ -41,7 +41,7 @@ def inverse_multiquadric(rows: Matrix, centres: Matrix) -> Matrix:
     table = distance_table(centres)
     table[-1] += 1.0
     kernel = lift(rows) @ table
-    return np.reciprocal(np.sqrt(kernel, out=kernel), out=kernel)
+    return np.divide(1.0, np.sqrt(kernel, out=kernel), out=kernel)
 
 
 def in_batches(estimate: Callable[[Matrix], Vector], rows: Matrix, cells_per_row: int) -> Vector:

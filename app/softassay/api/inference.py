@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from importlib.metadata import version as package_version
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -29,6 +29,7 @@ from softassay.errors import InvalidInputError, TooLargeError
 from softassay.serving.estimate import Estimate
 from softassay.serving.live import Reading
 from softassay.serving.served import Served
+from softassay.serving.stateless import in_slices
 
 router = APIRouter(prefix="/v2", tags=["open inference protocol"])
 
@@ -156,26 +157,25 @@ async def _infer(app: Services, name: str, number: int | None, request: Request)
     check_batch(app, served, layout.count, parameters.role)
 
     def answer(served: Served, estimates: list[Estimate]) -> Response:
-        response = respond(asked, name, served.version.version, _outputs(served, estimates))
-        metrics.count(estimates)
-        return response
-
-    def estimate() -> Response:
-        values, bias = layout.values(served), app.live.bias(served)
-        return answer(served, served.estimates(values, datetime.now(UTC), None, bias) if len(values) else [])
+        return respond(asked, name, served.version.version, _outputs(served, estimates))
 
     if parameters.role != "reading":
         if not asked.inputs:
             raise InvalidInputError(
                 '`inputs` is empty. For the live estimate, add the parameter "as": "reading".'
             )
-        return estimate() if layout.count <= _MOST_INLINE_ROWS else await asyncio.to_thread(estimate)
+        if layout.count <= _MOST_INLINE_ROWS:
+            return answer(served, app.stateless.many(served, layout.values(served)) if layout.count else [])
+        values = await asyncio.to_thread(layout.values, served)
+        parts = await in_slices(layout.count, lambda part: app.stateless.many(served, values[part]))
+        return await asyncio.to_thread(answer, served, list(chain.from_iterable(parts)))
     if number is not None or layout.count > 1:
         raise InvalidInputError(
             "A reading is one row, and takes no version. POST /readings stores many at once."
         )
     await app.live.record([Reading(row) for row in layout.rows()])
     live = await app.live.current(name)
+    metrics.count([live])
     return answer(await app.sensors.get(name, live.version), [live])
 
 
@@ -201,7 +201,10 @@ def _outputs(served: Served, estimates: Sequence[Estimate]) -> list[tuple[Tensor
     return [
         *outputs,
         (_spec("quality", True), [each.quality for each in estimates]),
-        (_spec("reasons", True), [orjson.dumps(each.reasons).decode() for each in estimates]),
+        (
+            _spec("reasons", True),
+            [orjson.dumps(each.reasons).decode() if each.reasons else "[]" for each in estimates],
+        ),
     ]
 
 

@@ -1,9 +1,5 @@
 """POST /predict."""
 
-import asyncio
-import os
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, Self
@@ -22,13 +18,11 @@ from softassay.serving.estimate import Estimate
 from softassay.serving.inputs import Value
 from softassay.serving.live import Reading
 from softassay.serving.served import Served
-from softassay.serving.stateless import Row
+from softassay.serving.stateless import in_slices
 
 router = APIRouter(tags=["estimates"], route_class=DirectRoute)
 
 MOST_EXPLAINED_ROWS = 1000
-_SLICE_ROWS = 1000
-_THREADS = ThreadPoolExecutor(min(max(os.cpu_count() or 1, 2), 4), thread_name_prefix="batch")
 
 
 class PredictRequest(BaseModel, extra="forbid"):
@@ -90,11 +84,18 @@ async def predict(request: Request) -> Response:
         return json_response(estimate)
     rows = [asked.inputs or {}] if asked.rows is None else asked.rows
     check_batch(services, served, len(rows), asked.role)
-    if asked.rows is not None:
-        return await _batch(services, served, rows, asked.contributions)
-    if asked.contributions:
-        return json_response((await asyncio.to_thread(services.stateless.many, served, rows, True))[0])
-    return json_response(await services.stateless.one(served, rows[0]))
+    if asked.rows is None and not asked.contributions:
+        return json_response(await services.stateless.one(served, rows[0]))
+    if asked.contributions and len(rows) > MOST_EXPLAINED_ROWS:
+        raise TooLargeError(f"Contributions are given for at most {MOST_EXPLAINED_ROWS:,} rows at a time.")
+
+    def answer(part: slice) -> bytes:
+        return as_json(services.stateless.many(served, served.reader.read(rows[part]), asked.contributions))[
+            1:-1
+        ]
+
+    items = b",".join(await in_slices(len(rows), answer))
+    return JsonResponse(items if asked.rows is None else b'{"predictions":[%b]}' % items)
 
 
 def check_batch(services: Services, served: Served, rows: int, role: str | None) -> None:
@@ -106,15 +107,3 @@ def check_batch(services: Services, served: Served, rows: int, role: str | None)
             f"Model {served.version.name!r} was trained on {format_duration(window.length)} means, so say "
             'what these inputs are: add "as": "reading" for present values, or "as": "sample" for means.'
         )
-
-
-async def _batch(services: Services, served: Served, rows: Sequence[Row], explain: bool) -> Response:
-    """Work on slices in a few threads: numpy lets them overlap, and polls get in between."""
-    if explain and len(rows) > MOST_EXPLAINED_ROWS:
-        raise TooLargeError(f"Contributions are given for at most {MOST_EXPLAINED_ROWS:,} rows at a time.")
-
-    def answer(start: int) -> bytes:
-        return as_json(services.stateless.many(served, rows[start : start + _SLICE_ROWS], explain))[1:-1]
-
-    slices = [asyncio.wrap_future(_THREADS.submit(answer, at)) for at in range(0, len(rows), _SLICE_ROWS)]
-    return JsonResponse(b'{"predictions":[%b]}' % b",".join(await asyncio.gather(*slices)))

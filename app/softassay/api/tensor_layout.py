@@ -1,17 +1,12 @@
 """Input tensors as rows of named tags."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
-
-import numpy as np
 
 from softassay.api.tensors import InputTensor
 from softassay.errors import InvalidInputError
 from softassay.serving.inputs import Value
 from softassay.serving.served import Served
 from softassay_models.arrays import Matrix
-
-_ROWS_A_PART = 256
 
 
 class Layout:
@@ -35,20 +30,20 @@ class Layout:
         if len(set(self.tags)) < len(self.tags):
             raise InvalidInputError("A tag is named twice. Send each tag once.")
 
+    def columns(self) -> dict[str, Sequence[Value]]:
+        """Return each tag's values."""
+        if not self._is_matrix:
+            return {each.name: each.cells() for each in self._inputs}
+        cells = self._inputs[0].cells()
+        return {tag: cells[at :: len(self.tags)] for at, tag in enumerate(self.tags)}
+
     def rows(self) -> Iterator[Mapping[str, Value]]:
         """Return each row's values by tag."""
-        width = len(self.tags)
-        if self._is_matrix:
-            cells = self._inputs[0].cells()
-            columns = [cells[at::width] for at in range(width)]
-        else:
-            columns = [each.cells() for each in self._inputs]
-        return (dict(zip(self.tags, row, strict=True)) for row in zip(*columns, strict=True))
+        return (dict(zip(self.tags, row, strict=True)) for row in zip(*self.columns().values(), strict=True))
 
     def values(self, served: Served) -> Matrix:
-        """Return the model's inputs. Rows are named a part at a time, as names take more room than data."""
-        rows, starts = self.rows(), range(0, max(self.count, 1), _ROWS_A_PART)
-        return np.vstack([served.reader.read(list(islice(rows, _ROWS_A_PART))) for _ in starts])
+        """Return the model's inputs."""
+        return served.reader.read_columns(self.columns(), self.count)
 
 
 def _matrix_tags(served: Served, named: list[str] | str | None, pinned: bool) -> list[str]:

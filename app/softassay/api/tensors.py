@@ -59,17 +59,14 @@ class InputTensor(BaseModel):
         return cells
 
     def _from_json(self) -> list[Value]:
-        cells: list[Value] = []
-        for each in self.data or ():
-            if not isinstance(each, list):
-                cells.append(each)
-            elif [len(each)] == self.shape[1:]:
-                cells += each
-            else:
-                raise InvalidInputError(
-                    f"Input {self.name!r} has a row that does not fit its shape {self.shape}."
-                )
-        return cells
+        data: list[Any] = self.data or []
+        if not data or not isinstance(data[0], list):
+            return data
+        if any([len(row)] != self.shape[1:] for row in data):
+            raise InvalidInputError(
+                f"Input {self.name!r} has a row that does not fit its shape {self.shape}."
+            )
+        return [cell for row in data for cell in row]
 
     def _from_binary(self, data: memoryview, count: int) -> list[Value]:
         try:

@@ -102,6 +102,8 @@ def application(settings: Settings | None = None, companions: Sequence[Companion
         async with accompanied(services, companions):
             # The imported modules live for ever; passing over them keeps collections short.
             gc.freeze()
+            # A batch makes tens of thousands of objects that need no collector.
+            gc.set_threshold(50_000)
             yield
         if alone:
             services.children.close()

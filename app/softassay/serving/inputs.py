@@ -29,15 +29,26 @@ class InputReader:
 
     def read(self, rows: Sequence[Mapping[str, Value]]) -> Matrix:
         """Return rows × tags, with NaN for a gap and a category's position or `UNSEEN`."""
+        return self._numbers(list(chain.from_iterable(map(row.get, self._names) for row in rows)))
+
+    def read_columns(self, columns: Mapping[str, Sequence[Value]], rows: int) -> Matrix:
+        """Return the same from each tag's values."""
         width = len(self._names)
-        cells = list(chain.from_iterable(map(row.get, self._names) for row in rows))
+        cells: list[Value] = [None] * (rows * width)
+        for at, name in enumerate(self._names):
+            if name in columns:
+                cells[at::width] = columns[name]
+        return self._numbers(cells)
+
+    def _numbers(self, cells: list[Value]) -> Matrix:
+        width = len(self._names)
         for column, positions in self._categories.items():
             cells[column::width] = [_position(positions, cell) for cell in cells[column::width]]
         try:
             values = np.fromiter(cells, np.float64, len(cells))
         except ValueError:
             values = np.fromiter(map(as_number, cells), np.float64, len(cells))
-        return values.reshape(len(rows), width)
+        return values.reshape(-1, width)
 
 
 def as_number(value: Value) -> float:

@@ -1,14 +1,28 @@
 """Estimates for samples: inputs that are like a training row, and are not stored."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+import os
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from typing import TypeVar
 
 from softassay.serving.estimate import Estimate
 from softassay.serving.inputs import Value
 from softassay.serving.served import Served
+from softassay_models.arrays import Matrix
 
 Row = Mapping[str, Value]
+T = TypeVar("T")
+
+_SLICE_ROWS = 1000
+_THREADS = ThreadPoolExecutor(min(max(os.cpu_count() or 1, 2), 4), thread_name_prefix="batch")
+
+
+async def in_slices(rows: int, work: Callable[[slice], T]) -> list[T]:
+    """Work on a batch in a few threads: numpy lets the slices overlap, and polls get in between."""
+    slices = (slice(at, at + _SLICE_ROWS) for at in range(0, rows, _SLICE_ROWS))
+    return await asyncio.gather(*(asyncio.wrap_future(_THREADS.submit(work, each)) for each in slices))
 
 
 class Stateless:
@@ -18,9 +32,8 @@ class Stateless:
         self._bias, self._observe = bias, observe
         self._waiting: dict[Served, list[tuple[Row, asyncio.Future[Estimate]]]] = {}
 
-    def many(self, served: Served, rows: Sequence[Row], explain: bool = False) -> list[Estimate]:
-        """Estimate each row. Any thread may call this."""
-        values = served.reader.read(rows)
+    def many(self, served: Served, values: Matrix, explain: bool = False) -> list[Estimate]:
+        """Estimate rows × tags. Any thread may call this."""
         estimates = served.estimates(values, datetime.now(UTC), None, self._bias(served), explain)
         self._observe(estimates)
         return estimates
@@ -42,7 +55,7 @@ class Stateless:
     def _answer(self, served: Served) -> None:
         waiting = [(row, future) for row, future in self._waiting.pop(served) if not future.cancelled()]
         try:
-            estimates = self.many(served, [row for row, _ in waiting]) if waiting else []
+            estimates = self.many(served, served.reader.read([row for row, _ in waiting])) if waiting else []
         except Exception as error:
             for _, future in waiting:
                 future.set_exception(error)

@@ -59,7 +59,7 @@ def test_a_frozen_worker_that_wakes_changes_nothing(cluster, name):
         reaches(cluster.clients[1], job, "succeeded")
         before = stored(cluster, job)
     finally:
-        for process in frozen:
+        for process in reversed(frozen):  # the worker ends its child as soon as it wakes
             process.resume()
     wait_for(lambda: f'"fit ended","job":"{before[0].id}"' in worker.output)
     assert before[0].starts == 2
