@@ -66,8 +66,8 @@ class Fitted:
     artifact: bytes
 
 
-class Version(Outcome, frozen=True):
-    """One fitted model, or the fit that is to make it."""
+class _Heading(BaseModel, frozen=True):
+    """What a version is. As its last base, these fields come first in its JSON."""
 
     name: str
     version: int
@@ -83,6 +83,11 @@ class Version(Outcome, frozen=True):
     target: str
     unit: str | None
     limit: float | None
+
+
+class Version(Outcome, _Heading, frozen=True):
+    """One fitted model, or the fit that is to make it."""
+
     recipe: Recipe
 
 
