@@ -83,6 +83,7 @@ def test_a_fit_that_always_crashes_fails_alone(cluster, name):
     reaches(client, neighbour, "succeeded")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="It sets another process's memory limit")
 def test_a_fit_that_exhausts_memory_fails_alone(start_service):
     service = start_service()

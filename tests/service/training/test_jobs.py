@@ -50,6 +50,7 @@ def test_a_separate_worker_runs_the_queue_but_not_what_was_cancelled(start_servi
     assert client.delete(wanted).status_code == 409
 
 
+@pytest.mark.slow
 def test_a_fit_that_the_queue_gave_up_fails_and_the_next_version_serves(
     start_service, start_worker, database
 ):
@@ -110,6 +111,7 @@ def test_a_version_that_cannot_load_leaves_the_old_one_serving(start_service, da
     assert (predict(client, "m")["version"], predict(client, "m")["quality"]) == (1, "good")
 
 
+@pytest.mark.slow
 def test_a_damaged_version_does_not_keep_the_service_or_other_models_from_starting(start_service, database):
     service = start_service()
     for name in ("a", "b"):
