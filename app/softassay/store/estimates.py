@@ -39,7 +39,8 @@ class Entry:
     @property
     def state(self) -> tuple[object, ...]:
         """What must change for the entry to be more than a detail."""
-        return self.version, self.quality, self.bias, self.label, set(self.reasons or ())
+        bias = None if self.value == 0 else self.bias  # at the floor it moves with every reading
+        return self.version, self.quality, bias, self.label, set(self.reasons or ())
 
 
 class LoggedReason(BaseModel, frozen=True):

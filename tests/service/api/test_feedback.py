@@ -24,6 +24,20 @@ def test_an_assay_stands_beside_what_was_published(client):
     assert (assay["estimate"]["basis"], assay["covered"]) == ("published_mean", False)
 
 
+def test_a_bias_that_the_floor_cuts_short_is_logged_as_what_it_took_away(client):
+    plant = Plant(client)
+    plant.send(range(-90, 0))
+    plain = plant.live()["value"]
+    body_of(client.put(f"/models/{plant.name}/bias", json={"gain": 1, "bound": 100}))
+    aligned = body_of(client.get(f"/datasets/{plant.dataset}/rows?limit=100"))["rows"]
+    dirty = max(aligned, key=lambda row: row["dxn"])
+    post_assay(client, plant.name, 0, 0.0, inputs=dirty)
+    assert body_of(client.get(f"/models/{plant.name}/feedback"))["bias"]["value"] < -plain
+    assert plant.live()["value"] == 0
+    logged = body_of(client.get(f"/models/{plant.name}/estimates"))["items"][-1]
+    assert (logged["value"], logged["bias"]) == (0, pytest.approx(-plain))
+
+
 def test_the_bias_is_off_by_default_bounded_applied_once_reversible_and_stays_with_its_version(client, name):
     fit(client, name)
     plain, path = predict(client, name)["value"], f"/models/{name}"

@@ -39,6 +39,7 @@ class _Answer:
     recent: Recent
     revision: int
     bias: float
+    added: float
     made: float
     newest: float
     asked: bool = False
@@ -256,10 +257,11 @@ class Live:
                 return None
             now, recent, bias = time.time(), self._recent, self.bias(served)
             if (answer := self._standing(served)) is None:
-                answer = _Answer(
-                    watch.estimate(now, bias), served, recent, recent.revision, bias, now, watch.newest()
-                )
+                estimate = watch.estimate(now, bias)
+                # Where the floor at zero cut a negative bias short, it only took away the model's own value.
+                added = -float(watch.estimate(now).value or 0) if bias < 0 and estimate.value == 0 else bias
+                answer = _Answer(estimate, served, recent, recent.revision, bias, added, now, watch.newest())
                 self._answers[served.version.name] = answer
-            self._publications.note(answer.estimate, bias, now, asked)
+            self._publications.note(answer.estimate, answer.added, now, asked)
             answer.asked |= asked
             return watch.estimate(now, bias, explain=True) if explain else answer.estimate
