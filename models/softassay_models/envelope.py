@@ -138,7 +138,9 @@ class Envelope:
         mean, gain, axes, pulls, offsets = self._form
         scores = (inputs - mean) * gain
         along = scores.dot(axes)
-        nearest = np.minimum.reduce(scores.dot(pulls) + offsets, axis=1)
+        reaches = scores.dot(pulls)
+        reaches += offsets
+        nearest = np.minimum.reduce(reaches, axis=1)
         distance: Vector = np.abs(np.vecdot(scores, scores) - np.vecdot(along, along) + nearest)
         return distance
 

@@ -8,7 +8,7 @@ from softassay_models.arrays import Matrix, Vector
 
 # exp(-60) adds nothing to a sum of ones, and far smaller values slow the arithmetic down.
 LEAST_EXPONENT = -60.0
-_CELLS_AT_ONCE = 1 << 16
+_CELLS_AT_ONCE = 1 << 18
 
 
 def squared_distances(rows: Matrix, centres: Matrix) -> Matrix:

@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 M = TypeVar("M", bound=BaseModel)
 T = TypeVar("T")
 
-_MOST_INLINE_BYTES = 2**15
+MOST_INLINE_BYTES = 2**15
 
 
 class DirectRoute(APIRoute):
@@ -50,7 +50,7 @@ async def parsed(request: Request, read: Callable[[bytes], T]) -> T:
         chunks.append(message.get("body", b""))
         more = message.get("more_body", False)
     body = b"".join(chunks)
-    return read(body) if len(body) <= _MOST_INLINE_BYTES else await asyncio.to_thread(read, body)
+    return read(body) if len(body) <= MOST_INLINE_BYTES else await asyncio.to_thread(read, body)
 
 
 class JsonResponse(Response):

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial, reduce
 from importlib.metadata import version as package_version
-from itertools import chain
+from operator import attrgetter, iadd
 from typing import Any
 
 import orjson
@@ -26,7 +27,8 @@ from softassay.api.tensors import (
     respond,
 )
 from softassay.errors import InvalidInputError, TooLargeError
-from softassay.serving.estimate import Estimate
+from softassay.serving.estimate import Estimates
+from softassay.serving.inputs import Value
 from softassay.serving.live import Reading
 from softassay.serving.served import Served
 from softassay.serving.stateless import in_slices
@@ -156,8 +158,13 @@ async def _infer(app: Services, name: str, number: int | None, request: Request)
         )
     check_batch(app, served, layout.count, parameters.role)
 
-    def answer(served: Served, estimates: list[Estimate]) -> Response:
-        return respond(asked, name, served.version.version, _outputs(served, estimates))
+    def answer(served: Served, parts: list[Estimates]) -> Response:
+        return respond(asked, name, served.version.version, _outputs(served, parts))
+
+    def estimate(cells: list[Value], part: slice) -> Estimates:
+        width = len(layout.tags)
+        some = cells[part.start * width : part.stop * width]
+        return app.stateless.many(served, served.reader.read_table(layout.tags, some))
 
     if parameters.role != "reading":
         if not asked.inputs:
@@ -165,45 +172,45 @@ async def _infer(app: Services, name: str, number: int | None, request: Request)
                 '`inputs` is empty. For the live estimate, add the parameter "as": "reading".'
             )
         if layout.count <= _MOST_INLINE_ROWS:
-            return answer(served, app.stateless.many(served, layout.values(served)) if layout.count else [])
-        values = await asyncio.to_thread(layout.values, served)
-        parts = await in_slices(layout.count, lambda part: app.stateless.many(served, values[part]))
-        return await asyncio.to_thread(answer, served, list(chain.from_iterable(parts)))
+            return answer(served, [estimate(layout.cells(), slice(0, layout.count))] if layout.count else [])
+        parts = await in_slices(layout.count, partial(estimate, await asyncio.to_thread(layout.cells)))
+        return await asyncio.to_thread(answer, served, parts)
     if number is not None or layout.count > 1:
         raise InvalidInputError(
             "A reading is one row, and takes no version. POST /readings stores many at once."
         )
-    await app.live.record([Reading(row) for row in layout.rows()])
+    if cells := layout.cells():
+        await app.live.record([Reading(dict(zip(layout.tags, cells, strict=True)))])
     live = await app.live.current(name)
-    metrics.count([live])
-    return answer(await app.sensors.get(name, live.version), [live])
+    metrics.count(name, [live.quality])
+    return answer(await app.sensors.get(name, live.version), [Estimates.of(live)])
 
 
 def _spec(name: str, is_text: bool, *width: int) -> TensorSpec:
     return TensorSpec(name=name, datatype="BYTES" if is_text else "FP64", shape=[-1, *width])
 
 
-def _outputs(served: Served, estimates: Sequence[Estimate]) -> list[tuple[TensorSpec, Sequence[Any]]]:
+def _outputs(served: Served, parts: Sequence[Estimates]) -> list[tuple[TensorSpec, Sequence[Any]]]:
+    def column(name: str) -> list[Any]:
+        return reduce(iadd, map(attrgetter(name), parts), [])
+
     outputs: list[tuple[TensorSpec, Sequence[Any]]]
     if labels := [str(label) for label in served.sensor.labels or ()]:
-        shares = [(each.probabilities or {}).get(label) for each in estimates for label in labels]
+        shares = [(each or {}).get(label) for each in column("probabilities") for label in labels]
         outputs = [
-            (_spec("value", True), ["" if each.value is None else str(each.value) for each in estimates]),
+            (_spec("value", True), ["" if each is None else str(each) for each in column("value")]),
             (_spec("probabilities", False, len(labels)), shares),
         ]
     else:
-        outputs = [
-            (_spec(name, False), [getattr(each, name) for each in estimates])
-            for name in ("value", "lower", "upper")
-        ]
+        outputs = [(_spec(name, False), column(name)) for name in ("value", "lower", "upper")]
     if served.version.limit is not None:
-        outputs.append((_spec("limit_status", True), [each.limit_status for each in estimates]))
+        outputs.append((_spec("limit_status", True), column("limit_status")))
     return [
         *outputs,
-        (_spec("quality", True), [each.quality for each in estimates]),
+        (_spec("quality", True), column("quality")),
         (
             _spec("reasons", True),
-            [orjson.dumps(each.reasons).decode() if each.reasons else "[]" for each in estimates],
+            [orjson.dumps(each).decode() if each else "[]" for each in column("reasons")],
         ),
     ]
 

@@ -88,7 +88,7 @@ async def live_estimate(request: Request) -> Response:
             "To send tag values or choose a version, use POST /predict."
         )
     estimate = await services_of(request).live.current(asked["model"], explain == "true")
-    metrics.count([estimate])
+    metrics.count(estimate.model, [estimate.quality])
     return json_response(estimate)
 
 

@@ -1,7 +1,7 @@
 """Prometheus metrics."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 
 from softassay.api.context import Services
 from softassay.errors import UnavailableError
-from softassay.serving.estimate import Estimate
+from softassay.serving.estimate import Quality
 from softassay.store import jobs
 from softassay.store.records import UNFINISHED
 
@@ -32,11 +32,10 @@ def latency(method: str, route: str, status: int) -> Histogram:
     return _LATENCY.labels(method, route, status)
 
 
-def count(estimates: list[Estimate]) -> None:
-    """Count one model's estimates by their quality."""
-    qualities = [estimate.quality for estimate in estimates]
+def count(model: str, qualities: Sequence[Quality]) -> None:
+    """Count a model's estimates by their quality."""
     for quality in set(qualities):
-        _estimates(estimates[0].model, quality).inc(qualities.count(quality))
+        _estimates(model, quality).inc(qualities.count(quality))
 
 
 def exposition(services: Services) -> bytes:

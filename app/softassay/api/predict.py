@@ -1,21 +1,17 @@
 """POST /predict."""
 
 from dataclasses import dataclass
-from functools import partial
-from typing import Literal, Self
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, Field, model_validator
 
 from softassay.api import metrics
 from softassay.api.context import Services, services_of
-from softassay.api.direct import DirectRoute, JsonResponse, as_json, json_body, json_response, parse, parsed
+from softassay.api.direct import DirectRoute, JsonResponse, as_json, json_body, json_response, parsed
 from softassay.api.examples import DEMO_INPUTS, DEMO_MODEL
-from softassay.api.fields import MAX_NUMBER
+from softassay.api.predict_request import Batch, PredictRequest
 from softassay.errors import InvalidInputError, TooLargeError
 from softassay.samples.durations import format_duration
 from softassay.serving.estimate import Estimate
-from softassay.serving.inputs import Value
 from softassay.serving.live import Reading
 from softassay.serving.served import Served
 from softassay.serving.stateless import in_slices
@@ -23,33 +19,6 @@ from softassay.serving.stateless import in_slices
 router = APIRouter(tags=["estimates"], route_class=DirectRoute)
 
 MOST_EXPLAINED_ROWS = 1000
-
-
-class PredictRequest(BaseModel, extra="forbid"):
-    """One set of tag values, or many."""
-
-    model: str
-    inputs: dict[str, Value] | None = Field(None, description="Values by tag name. Extra tags are ignored.")
-    rows: list[dict[str, Value]] | None = Field(
-        None, description="Many sets of values, in place of `inputs`."
-    )
-    version: int | None = Field(None, ge=1, le=MAX_NUMBER, description="By default the active version.")
-    role: Literal["sample", "reading"] | None = Field(
-        None,
-        alias="as",
-        description="`sample`: the inputs are like a training row, and nothing is stored. `reading`: store "
-        "them as the tags' present values and answer with the live estimate. A model that was trained on "
-        "window means needs one or the other.",
-    )
-    contributions: bool = Field(False, description="Also say how far each tag moves the estimate.")
-
-    @model_validator(mode="after")
-    def _one_shape(self) -> Self:
-        if (self.inputs is None) == (self.rows is None):
-            raise ValueError("Send either `inputs` (one set of values) or `rows` (many)")
-        if self.role == "reading" and (self.rows is not None or self.version is not None):
-            raise ValueError("A reading takes `inputs` and no `version`; POST /readings stores many at once")
-        return self
 
 
 @dataclass(frozen=True)
@@ -75,26 +44,25 @@ class Predictions:
 )
 async def predict(request: Request) -> Response:
     """Estimate from tag values. A sick sensor lowers the estimate's `quality`; it is not an error."""
-    services, asked = services_of(request), await parsed(request, partial(parse, PredictRequest))
+    services, batch = services_of(request), await parsed(request, Batch)
+    asked = batch.asked
     served = await services.sensors.get(asked.model, asked.version)
     if asked.role == "reading":
         await services.live.record([Reading(asked.inputs or {})])
         estimate = await services.live.current(asked.model, asked.contributions)
-        metrics.count([estimate])
+        metrics.count(estimate.model, [estimate.quality])
         return json_response(estimate)
-    rows = [asked.inputs or {}] if asked.rows is None else asked.rows
-    check_batch(services, served, len(rows), asked.role)
-    if asked.rows is None and not asked.contributions:
-        return json_response(await services.stateless.one(served, rows[0]))
-    if asked.contributions and len(rows) > MOST_EXPLAINED_ROWS:
+    check_batch(services, served, batch.count, asked.role)
+    if asked.inputs is not None and not asked.contributions:
+        return json_response(await services.stateless.one(served, asked.inputs))
+    if asked.contributions and batch.count > MOST_EXPLAINED_ROWS:
         raise TooLargeError(f"Contributions are given for at most {MOST_EXPLAINED_ROWS:,} rows at a time.")
 
     def answer(part: slice) -> bytes:
-        return as_json(services.stateless.many(served, served.reader.read(rows[part]), asked.contributions))[
-            1:-1
-        ]
+        estimates = services.stateless.many(served, batch.values(served.reader, part), asked.contributions)
+        return as_json(estimates.rows())[1:-1]
 
-    items = b",".join(await in_slices(len(rows), answer))
+    items = b",".join(await in_slices(batch.count, answer))
     return JsonResponse(items if asked.rows is None else b'{"predictions":[%b]}' % items)
 
 

@@ -1,12 +1,12 @@
 """Input tensors as rows of named tags."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
+from itertools import chain
 
 from softassay.api.tensors import InputTensor
 from softassay.errors import InvalidInputError
 from softassay.serving.inputs import Value
 from softassay.serving.served import Served
-from softassay_models.arrays import Matrix
 
 
 class Layout:
@@ -18,7 +18,7 @@ class Layout:
         self._inputs, features = inputs, served.version.features
         self._is_matrix = len(inputs) == 1 and (named is not None or inputs[0].name not in features)
         if self._is_matrix:
-            self.tags = _matrix_tags(served, named, pinned)
+            self.tags = tuple(_matrix_tags(served, named, pinned))
             self.count, width = [1, 1, *inputs[0].shape][-2:]
             if width != len(self.tags):
                 raise InvalidInputError(
@@ -26,24 +26,15 @@ class Layout:
                     f"{len(self.tags)} tags. Send the shape [rows, {len(self.tags)}]."
                 )
         else:
-            self.tags, self.count = [each.name for each in inputs], _common_length(inputs)
+            self.tags, self.count = tuple(each.name for each in inputs), _common_length(inputs)
         if len(set(self.tags)) < len(self.tags):
             raise InvalidInputError("A tag is named twice. Send each tag once.")
 
-    def columns(self) -> dict[str, Sequence[Value]]:
-        """Return each tag's values."""
-        if not self._is_matrix:
-            return {each.name: each.cells() for each in self._inputs}
-        cells = self._inputs[0].cells()
-        return {tag: cells[at :: len(self.tags)] for at, tag in enumerate(self.tags)}
-
-    def rows(self) -> Iterator[Mapping[str, Value]]:
-        """Return each row's values by tag."""
-        return (dict(zip(self.tags, row, strict=True)) for row in zip(*self.columns().values(), strict=True))
-
-    def values(self, served: Served) -> Matrix:
-        """Return the model's inputs."""
-        return served.reader.read_columns(self.columns(), self.count)
+    def cells(self) -> list[Value]:
+        """Return the values of `tags`, row after row."""
+        if self._is_matrix:
+            return self._inputs[0].cells()
+        return list(chain.from_iterable(zip(*(each.cells() for each in self._inputs), strict=True)))
 
 
 def _matrix_tags(served: Served, named: list[str] | str | None, pinned: bool) -> list[str]:

@@ -47,7 +47,7 @@ class InputTensor(BaseModel):
     data: list[Value] | list[list[Value]] | None = None
     _binary: memoryview | None = PrivateAttr(None)
 
-    def cells(self) -> Sequence[Value]:
+    def cells(self) -> list[Value]:
         """Return the values, row after row."""
         count = math.prod(self.shape)
         cells = self._from_json() if self._binary is None else self._from_binary(self._binary, count)

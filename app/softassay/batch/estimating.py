@@ -15,7 +15,7 @@ from softassay.batch.writers import CsvWriter, JsonWriter
 from softassay.errors import InvalidInputError
 from softassay.samples.durations import moment
 from softassay.samples.frames import pick
-from softassay.serving.estimate import Estimate
+from softassay.serving.estimate import Estimate, Estimates
 from softassay.serving.inputs import InputReader
 from softassay.serving.sensors import Sensors
 from softassay.serving.served import Served
@@ -32,7 +32,7 @@ from softassay_models.arrays import Matrix
 from softassay_models.samples import Tag
 
 _ROWS_AT_ONCE = 20_000
-Slices = Iterator[tuple[pl.DataFrame, list[Estimate]]]
+Slices = Iterator[tuple[pl.DataFrame, Estimates]]
 
 
 def estimate_file(settings: Settings, order: Order) -> Tally:
@@ -56,7 +56,7 @@ def estimate_file(settings: Settings, order: Order) -> Tally:
             own, slices = pl.LazyFrame(schema={"time": pl.Datetime}), _poll_by_poll(polls)
         writer = JsonWriter(file) if order.as_json else CsvWriter(file, own, served.version)
         for rows, estimates in slices:
-            qualities.update(each.quality for each in estimates)
+            qualities.update(estimates.quality)
             writer.add(rows, estimates)
         writer.finish()
     return Tally(qualities["good"], qualities["uncertain"], qualities["bad"], notes)
@@ -99,7 +99,8 @@ def _row_by_row(served: Served, reading: Reading, bias: float) -> Slices:
 
 def _poll_by_poll(polls: Iterator[tuple[float, Estimate]]) -> Slices:
     while some := list(islice(polls, _ROWS_AT_ONCE)):
-        yield pl.DataFrame({"time": [moment(time) for time, _ in some]}), [estimate for _, estimate in some]
+        times, estimates = zip(*some, strict=True)
+        yield pl.DataFrame({"time": list(map(moment, times))}), Estimates.of(*estimates)
 
 
 def _values(table: Table, tags: Sequence[Tag]) -> Matrix:

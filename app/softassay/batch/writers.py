@@ -6,7 +6,7 @@ from typing import IO
 import orjson
 import polars as pl
 
-from softassay.serving.estimate import Estimate
+from softassay.serving.estimate import Estimates, Reason
 from softassay.store.records import Version
 from softassay.tables.csv_output import write_names, write_rows
 
@@ -18,9 +18,9 @@ class JsonWriter:
         self._file, self._separator = file, b""
         file.write(b'{"predictions":[')
 
-    def add(self, _rows: pl.DataFrame, estimates: Sequence[Estimate]) -> None:
+    def add(self, _rows: pl.DataFrame, estimates: Estimates) -> None:
         """Append estimates."""
-        self._file.write(self._separator + orjson.dumps(estimates, option=orjson.OPT_UTC_Z)[1:-1])
+        self._file.write(self._separator + orjson.dumps(estimates.rows(), option=orjson.OPT_UTC_Z)[1:-1])
         self._separator = b","
 
     def finish(self) -> None:
@@ -34,12 +34,12 @@ class CsvWriter:
     def __init__(self, file: IO[bytes], rows: pl.LazyFrame, version: Version) -> None:
         own = rows.collect_schema().names()
         self._file, self._version = file, version
-        added = list(self._cells([]))
+        added = list(self._cells(Estimates.of()))
         while not set(own).isdisjoint(added):
             added = [f"{version.name}_{name}" for name in added]
         write_names(file, [*own, *added], rows, [*map(str, version.labels or ()), *version.features])
 
-    def add(self, rows: pl.DataFrame, estimates: Sequence[Estimate]) -> None:
+    def add(self, rows: pl.DataFrame, estimates: Estimates) -> None:
         """Append rows. The cells of a bad estimate stay empty."""
         cells = [*rows, *self._cells(estimates).values()]
         write_rows(self._file, pl.DataFrame({str(place): column for place, column in enumerate(cells)}))
@@ -47,23 +47,20 @@ class CsvWriter:
     def finish(self) -> None:
         """A CSV file needs no ending."""
 
-    def _cells(self, estimates: Sequence[Estimate]) -> dict[str, pl.Series]:
+    def _cells(self, estimates: Estimates) -> dict[str, pl.Series]:
         version = self._version
-        cells: dict[str, list[object]] = {"estimate": [each.value for each in estimates]}
+        cells: dict[str, Sequence[object]] = {"estimate": estimates.value}
         if version.labels:
             for label in map(str, version.labels):
-                cells[f"p_{label}"] = [each.probabilities and each.probabilities[label] for each in estimates]
+                cells[f"p_{label}"] = [each and each[label] for each in estimates.probabilities]
         else:
-            cells |= {
-                "lower": [each.lower for each in estimates],
-                "upper": [each.upper for each in estimates],
-            }
+            cells |= {"lower": estimates.lower, "upper": estimates.upper}
         if version.limit is not None:
-            cells["limit_status"] = [each.limit_status for each in estimates]
-        cells |= {"quality": [each.quality for each in estimates], "reasons": list(map(_reasons, estimates))}
+            cells["limit_status"] = estimates.limit_status
+        cells |= {"quality": estimates.quality, "reasons": list(map(_reasons, estimates.reasons))}
         return {name: pl.Series(values) for name, values in cells.items()}
 
 
-def _reasons(estimate: Estimate) -> str | None:
-    parts = (f"{each.code} ({', '.join(each.tags)})" if each.tags else each.code for each in estimate.reasons)
+def _reasons(reasons: Sequence[Reason]) -> str | None:
+    parts = (f"{each.code} ({', '.join(each.tags)})" if each.tags else each.code for each in reasons)
     return "; ".join(parts) or None

@@ -202,7 +202,7 @@ def _compared(connection: sa.Connection, served: Served, result: LabResult) -> A
     published, estimate = against_log(entries, min(start, end - 1), end, window)
     expected = truth(version, value)
     if estimate is None and inputs is not None:
-        estimate = against_estimate(served.estimates(served.reader.read([inputs]), moment(end))[0])
+        estimate = against_estimate(served.estimate(inputs, moment(end)))
         notes.append("Too little was published in this period, so the estimate was made now from its inputs.")
     if inputs is None:
         notes.append("The stored readings do not cover this period. Send `inputs` for retraining to use it.")

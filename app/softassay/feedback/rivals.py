@@ -103,7 +103,7 @@ class _Learner:
         if learned := [row for row in self._rows if row.measured == expected and self._may_be(row, assay)]:
             return (expected, learned[-1].estimate, True) if len(learned) == 1 or learned[0].time else None
         inputs = inputs_for(connection, served, assay)
-        value = served.estimates(served.reader.read([inputs or {}]), assay.end)[0].value
+        value = served.estimate(inputs or {}, assay.end).value
         return None if value is None else (expected, value, False)
 
     def _may_be(self, row: HeldOutRow, assay: Assay) -> bool:

@@ -1,9 +1,9 @@
 """An estimate, and the reasons that lower its quality."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
 from softassay_models.samples import Label
 
@@ -66,6 +66,33 @@ class Estimate:
     contributions: Contributions | None = None
 
 
+class Estimates(NamedTuple):
+    """Many rows' estimates as columns, one for each field of `Estimate`."""
+
+    model: Sequence[str]
+    version: Sequence[int]
+    value: Sequence[float | Label | None]
+    unit: Sequence[str | None]
+    lower: Sequence[float | None]
+    upper: Sequence[float | None]
+    quality: Sequence[Quality]
+    reasons: Sequence[tuple[Reason, ...]]
+    time: Sequence[datetime]
+    limit: Sequence[float | None]
+    limit_status: Sequence[Side | None]
+    probabilities: Sequence[dict[str, float] | None]
+    contributions: Sequence[Contributions | None]
+
+    @classmethod
+    def of(cls, *rows: Estimate) -> Self:
+        """Turn rows into columns."""
+        return cls._make([getattr(row, name) for row in rows] for name in cls._fields)
+
+    def rows(self) -> list[Estimate]:
+        """Turn columns into rows."""
+        return list(map(Estimate, *self))
+
+
 def reason(code: str, tags: Iterable[str] = ()) -> Reason:
     """Build one of `REASONS`."""
     return Reason(code, tuple(tags), REASONS[code][1])
@@ -84,8 +111,10 @@ def side_of(limit: float, lower: float | None, upper: float | None, quality: Qua
     return "below" if quality == "good" and upper is not None and upper <= limit else "cannot_tell"
 
 
-def side_by_probability(over: float, level: float, quality: Quality) -> Side:
+def side_by_probability(over: float | None, level: float, quality: Quality) -> Side:
     """Place a classifier's answer against the limit, if it is at least `level` sure."""
+    if over is None:
+        return "cannot_tell"
     if over >= level:
         return "above"
     return "below" if quality == "good" and 1 - over >= level else "cannot_tell"

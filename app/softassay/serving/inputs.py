@@ -20,7 +20,7 @@ class InputReader:
     """Matches tags by name. Anything but a number in a number tag, such as "I/O Timeout", is a gap."""
 
     def __init__(self, tags: Sequence[Tag]) -> None:
-        self._names = [tag.name for tag in tags]
+        self._names = tuple(tag.name for tag in tags)
         self._categories = {
             column: _positions(tag.categories)
             for column, tag in enumerate(tags)
@@ -31,14 +31,16 @@ class InputReader:
         """Return rows × tags, with NaN for a gap and a category's position or `UNSEEN`."""
         return self._numbers(list(chain.from_iterable(map(row.get, self._names) for row in rows)))
 
-    def read_columns(self, columns: Mapping[str, Sequence[Value]], rows: int) -> Matrix:
-        """Return the same from each tag's values."""
-        width = len(self._names)
-        cells: list[Value] = [None] * (rows * width)
+    def read_table(self, names: tuple[str, ...], cells: list[Value]) -> Matrix:
+        """Return the same from the values of the tags with these names, row after row. It spends `cells`."""
+        if names == self._names:
+            return self._numbers(cells)
+        places, width = {name: at for at, name in enumerate(names)}, len(self._names)
+        own: list[Value] = [None] * (len(cells) // len(names) * width)
         for at, name in enumerate(self._names):
-            if name in columns:
-                cells[at::width] = columns[name]
-        return self._numbers(cells)
+            if name in places:
+                own[at::width] = cells[places[name] :: len(names)]
+        return self._numbers(own)
 
     def _numbers(self, cells: list[Value]) -> Matrix:
         width = len(self._names)

@@ -1,15 +1,17 @@
 """One version, in memory: values in, estimates with their quality out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import datetime
-from itertools import compress
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
+from softassay.serving.doubts import grouped_doubts
 from softassay.serving.estimate import (
     Contributions,
     Estimate,
+    Estimates,
     Quality,
     Reason,
     Side,
@@ -18,18 +20,14 @@ from softassay.serving.estimate import (
     side_by_probability,
     side_of,
 )
-from softassay.serving.inputs import UNSEEN, InputReader
+from softassay.serving.inputs import InputReader, Value
 from softassay.store.records import Limits, ModelSettings, Version
 from softassay_models.arrays import Mask, Matrix
 from softassay_models.runtime import Assessment
 from softassay_models.sensor import Sensor
 
-# Past this share of the model's importance, filling gaps from the other tags is guesswork.
-MOST_LOST = 0.25
-# In multiples of the envelope's own radius.
-MOST_DISTANCE = 10.0
-
-Verdicts = Sequence[tuple[Quality, tuple[Reason, ...]]]
+# Values, lower and upper bounds, and probabilities; None for a column that the model does not give.
+_Figures = tuple[list[Any] | None, ...]
 
 _LARGEST = np.finfo(np.float64).max
 
@@ -42,7 +40,6 @@ class Served:
         self.sensor = sensor
         self.reader = InputReader(sensor.tags)
         self._runtime = sensor.runtime()
-        self._categorical = np.array([tag.categories is not None for tag in sensor.tags])
         limits = [
             settings.tag_limits.get(tag.name, Limits()) if tag.categories is None else Limits(low=0)
             for tag in sensor.tags
@@ -60,29 +57,50 @@ class Served:
         faults: Mapping[str, Mask] | None = None,
         bias: float = 0.0,
         explain: bool = False,
-    ) -> list[Estimate]:
+    ) -> Estimates:
         """Estimate each row of `values`. `faults` marks, by reason, further cells that must not be used."""
         usable = (values >= self.low) & (values <= self.high)
         for cells in (faults or {}).values():
             usable &= ~cells
         complete = np.count_nonzero(usable) == usable.size
         kept = values if complete else np.where(usable, values, np.nan)
-        assessment = self._runtime.assess(kept)
+        found = self._runtime.assess(kept)
 
-        verdicts = [(self._best, self._standing)] * len(values)
-        if not complete or np.count_nonzero(assessment.outside):
-            causes = self._causes(values, usable, faults or {})
-            for row in np.flatnonzero(assessment.outside | ~usable.all(axis=1)).tolist():
-                reasons = (*self._reasons(row, causes, usable, assessment), *self._standing)
-                verdicts[row] = quality_of(reasons), reasons
+        version, count = self.version, len(values)
+        quality, reasons, bad = [self._best] * count, [self._standing] * count, []
+        if not complete or np.count_nonzero(found.outside):
+            for rows, doubts in grouped_doubts(values, usable, faults or {}, found, self.sensor.tags):
+                every = (*doubts, *self._standing)
+                worst = quality_of(every)
+                for row in rows:
+                    quality[row], reasons[row] = worst, every
+                bad += rows if worst == "bad" else []
 
-        if self.sensor.labels:
-            estimates = self._classified(assessment, verdicts, time)
-        else:
-            estimates = self._measured(assessment, verdicts, time, bias)
-        if explain:
-            self._explain(estimates, kept, bias)
-        return estimates
+        nothing: list[Any] = [None] * count
+        figures = self._classified(found) if self.sensor.labels else self._measured(found, bias)
+        value, lower, upper, shares = (nothing if column is None else column for column in figures)
+        contributions = self._contributions(kept, bias) if explain else nothing
+        for row in bad:
+            value[row] = lower[row] = upper[row] = shares[row] = contributions[row] = None
+        return Estimates(
+            [version.name] * count,
+            [version.version] * count,
+            value,
+            [version.unit] * count,
+            lower,
+            upper,
+            quality,
+            reasons,
+            [time] * count,
+            [version.limit] * count,
+            nothing if version.limit is None else self._sides(version.limit, lower, upper, shares, quality),
+            shares,
+            contributions,
+        )
+
+    def estimate(self, inputs: Mapping[str, Value], time: datetime) -> Estimate:
+        """Estimate one set of values, without a bias."""
+        return self.estimates(self.reader.read([inputs]), time).rows()[0]
 
     def bad(self, time: datetime, *reasons: Reason) -> Estimate:
         """Return an estimate without a value."""
@@ -102,65 +120,31 @@ class Served:
             side,
         )
 
-    def _causes(self, values: Matrix, usable: Mask, faults: Mapping[str, Mask]) -> dict[str, Mask]:
-        """Give each unusable cell the first reason that fits it."""
-        suspects = {
-            **faults,
-            "missing": faults.get("missing", False) | ~np.isfinite(values),
-            "unseen_category": self._categorical & (values == UNSEEN),
-            "outside_limits": ~usable,
-        }
-        causes, unexplained = {}, ~usable
-        for code, cells in suspects.items():
-            if (explained := cells & unexplained).any():
-                causes[code], unexplained = explained, unexplained & ~cells
-        return causes
+    def _measured(self, found: Assessment, bias: float) -> _Figures:
+        floor = 0.0 if self.sensor.nonnegative else -np.inf
+        value, lower, upper = (
+            None if column is None else (np.maximum(column + bias, floor) if bias else column).tolist()
+            for column in (found.value, found.lower, found.upper)
+        )
+        return value, lower, upper, None
 
-    def _reasons(self, row: int, causes: Mapping[str, Mask], usable: Mask, found: Assessment) -> list[Reason]:
-        marked = {code: cells[row] for code, cells in causes.items() if cells[row].any()}
-        if marked and (found.lost[row] > MOST_LOST or not usable[row].any()):
-            marked["too_much_missing"] = ~usable[row]
-        if found.outside[row]:
-            far = found.distance[row] > MOST_DISTANCE
-            marked["far_outside_envelope" if far else "outside_envelope"] = found.blame[row]
-        return [
-            reason(code, compress(self.version.features, cells.tolist())) for code, cells in marked.items()
-        ]
+    def _classified(self, found: Assessment) -> _Figures:
+        labels = self.sensor.labels or ()
+        names = [str(label) for label in labels]
+        shares = [dict(zip(names, row, strict=True)) for row in found.value.tolist()]
+        return [labels[at] for at in found.value.argmax(axis=1).tolist()], None, None, shares
 
-    def _measured(self, found: Assessment, verdicts: Verdicts, time: datetime, bias: float) -> list[Estimate]:
-        version, floor = self.version, 0.0 if self.sensor.nonnegative else -np.inf
-        name, number, unit, limit = version.name, version.version, version.unit, version.limit
+    def _sides(
+        self, limit: float, lower: list[Any], upper: list[Any], shares: list[Any], quality: list[Quality]
+    ) -> list[Side]:
+        if not self.sensor.labels:
+            return list(map(side_of, repeat(limit), lower, upper, quality))
+        over = [each and each[str(self.sensor.labels[1])] for each in shares]
+        return list(map(side_by_probability, over, repeat(self.sensor.level), quality))
 
-        def listed(column: Matrix | None) -> list[Any]:
-            if column is None:
-                return [None] * len(verdicts)
-            cells: list[Any] = (np.maximum(column + bias, floor) if bias else column).tolist()
-            return cells
-
-        estimates = []
-        for value, lower, upper, (quality, reasons) in zip(*map(listed, found[:3]), verdicts, strict=True):
-            side = None if limit is None else side_of(limit, lower, upper, quality)
-            estimates.append(
-                self.bad(time, *reasons)
-                if quality == "bad"
-                else Estimate(name, number, value, unit, lower, upper, quality, reasons, time, limit, side)
-            )
-        return estimates
-
-    def _classified(self, found: Assessment, verdicts: Verdicts, time: datetime) -> list[Estimate]:
-        labels, estimates = self.sensor.labels or (), []
-        for shares, (quality, reasons) in zip(found.value.tolist(), verdicts, strict=True):
-            estimates.append(estimate := self.bad(time, *reasons))
-            if quality != "bad":
-                estimate.value, estimate.quality = labels[shares.index(max(shares))], quality
-                estimate.probabilities = dict(zip(map(str, labels), shares, strict=True))
-                if self.version.limit is not None:
-                    estimate.limit_status = side_by_probability(shares[1], self.sensor.level, quality)
-        return estimates
-
-    def _explain(self, estimates: Sequence[Estimate], values: Matrix, bias: float) -> None:
+    def _contributions(self, values: Matrix, bias: float) -> list[Any]:
         baselines, by_tag = self._runtime.contributions(values)
-        for estimate, baseline, moves in zip(estimates, baselines.tolist(), by_tag.tolist(), strict=True):
-            if estimate.value is not None:
-                tags = dict(zip(self.version.features, moves, strict=True))
-                estimate.contributions = Contributions(baseline + bias, tags)
+        return [
+            Contributions(baseline + bias, dict(zip(self.version.features, moves, strict=True)))
+            for baseline, moves in zip(baselines.tolist(), by_tag.tolist(), strict=True)
+        ]

@@ -2,12 +2,12 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import TypeVar
 
-from softassay.serving.estimate import Estimate
+from softassay.serving.estimate import Estimate, Estimates, Quality
 from softassay.serving.inputs import Value
 from softassay.serving.served import Served
 from softassay_models.arrays import Matrix
@@ -26,16 +26,18 @@ async def in_slices(rows: int, work: Callable[[slice], T]) -> list[T]:
 
 
 class Stateless:
-    """`bias` says what lab feedback adds to a version; `observe` sees every estimate that is given."""
+    """`bias` says what lab feedback adds to a version; `observe` sees the quality of each estimate."""
 
-    def __init__(self, bias: Callable[[Served], float], observe: Callable[[list[Estimate]], None]) -> None:
+    def __init__(
+        self, bias: Callable[[Served], float], observe: Callable[[str, Sequence[Quality]], None]
+    ) -> None:
         self._bias, self._observe = bias, observe
         self._waiting: dict[Served, list[tuple[Row, asyncio.Future[Estimate]]]] = {}
 
-    def many(self, served: Served, values: Matrix, explain: bool = False) -> list[Estimate]:
+    def many(self, served: Served, values: Matrix, explain: bool = False) -> Estimates:
         """Estimate rows × tags. Any thread may call this."""
         estimates = served.estimates(values, datetime.now(UTC), None, self._bias(served), explain)
-        self._observe(estimates)
+        self._observe(served.version.name, estimates.quality)
         return estimates
 
     def one(self, served: Served, row: Row) -> asyncio.Future[Estimate]:
@@ -54,8 +56,10 @@ class Stateless:
 
     def _answer(self, served: Served) -> None:
         waiting = [(row, future) for row, future in self._waiting.pop(served) if not future.cancelled()]
+        if not waiting:
+            return
         try:
-            estimates = self.many(served, served.reader.read([row for row, _ in waiting])) if waiting else []
+            estimates = self.many(served, served.reader.read([row for row, _ in waiting])).rows()
         except Exception as error:
             for _, future in waiting:
                 future.set_exception(error)

@@ -55,20 +55,23 @@ class WidePredictor:
 
         # Each kernel's 1 + d² is a product of (its features, their squared length, 1) with its own table.
         curved = [(at, machine) for at, machine in enumerate(machines) if len(machine.curved)]
-        self._squares = np.zeros((centres.shape[1], len(curved) + 1))
-        self._one = np.eye(len(curved) + 1)[-1]
         self._duals = np.array([machine.dual for _, machine in curved]).reshape(len(curved), len(centres))
         self._owners = np.eye(len(machines))[[at for at, _ in curved]]
         self._tables: list[tuple[slice, Matrix]] = []
-        picks: list[int] = []
+        # The last two places of each kernel pick any feature, and are then written over.
+        self._picks = np.array([at for _, machine in curved for at in (*machine.curved, 0, 0)], np.intp)
+        self._squares = np.zeros((len(self._picks), 2 * len(curved)))
+        self._ones = np.tile([0.0, 1.0], len(curved))
+        self._places = np.zeros(2 * len(curved), np.intp)
+        end = 0
         for at, (_, machine) in enumerate(curved):
-            self._squares[machine.curved, at] = machine.gains**2
             table = distance_table(centres[:, machine.curved] * machine.gains)
             table[:-2] *= machine.gains[:, None]
             table[-1] += 1.0
-            self._tables.append((slice(len(picks), len(picks) + len(table)), np.ascontiguousarray(table)))
-            picks += [*machine.curved.tolist(), centres.shape[1] + at, centres.shape[1] + len(curved)]
-        self._picks = np.array(picks, dtype=np.intp)
+            start, end = end, end + len(table)
+            self._tables.append((slice(start, end), np.ascontiguousarray(table)))
+            self._squares[start : end - 2, 2 * at] = machine.gains**2
+            self._places[2 * at : 2 * at + 2] = end - 2, end - 1
 
     def predict(self, inputs: Matrix) -> Vector:
         """Estimate the target of each row (Eq. 19)."""
@@ -78,8 +81,8 @@ class WidePredictor:
 
     def _estimate(self, inputs: Matrix) -> Vector:
         features = self._views.transform(inputs)
-        extras = np.square(features).dot(self._squares) + self._one
-        lifted = np.concatenate((features, extras), axis=-1).take(self._picks, axis=-1)
+        lifted = features.take(self._picks, axis=-1)
+        lifted.T[self._places] = (np.square(lifted).dot(self._squares) + self._ones).T
         kernels = np.empty((len(self._tables), *inputs.shape[:-1], self._duals.shape[1]))
         for at, (columns, table) in enumerate(self._tables):
             lifted[..., columns].dot(table, out=kernels[at])

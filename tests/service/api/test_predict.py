@@ -69,8 +69,50 @@ def test_a_batch_equals_its_rows_asked_one_by_one(client, model):
     singles = [predict(client, model, row) for row in rows]
     batch = body_of(client.post("/predict", json={"model": model, "rows": rows * 500}))["predictions"]
     assert [each["value"] for each in batch] == pytest.approx([each["value"] for each in singles] * 500)
-    assert [each["reasons"] for each in batch] == [each["reasons"] for each in singles] * 500
+    for field in ("reasons", "quality", "limit_status"):
+        assert [each[field] for each in batch] == [each[field] for each in singles] * 500
     assert body_of(client.post("/predict", json={"model": model, "rows": []})) == {"predictions": []}
+
+
+@pytest.mark.parametrize("at", [0, 1500])
+@pytest.mark.parametrize(
+    "odd",
+    [
+        INPUTS | {"temp": float("nan")},
+        INPUTS | {"CO": "31", "O2": True},
+        INPUTS | {"CO₂": 1, 'a "quoted" tag': "x", "": 2},
+        INPUTS | {"CO": 10**400},
+        dict(reversed((INPUTS | {"CO": 9, "line": "b"}).items())),
+        {"CO": 9, "temp": 890},
+        {},
+    ],
+)
+def test_one_odd_row_in_a_large_batch_changes_no_other(client, model, at, odd):
+    rows = [INPUTS] * 2100
+    rows[at] = odd
+    batch = body_of(client.post("/predict", content=json.dumps({"rows": rows, "model": model})))[
+        "predictions"
+    ]
+    alone = body_of(client.post("/predict", content=json.dumps({"inputs": odd, "model": model})))
+    expected = [predict(client, model)] * 2100
+    expected[at] = alone
+    assert [each["value"] for each in batch] == pytest.approx([each["value"] for each in expected])
+    assert [each["reasons"] for each in batch] == [each["reasons"] for each in expected]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"rows": [INPUTS] * 1500 + [{"temp": [1]}]}, "rows.1500.temp"),
+        ({"rows": [INPUTS] * 1500 + [5]}, "rows.1500"),
+        ({"verison": 1}, "verison"),
+        ({"version": 0}, "version"),
+        ({"inputs": {}}, "`inputs`"),
+    ],
+)
+def test_a_malformed_large_batch_is_refused_with_its_cause(client, model, change, cause):
+    body = {"model": model, "rows": [INPUTS] * 1500} | change
+    assert cause in body_of(client.post("/predict", json=body), 422)["detail"]
 
 
 def test_contributions_add_up_to_the_estimate(client, model):

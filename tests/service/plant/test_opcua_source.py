@@ -39,7 +39,7 @@ async def test_subscribed_tags_become_readings_across_a_restart_of_the_plants_se
 
     async def shows(**change):
         """Wait until the live estimate is that of these values."""
-        expected = served.estimates(served.reader.read([INPUTS | change]), None)[0]
+        expected = served.estimate(INPUTS | change, None)
 
         async def reached():
             found = await rig.live.current("dxn")

@@ -199,7 +199,7 @@ class Watch:
         if window.length:
             sick["missing"] |= beyond & lost
         faults = {code: (cells & lost)[None] for code, cells in sick.items()} if lost.any() else None
-        estimate = self.served.estimates(inputs.values[None], time, faults, bias, explain)[0]
+        estimate = self.served.estimates(inputs.values[None], time, faults, bias, explain).rows()[0]
         doubts = {code: cells & ~lost for code, cells in sick.items()} | {"outside_limits": beyond}
         partial = healthy & ~lost & (inputs.coverage < FULL_COVERAGE)
         if np.count_nonzero(partial) > np.count_nonzero(healthy) / 2:

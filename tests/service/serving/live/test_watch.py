@@ -98,7 +98,7 @@ def test_a_model_without_a_window_takes_each_latest_value(client, sensors, name)
         for m in range(41)
     ]
     early = watching(served, [*moving[:5], Reading({"temp": 915.0}, 250.0)]).estimate(251)
-    assert early.value == served.estimates(served.reader.read([INPUTS]), early.time)[0].value
+    assert early.value == served.estimate(INPUTS, early.time).value
     assert early.quality == "good"
     late = watching(served, moving).estimate(2400)
     assert [(each.code, each.tags) for each in late.reasons] == [("frozen", ("O2",))]
