@@ -11,7 +11,7 @@ import polars as pl
 from softassay.errors import InvalidInputError, SoftassayError
 from softassay.tables.columns import Column, Kind
 from softassay.tables.options import Conventions, Limits, ReadOptions
-from softassay.tables.parts import Part, scan, write_part
+from softassay.tables.parts import Part, recounted, scan, write_part
 from softassay.tables.reader import Reading, read_file
 from softassay.tables.summary import combined
 from softassay.tables.table import Table
@@ -34,7 +34,7 @@ def read_files(
     for name, path in files:
         kinds: dict[str, Kind] = {column.name: column.kind for column in known if column.missing < rows}
         try:
-            reading = read_file(path, folder, options, limits, earlier, kinds)
+            reading = read_file(path, folder, options, limits, earlier, kinds, known)
             if tables:
                 reading = _without_repeats(_matched(reading, known, kinds), tables)
             limits.check_shape(
@@ -110,13 +110,7 @@ def _without_repeats(reading: Reading, tables: Sequence[Table]) -> Reading:
     )
     if clashes:
         notes.append(f"Kept {counted(clashes, 'row')} with the time of an earlier row but other values.")
-    fresh = {column.name: column for column in combined([(part.columns, part.rows) for part in parts])}
-    facts = {"missing", "min", "max", "mean"}
-    columns = tuple(
-        column.model_copy(update=fresh[column.name].model_dump(include=facts))
-        for column in reading.columns
-        if parts
-    )
+    columns = recounted(reading.columns, parts) if parts else ()
     return replace(reading, parts=parts, columns=columns, notes=reading.notes + notes)
 
 

@@ -42,6 +42,7 @@ class ReadOptions(BaseModel, frozen=True):
     layout: Literal["wide", "long"] | None = Field(None, description="`long`: a row per tag and time.")
     good_quality: list[str] = Field([], description="In the long layout, the qualities that are good.")
     censored: Literal["half", "limit", "zero"] = Field("half", description="What `<0.002` is read as.")
+    codes: Literal["gap", "keep"] = Field("gap", description="What -9999 far from every reading becomes.")
     number: list[str] = Field([], description="Columns to read as numbers; any other cell is a gap.")
     category: list[str] = Field([], description="Columns to read as text.")
     time: list[str] = Field([], description="Columns to read as times; any other cell is a gap.")

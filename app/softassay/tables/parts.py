@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from softassay.tables.columns import Column
-from softassay.tables.summary import DTYPES, describe
+from softassay.tables.summary import DTYPES, combined, describe
 from softassay.tables.table import Table
 
 
@@ -33,12 +33,25 @@ def _encode(frame: pl.DataFrame) -> bytes:
     return buffer.getvalue()
 
 
-def write_part(frame: pl.DataFrame, folder: Path, sparse: bool = False) -> Part:
-    """Write a part. In a sparse frame, NaN marks a row without a reading of that tag."""
+def described(frame: pl.DataFrame, sparse: bool) -> tuple[Column, ...]:
+    """Return the statistics. In a sparse frame, NaN marks a row without a reading of that tag."""
+    return describe(frame.fill_nan(None) if sparse else frame)
+
+
+def write_part(
+    frame: pl.DataFrame, folder: Path, sparse: bool = False, columns: tuple[Column, ...] = ()
+) -> Part:
+    """Write a part. `columns` are its statistics, if they are known already."""
     path = folder / f"{secrets.token_hex(8)}.parquet"
     path.write_bytes(data := _encode(frame))
-    columns = describe(frame.fill_nan(None) if sparse else frame)
-    return Part(path, frame.height, columns, hashlib.sha256(data).hexdigest())
+    return Part(path, frame.height, columns or described(frame, sparse), hashlib.sha256(data).hexdigest())
+
+
+def recounted(columns: Sequence[Column], parts: Sequence[Part]) -> tuple[Column, ...]:
+    """Return the columns with the statistics of these parts."""
+    fresh = {column.name: column for column in combined([(part.columns, part.rows) for part in parts])}
+    facts = {"missing", "min", "max", "mean"}
+    return tuple(column.model_copy(update=fresh[column.name].model_dump(include=facts)) for column in columns)
 
 
 def scan(parts: Sequence[bytes] | Sequence[Path], columns: Sequence[Column]) -> pl.LazyFrame:

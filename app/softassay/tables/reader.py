@@ -5,9 +5,10 @@ give a plan, and one pass converts by it while gathering evidence. Only a file t
 read again.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from softassay.errors import InvalidInputError
 from softassay.tables import verdict
 from softassay.tables.body import Body
 from softassay.tables.cells import read_cell
+from softassay.tables.codes import Codes
 from softassay.tables.columns import Column, Kind
 from softassay.tables.formats import open_grid
 from softassay.tables.header import NO_ROWS, find_header
@@ -31,6 +33,7 @@ from softassay.tables.wording import counted
 
 _TRIAL_ROWS = 200
 _MOST_PASSES = 4
+_Write = Callable[[pl.DataFrame], Part]
 
 
 @dataclass(frozen=True)
@@ -60,8 +63,9 @@ def read_file(
     limits: Limits,
     earlier: Conventions,
     kinds: Mapping[str, Kind] | None = None,
+    known: Sequence[Column] = (),
 ) -> Reading:
-    """Read a file into parts in `folder`. `earlier` and `kinds` come from earlier rows of the same log."""
+    """Read a file into parts in `folder`. `earlier`, `kinds` and `known` describe the log's earlier rows."""
     grid = open_grid(path, folder, options, limits)
     limits.check_shape(1, max((len(row.cells) for row in grid.head), default=1) - 1)
     layout = find_layout(grid, find_header(grid, options.header_row), options)
@@ -69,7 +73,10 @@ def read_file(
     roles = find_roles(layout.sources, options)
     sources = roles.sources if roles else [_with_known_kind(source, kinds or {}) for source in layout.sources]
     context = Context(grid, sources, options, earlier, roles.tag if roles else None)
-    survey, body, parts = _settled(context, layout, folder)
+    codes = Codes(folder, known, options)
+    # In a long table, a code is judged by the other readings of its own tag.
+    write = partial(write_part, folder=folder) if roles else codes.write
+    survey, body, parts = _settled(context, layout, write)
     verdict.check(survey)
     columns = verdict.annotated(survey, combined([(part.columns, part.rows) for part in parts]))
     rows = sum(part.rows for part in parts)
@@ -80,7 +87,11 @@ def read_file(
     described = tuple(column for column in columns if not roles or column.kind != "category")
     notes = [*grid.notes.values(), *layout.notes, *body.notes(), *verdict.notes(survey, described)]
     reading = Reading(parts, columns, notes, verdict.conventions(survey))
-    return _widened(reading, roles, options, limits) if roles else reading
+    if roles:
+        codes = Codes(folder, known, options, sparse=True)
+        reading = _widened(reading, roles, options, limits, codes)
+    parts, columns = codes.settled(reading.parts, reading.columns)
+    return replace(reading, parts=parts, columns=columns, notes=reading.notes + codes.notes)
 
 
 def _with_known_kind(source: Source, kinds: Mapping[str, Kind]) -> Source:
@@ -92,7 +103,7 @@ def _with_known_kind(source: Source, kinds: Mapping[str, Kind]) -> Source:
     )
 
 
-def _settled(context: Context, layout: Layout, folder: Path) -> tuple[Survey, Body, list[Part]]:
+def _settled(context: Context, layout: Layout, write: _Write) -> tuple[Survey, Body, list[Part]]:
     survey = None
     for _ in range(_MOST_PASSES):
         body = Body(context.grid, layout, context.tag)
@@ -101,7 +112,7 @@ def _settled(context: Context, layout: Layout, folder: Path) -> tuple[Survey, Bo
             raise InvalidInputError(NO_ROWS)
         before = survey or _trial(context, first)
         survey = Survey(context, before.revised(), before)
-        parts = _written(map(survey.convert, chain([first], batches)), folder)
+        parts = _written(map(survey.convert, chain([first], batches)), write)
         if survey.revised() == survey.plan:
             return survey, body, parts
         for part in parts:
@@ -135,18 +146,18 @@ def _ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
             yield batch
 
 
-def _written(frames: Iterable[pl.DataFrame], folder: Path, sparse: bool = False) -> list[Part]:
+def _written(frames: Iterable[pl.DataFrame], write: _Write) -> list[Part]:
     """Write each frame while the next is being converted."""
     parts: list[Future[Part]] = []
     with ThreadPoolExecutor(1) as writer:
         for frame in frames:
             if parts:
                 parts[-1].result()
-            parts.append(writer.submit(write_part, frame, folder, sparse))
+            parts.append(writer.submit(write, frame))
     return [part.result() for part in parts]
 
 
-def _widened(long: Reading, roles: Roles, options: ReadOptions, limits: Limits) -> Reading:
+def _widened(long: Reading, roles: Roles, options: ReadOptions, limits: Limits, codes: Codes) -> Reading:
     if next(column.kind for column in long.columns if column.name == roles.time.name) != "time":
         raise InvalidInputError(
             f"Column {roles.time.name!r} must hold times. Correct it, or give `layout=wide`."
@@ -154,7 +165,7 @@ def _widened(long: Reading, roles: Roles, options: ReadOptions, limits: Limits) 
     pivot = Pivot(scan([part.path for part in long.parts], long.columns), roles, options, limits)
     if not pivot.count:
         raise InvalidInputError(NO_ROWS)
-    parts = _written(pivot.frames(), long.parts[0].path.parent, sparse=True)
+    parts = _written(pivot.frames(), codes.write)
     columns = tuple(
         column.model_copy(update={"unit": pivot.units.get(column.name)})
         for column in combined([(part.columns, part.rows) for part in parts])

@@ -13,7 +13,6 @@ from softassay.tables.wording import counted, listed, quoted
 
 _CENSORED_AS = {"half": "half the limit", "limit": "the limit", "zero": "zero"}
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
-_NO_VALUE_CODES = (-999.0, -9999.0, -99999.0, -999.25, -32768.0)
 _MOST_NOTES = 10
 
 
@@ -93,10 +92,6 @@ def _on_numbers(survey: Survey, columns: tuple[Column, ...]) -> list[str]:
             f"Kept {counted(sum(column.censored for column in censored), 'censored value')} in "
             f"{listed(column.name for column in censored)}: one below a limit (<) is read as "
             f"{_CENSORED_AS[survey.context.options.censored]}, one above a limit (>) as the limit."
-        )
-    if coded := [column.name for column in columns if column.min in _NO_VALUE_CODES]:
-        said.append(
-            f"The least value of {listed(coded)} looks like a code for no value, but is kept as a number."
         )
     if labels := [column.name for column in columns if column.kind == "category"]:
         said.append(f"Read as text: {listed(labels)}.")
