@@ -8,7 +8,7 @@ from itertools import chain, pairwise
 import polars as pl
 
 from softassay.errors import InvalidInputError
-from softassay.tables import vocabulary
+from softassay.tables import flags, vocabulary
 from softassay.tables.cells import read_cell
 from softassay.tables.grid import LINE, Grid
 from softassay.tables.layout import Layout, Source
@@ -34,12 +34,21 @@ class Body:
         inputs = {
             part.index: part
             for source in layout.sources
-            for part in (source.date, source, source.quality)
+            for part in (source.date, source, source.quality, source.flag)
             if part
         }
         self._inputs = [inputs[index] for index in sorted(inputs)]
         self._filled = [source for source in self._inputs if source.sample] or self._inputs
         self._valued = {source.key for source in self._filled[:8] if _holds_values(source)}
+        # A column may show its first `<` below the rows by which the layout was judged.
+        attached = {source.flag.index for source in layout.sources if source.flag}
+        self._undecided = [
+            source
+            for source in layout.sources
+            if not (source.kind or source.index in attached)
+            and (not any(map(str.isalnum, "".join(source.sample))) or _is_named_flag(source))
+        ]
+        self.late_flags: dict[int, str] = {}
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         batches = map(self._filtered, self._grid.batches(self._layout.header.first_line, self._layout.width))
@@ -183,7 +192,11 @@ class Body:
             if source.count
         ]
         batch = batch.with_columns(counts) if counts else batch
+        self._look_for_flags(batch)
         for source in self._layout.sources:
+            if flag := source.flag:
+                bounds = flags.bounds(flag.name, batch[flag.key])
+                batch = batch.with_columns(flags.qualified(batch[source.key], bounds))
             if source.date:
                 clock = batch[source.key].str.strip_chars().replace("", None)
                 joined = self._dates(batch[source.date.key], source.key) + " " + clock
@@ -198,6 +211,17 @@ class Body:
                 )
         return batch
 
+    def _look_for_flags(self, batch: pl.DataFrame) -> None:
+        for source in list(self._undecided):
+            if (cells := batch[source.key]).null_count() == len(cells):
+                continue
+            texts = cells.drop_nulls().unique(maintain_order=True).str.strip_chars()
+            if any(read_cell(text).is_value for text in texts.head(20)):
+                self._undecided.remove(source)
+            elif len(found := texts.filter(flags.bounds(source.name, texts).is_not_null())):
+                self.late_flags[source.index] = found[0]
+                self._undecided.remove(source)
+
     def _dates(self, cells: pl.Series, key: str) -> pl.Series:
         """Return each row's date. Reports often write it only on the first row of each day."""
         dates = cells.str.strip_chars().str.replace(_TIME_OF_DAY, "").replace("", None).forward_fill()
@@ -211,6 +235,10 @@ def _bad_quality(quality: Source) -> str:
     """Return a pattern for bad words and, where 192 shows OPC DA, for the codes below 128."""
     codes = "|[0-9]{1,2}|1[01][0-9]|12[0-7]" * ("192" in quality.sample)
     return f"(?i)^(?:{vocabulary.BAD_QUALITY.pattern}|{vocabulary.STATUS.pattern}{codes})$"
+
+
+def _is_named_flag(source: Source) -> bool:
+    return bool(vocabulary.FLAG_NAME.fullmatch(source.name)) and not _holds_values(source)
 
 
 def _holds_values(source: Source) -> bool:

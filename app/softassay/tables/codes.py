@@ -151,7 +151,8 @@ def _ends_in_code(column: Column) -> bool:
 def _sighted(cells: pl.Series) -> _Sighting:
     """Take codes off both ends of the values until a reading stands at each."""
     values = cells.to_numpy()
-    others, rows = values[~np.isnan(values)], {}
+    others = values[~np.isnan(values)]
+    rows: dict[float, pl.Series] = {}
     rest = _Rest()
     while len(others):
         low, high = float(others.min()), float(others.max())

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -10,7 +10,7 @@ from itertools import islice
 import polars as pl
 
 from softassay.errors import InvalidInputError
-from softassay.tables import vocabulary
+from softassay.tables import flags, vocabulary
 from softassay.tables.cells import read_cell
 from softassay.tables.columns import Kind
 from softassay.tables.grid import Grid
@@ -71,6 +71,7 @@ class Source:
     count: Count | None = None
     date: "Source | None" = None
     quality: "Source | None" = None
+    flag: "Source | None" = None
 
     @property
     def key(self) -> str:
@@ -107,8 +108,11 @@ class Layout:
     notes: list[str] = field(default_factory=list)
 
 
-def find_layout(grid: Grid, header: Header, options: ReadOptions) -> Layout:
-    """Name the columns, read counts as times, join dates with times of day, and apply the user's kinds."""
+def find_layout(grid: Grid, header: Header, options: ReadOptions, later: Mapping[int, str]) -> Layout:
+    """Name the columns, read counts as times, join dates with times of day, and apply the user's kinds.
+
+    `later` gives, by column, a cell from below the first rows that counts as one of theirs.
+    """
     notes = list(header.notes)
     width = _width(grid, header)
     given = [_tidy(name) for name in header.names[:width]]
@@ -116,6 +120,7 @@ def find_layout(grid: Grid, header: Header, options: ReadOptions) -> Layout:
     sources = []
     for index, name in enumerate(names):
         sample = [row.cells[index] for row in header.data if index < len(row.cells) and row.cells[index]]
+        sample += [later[index]] if index in later else []
         unit = header.units[index] or _unit_in(name)
         sources.append(Source(index, name, unit, sample, bool(given[index]), _kind(name, options)))
     if unknown := [name for name in (*options.number, *options.category, *options.time) if name not in names]:
@@ -128,6 +133,7 @@ def find_layout(grid: Grid, header: Header, options: ReadOptions) -> Layout:
     sources = _joined([_with_count(source, notes) for source in sources], notes)
     for source in sources:
         _check_not_period(source)
+    sources = _with_flags(sources, notes)
     if not options.layout and any(source.holds_times for source in sources):
         sources = _with_qualities(sources, notes)
     return Layout(header, sources, width, notes)
@@ -255,6 +261,24 @@ def _check_not_period(source: Source) -> None:
             "offset from UTC. Put a start and an end in columns of their own, write an offset as "
             f"2025-03-14T08:00-05:00, or give `category={source.name}`."
         )
+
+
+def _with_flags(sources: list[Source], notes: list[str]) -> list[Source]:
+    """Attach a column of `<` and `>` to the results that it qualifies."""
+    found = [each for each in sources if not each.kind and flags.holds_flags(each.name, each.sample)]
+    if not found:
+        return sources
+    others = [each for each in sources if not (each in found or each.holds_times or each.kind == "category")]
+    names = {each.index: each.name for each in others}
+    numbers = [each.index for each in others if each.mostly("number")]
+    owners: dict[int, Source] = {}
+    for flag in found:
+        index = flags.owner(flag.name, names, numbers, None if flag.is_named else flag.index + 1)
+        if owners.setdefault(index, flag) is not flag:
+            raise flags.unclear(flag.name, [names[number] for number in numbers])
+        notes.append(f"Joined the < and > in {quoted(flag.name)} to the results in {quoted(names[index])}.")
+    used = {flag.index for flag in found if not flag.holds_qualities}
+    return [replace(each, flag=owners.get(each.index)) for each in sources if each.index not in used]
 
 
 def _with_qualities(sources: list[Source], notes: list[str]) -> list[Source]:

@@ -68,15 +68,20 @@ def read_file(
     """Read a file into parts in `folder`. `earlier`, `kinds` and `known` describe the log's earlier rows."""
     grid = open_grid(path, folder, options, limits)
     limits.check_shape(1, max((len(row.cells) for row in grid.head), default=1) - 1)
-    layout = find_layout(grid, find_header(grid, options.header_row), options)
-    limits.check_shape(1, layout.width)
-    roles = find_roles(layout.sources, options)
-    sources = roles.sources if roles else [_with_known_kind(source, kinds or {}) for source in layout.sources]
-    context = Context(grid, sources, options, earlier, roles.tag if roles else None)
+    header = find_header(grid, options.header_row)
     codes = Codes(folder, known, options)
-    # In a long table, a code is judged by the other readings of its own tag.
-    write = partial(write_part, folder=folder) if roles else codes.write
-    survey, body, parts = _settled(context, layout, write)
+    late_flags: dict[int, str] = {}
+    for _ in range(2):
+        layout = find_layout(grid, header, options, late_flags)
+        limits.check_shape(1, layout.width)
+        roles = find_roles(layout.sources, options)
+        sources = roles.sources if roles else [_with_known_kind(each, kinds or {}) for each in layout.sources]
+        context = Context(grid, sources, options, earlier, roles.tag if roles else None)
+        # In a long table, a code is judged by the other readings of its own tag.
+        write = partial(write_part, folder=folder) if roles else codes.write
+        survey, body, parts = _settled(context, layout, write)
+        if not (late_flags := body.late_flags):
+            break
     verdict.check(survey)
     columns = verdict.annotated(survey, combined([(part.columns, part.rows) for part in parts]))
     rows = sum(part.rows for part in parts)
