@@ -98,9 +98,11 @@ def _parquet_grid(path: Path, limits: Limits) -> Grid:
 
 
 def _as_text(index: int, name: str, dtype: pl.DataType) -> pl.Expr:
-    if dtype.is_nested() or dtype == pl.Binary:
+    if dtype.is_nested() or isinstance(dtype, pl.Binary | pl.BaseExtension):
         raise InvalidInputError(
             f"Column {quoted(name)} holds {dtype.base_type()} values. Remove or flatten it."
         )
+    if dtype == pl.Time:  # a cast drops fractions of a second
+        return pl.nth(index).dt.to_string("%T%.f")
     column = pl.nth(index).dt.total_seconds(fractional=True) if dtype == pl.Duration else pl.nth(index)
     return spelled(column) if dtype.is_numeric() or dtype == pl.Duration else column.cast(pl.String)

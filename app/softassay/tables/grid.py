@@ -1,5 +1,6 @@
 """A file of any format as rows of text cells, before names and kinds are known."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -69,7 +70,14 @@ def damage_refused() -> Iterator[None]:
     """Turn polars' failure to read a file, which a lazy scan can meet at any row, into a refusal."""
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+    except pl.exceptions.DuplicateError:
+        raise InvalidInputError("Two columns of the file have the same name. Rename one.") from None
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        if zone := re.search("unable to parse time zone: ('[^']*')", str(error)):
+            raise InvalidInputError(
+                f"The file's times are in the zone {zone[1]}, which cannot be read. Write them in UTC, or in "
+                "a zone such as Asia/Kolkata."
+            ) from None
         raise InvalidInputError("The file is damaged or cut short. Write it again.") from None
 
 

@@ -18,6 +18,7 @@ from softassay.tables.options import MEGABYTE, Limits, ReadOptions, check_size
 
 BLOCK_BYTES = 24 * MEGABYTE
 _TAIL_BYTES = 2**16
+_LIKE_ZLIB = (b"x\x01", b"x^", b"x\xda")  # polars would try to unpack text that starts so
 
 
 def text_grid(path: Path, encoding: str, options: ReadOptions, limits: Limits) -> Grid:
@@ -106,7 +107,7 @@ class _Text:
     def _fast(self, block: bytes, line: int, lines: int, width: int) -> pl.DataFrame | None:
         """Parse with polars, or return None if the block is not one regular row to a line."""
         mark = self.separator.encode()
-        if b'"' in block and mark + b' "' in block:
+        if block.startswith(_LIKE_ZLIB) or (b'"' in block and mark + b' "' in block):
             return None
         try:
             frame = pl.read_csv(

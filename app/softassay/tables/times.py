@@ -40,6 +40,8 @@ def _parsed(texts: pl.Series, form: TimeFormat, order: DateOrder) -> pl.Series:
     layout = form.under(order)
     if "%.f" in layout:
         texts = texts.str.replace("(:[0-9]{2}),", "$1.")
+    if "%B" in layout:
+        texts = texts.str.replace(r"(?i)sept([^e])", "Sep$1")
     times = _strptime(texts, layout)
     if times.null_count() > texts.null_count() and (ends := texts.str.contains(_END_OF_DAY)).any():
         # Hourly emission reports end each day at 24:00.
@@ -126,6 +128,6 @@ def _date(text: str, order: DateOrder) -> date | None:
     year = int(fields["y"])
     with suppress(ValueError):
         return date(
-            year if year > 99 else year + (2000 if year < 69 else 1900), int(fields["m"]), int(fields["d"])
+            year if year > 99 else year + (2000 if year < 70 else 1900), int(fields["m"]), int(fields["d"])
         )
     return None

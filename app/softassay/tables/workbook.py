@@ -3,14 +3,18 @@
 import re
 import zipfile
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
 
 import fastexcel
 import polars as pl
 
 from softassay.errors import InvalidInputError
+from softassay.tables.flags import qualified
 from softassay.tables.grid import Grid, spelled, typed_grid
 from softassay.tables.options import MEGABYTE, Limits, ReadOptions, check_size
+from softassay.tables.shown_bounds import shown_bounds
 from softassay.tables.wording import listed
 
 # What the standard library raises for a damaged, cut or locked archive.
@@ -22,13 +26,14 @@ def workbook_grid(path: Path, options: ReadOptions, limits: Limits) -> Grid:
     """Open the sheet that the options name, else the visible one with most cells."""
     check_size(path.stat().st_size, limits.workbook_bytes, "The workbook", "Save it as CSV.")
     try:
-        if zipfile.is_zipfile(path):
+        if is_zip := zipfile.is_zipfile(path):
             _check_extent(path, limits)
         book = fastexcel.read_excel(path.read_bytes())
         sheet = _chosen(book, options.sheet)
         limits.check_shape(sheet.height, sheet.width, held=True)
         cells = _cells(book, sheet, options)
-    except (fastexcel.FastExcelError, pl.exceptions.PanicException, *ARCHIVE_ERRORS):
+        cells = _with_bounds(cells, sheet, shown_bounds(path, sheet.name)) if is_zip else cells
+    except (fastexcel.FastExcelError, pl.exceptions.PanicException, ParseError, KeyError, *ARCHIVE_ERRORS):
         raise InvalidInputError(
             "The workbook is damaged, or protected by a password. Save it again as xlsx or CSV."
         ) from None
@@ -77,6 +82,17 @@ def _load(book: fastexcel.ExcelReader, name: str, dtype: fastexcel.DType) -> fas
     return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype, schema_sample_rows=1)
 
 
+def _with_bounds(
+    cells: pl.DataFrame, sheet: fastexcel.ExcelSheet, shown: Mapping[str, Mapping[int, str]]
+) -> pl.DataFrame:
+    names = {column.absolute_index + 1: column.name for column in sheet.selected_columns}
+    return cells.with_columns(
+        qualified(cells[name], pl.Series(map(bounds.get, range(cells.height)), dtype=pl.String))
+        for letters, bounds in shown.items()
+        if (name := names.get(_column_number(letters.encode())))
+    )
+
+
 def _cells(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet, options: ReadOptions) -> pl.DataFrame:
     """Return every cell as text. The reader's text has only nine decimals, so numbers are read apart."""
     texts = sheet.to_polars()
@@ -99,7 +115,7 @@ def _cells(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet, options: Re
             # A time of day comes with the day on which spreadsheets start counting.
             .otherwise(
                 text.str.replace("^(1899-12-3[01]|1904-01-01) ", "").replace(
-                    "1900-01-01 00:00:00", "24:00:00"
+                    ["1900-01-01 00:00:00", "1904-01-02 00:00:00"], "24:00:00"
                 )
             )
             .alias(text.name)

@@ -2,6 +2,7 @@
 
 from datetime import date, datetime
 from itertools import pairwise
+from typing import Literal
 
 import polars as pl
 
@@ -30,12 +31,7 @@ class LocalClock:
             return local - offset
         if self._zone == "UTC" or local.null_count() == len(local):
             return local
-        early, late = (
-            local.dt.replace_time_zone(self._zone, ambiguous=choice, non_existent="null")
-            .dt.convert_time_zone("UTC")
-            .dt.replace_time_zone(None)
-            for choice in ("earliest", "latest")
-        )
+        early, late = self._in_utc(local, "earliest"), self._in_utc(local, "latest")
         if early.null_count() > local.null_count() and not self.skipped:
             at = (early.is_null() & local.is_not_null()).arg_true()[0]
             self.skipped = InvalidInputError(
@@ -47,6 +43,16 @@ class LocalClock:
             self._backwards = _runs_backwards(local, repeated)
         rows = self._second_passes(repeated.arg_true().to_list(), local, tags)
         return early.scatter(rows, late.gather(rows)) if rows else early
+
+    def _in_utc(self, local: pl.Series, ambiguous: Literal["earliest", "latest"]) -> pl.Series:
+        try:
+            zoned = local.dt.replace_time_zone(self._zone, ambiguous=ambiguous, non_existent="null")
+        except pl.exceptions.ComputeError:
+            # polars has its own list of zones, without the system's `localtime` and `posix/…`.
+            raise InvalidInputError(
+                f"Times cannot be read in {self._zone!r}. Give a `timezone` such as Europe/Berlin or +01:00."
+            ) from None
+        return zoned.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
 
     def _second_passes(self, rows: list[int], local: pl.Series, tags: pl.Series | None) -> list[int]:
         places = []

@@ -1,4 +1,7 @@
+import io
+
 import pytest
+import xlsxwriter
 
 from softassay.errors import InvalidInputError
 from tests.service.tables.files import read, workbook
@@ -46,3 +49,14 @@ def test_flags_whose_results_are_in_doubt_are_refused(content):
 @pytest.mark.parametrize(("name", "text"), [("pcb", "<LOD"), ("pcb", "n.d."), ("dxn status", "U")])
 def test_what_is_no_flag_changes_no_result(name, text):
     assert read(f"dxn,{name}\n0.01,{text}\n0.03,{text}\n").data["dxn"] == [0.01, 0.03]
+
+
+def test_a_number_format_can_hold_the_flag():
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        book.add_worksheet().write("C5", 1, book.add_format({"num_format": '">"0'}))
+        sheet = book.add_worksheet()
+        sheet.write("C3", "dxn")
+        for row, shown in enumerate(['"<"0.00', "0.00", r"\<\ 0.00", "[<1]0.00;0"], 3):
+            sheet.write(row, 2, 0.02, book.add_format({"num_format": shown}))
+    assert read(file.getvalue()).data == {"dxn": [0.01, 0.02, 0.01, 0.02]}

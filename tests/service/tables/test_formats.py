@@ -1,3 +1,4 @@
+import base64
 import gzip
 import io
 import json
@@ -182,3 +183,35 @@ def test_parquet_that_is_damaged_far_down_is_refused():
     middle = len(content) // 2
     with pytest.raises(InvalidInputError, match="damaged"):
         read(content[:middle] + bytes(len(content) // 5) + content[middle + len(content) // 5 :])
+
+
+def test_text_that_starts_like_a_packed_stream_is_text():
+    assert read("term,weight\nx^2,1\nx,2\n").data["term"] == ["x^2", "x"]
+
+
+def test_parquet_keeps_fractions_of_a_second_in_a_time_of_day():
+    frame = pl.DataFrame({"date": [date(2025, 3, 14)] * 2, "time": [time(8), time(8, 0, 0, 500_000)]})
+    assert read(parquet(frame)).data["time"] == [utc("2025-03-14 08:00"), utc("2025-03-14 08:00:00.5")]
+
+
+def test_sound_parquet_that_polars_cannot_read_is_not_called_damaged():
+    twins = parquet(pl.DataFrame({"tag_a": [1.5], "tag_b": [2.5]})).replace(b"ARROW:schema", b"other:schema")
+    with pytest.raises(InvalidInputError, match="same name"):
+        read(twins.replace(b"tag_b", b"tag_a"))
+
+    content = parquet(FRAME.with_columns(pl.col("time").dt.convert_time_zone("Israel")))
+    schema = pl.read_parquet_metadata(io.BytesIO(content))["ARROW:schema"].encode()
+    offset = base64.b64encode(base64.b64decode(schema).replace(b"Israel", b"+05:30"))
+    with pytest.raises(InvalidInputError, match=r"zone '\+05:30'.*UTC"):
+        read(content.replace(schema, offset))
+
+
+@pytest.mark.parametrize("from_1904", [False, True])
+def test_a_workbook_may_end_its_day_at_24(from_1904):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"date_1904": from_1904}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["date", "time"])
+        sheet.write_column(1, 0, ["2025-03-14"] * 2)
+        sheet.write_column(1, 1, [0.5, 1], book.add_format({"num_format": "[h]:mm"}))
+    assert read(file.getvalue()).data["time"] == [utc("2025-03-14 12:00"), utc("2025-03-15 00:00")]

@@ -1,7 +1,9 @@
+import polars as pl
 import pytest
 
 from softassay.errors import InvalidInputError
 from softassay.tables import text as text_format
+from softassay.tables.zones import LocalClock
 from tests.service.tables.files import read, utc
 
 
@@ -137,3 +139,14 @@ def test_a_time_of_day_that_cannot_be_joined_to_its_date_is_refused():
     with pytest.raises(InvalidInputError, match="'0830', which cannot be joined"):
         read(text)
     assert read(text, number=["Time"]).data["Time"] == [830]
+
+
+def test_september_may_have_four_letters():
+    days = read("time,x\n31-Aug-25,1\n01-Sept-25,2\n02-September-25,3\n").data["time"]
+    assert days == [utc("2025-08-31"), utc("2025-09-01"), utc("2025-09-02")]
+
+
+def test_a_zone_that_only_the_system_knows_is_refused():
+    local = pl.Series([utc("2025-03-14").replace(tzinfo=None)])
+    with pytest.raises(InvalidInputError, match=r"'localtime'.*Europe/Berlin"):
+        LocalClock("localtime", "line").to_utc(local, pl.Series([2]), None)
