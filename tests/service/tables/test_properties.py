@@ -78,6 +78,7 @@ def test_blocks_can_end_anywhere(monkeypatch, ending):
 SEEDS = [
     "Report\nDate;Time;T;O2\n;;°C;%\n14.03.2025;08:00;1.905,5;<0,2\n15.03.2025;09:00;Bad;7\nTotal;;1;2\n".encode(),
     b'tag,time,value,quality\nA,2025-10-26 02:30,1,192\n"B",2025-10-26T02:10+01:00,2.5,0\n',
+    b"date,T,flag,dxn,dxn flag\n2025-03-14,-9999,,0.01,<\n2025-03-15,905,,0.03,\n2025-03-16,9999,=,1,>\n",
     b"time x y\n3/14/25 6:05 PM 1 a\n3/15/25 6:05 PM 2 b\n",
     b'{"rows": [{"time": 1741975500, "values": {"T": 1.5}}, {"time": null, "x": "a"}]}',
     workbook(A=[["time", "x"], [45730.5, "1,5"]]),
