@@ -19,7 +19,7 @@ from softassay.serving.inputs import Value
 from softassay.store import assays, datasets, models
 from softassay.store.assays import Assay, Bias
 from softassay.store.audit import Author
-from softassay.store.pages import Page
+from softassay.store.pages import Page, page_from
 from softassay.store.records import Version
 
 router = APIRouter(prefix="/models/{name}", tags=["lab feedback"])
@@ -83,9 +83,7 @@ def list_assays(app: App, name: ModelName, paging: Paged) -> Page[Assay]:
     """List the lab's results with their residuals, the latest sampled first."""
     with app.database.read() as connection:
         models.get(connection, name)
-        every = assays.every(connection, name)[::-1]
-    items = every[paging.offset : paging.offset + paging.limit]
-    return Page(items=items, total=len(every), offset=paging.offset, limit=paging.limit)
+        return page_from(assays.every(connection, name)[::-1], paging)
 
 
 @router.delete("/assays/{id}", status_code=204)

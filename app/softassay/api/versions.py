@@ -14,7 +14,7 @@ from softassay.api.examples import DEMO_DATASET
 from softassay.api.fields import MAX_NUMBER, ModelName, NewName, VersionNumber
 from softassay.store import models, versions
 from softassay.store.audit import Author
-from softassay.store.pages import Page
+from softassay.store.pages import Page, page_from
 from softassay.store.records import Version
 from softassay.tables.spreadsheet import as_text
 from softassay.training import derive, tasks
@@ -113,9 +113,7 @@ def lambda_metrics(
 @router.get("/versions/{number}/held-out")
 def held_out(app: App, name: ModelName, number: VersionNumber, paging: Paged) -> Page[HeldOutRow]:
     """List each assay beside its estimate from a model that never saw it."""
-    rows = held_out_rows(app.sensors.load(name, number).sensor)
-    items = rows[paging.offset : paging.offset + paging.limit]
-    return Page(items=items, total=len(rows), offset=paging.offset, limit=paging.limit)
+    return page_from(held_out_rows(app.sensors.load(name, number).sensor), paging)
 
 
 @router.post("/versions/{number}/score")

@@ -1,6 +1,6 @@
 """Listings, a page at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -25,6 +25,12 @@ class Page(BaseModel, Generic[T], frozen=True):
     total: int
     offset: int
     limit: int
+
+
+def page_from(items: Sequence[T], paging: Paging) -> Page[T]:
+    """Cut one page from a list that is already in memory."""
+    cut = list(items[paging.offset : paging.offset + paging.limit])
+    return Page(items=cut, total=len(items), offset=paging.offset, limit=paging.limit)
 
 
 def page_of(connection: sa.Connection, query: Any, paging: Paging, build: Callable[[Any], T]) -> Page[T]:
