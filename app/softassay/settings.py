@@ -14,9 +14,14 @@ S = TypeVar("S", bound=BaseSettings)
 MEGABYTE = 2**20
 
 
+def file_url(path: str) -> str:
+    """Return the URL of a SQLite file. Only what would be misread is escaped, so people can read it too."""
+    return "sqlite:///" + path.replace("%", "%25").replace("?", "%3F")
+
+
 def sqlite_url(file: str = "softassay.db") -> str:
     """Return the URL of a SQLite file in the user's data folder."""
-    return f"sqlite:///{user_data_path('softassay', appauthor=False) / file}"
+    return file_url(str(user_data_path("softassay", appauthor=False) / file))
 
 
 class Settings(BaseSettings):
@@ -50,7 +55,7 @@ class Settings(BaseSettings):
     def _known_zone(cls, name: str) -> str:
         try:
             ZoneInfo(name)
-        except KeyError:
+        except (KeyError, OSError):  # a region, such as Europe, is a folder
             raise ValueError(f"{name!r} is not a time zone; use a name such as Europe/Berlin") from None
         return name
 

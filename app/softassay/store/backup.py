@@ -34,7 +34,7 @@ def _dump(url: sa.URL, path: Path, timeout: float) -> None:
     parameters |= {name: ",".join(values) for name, values in url.normalized_query.items()}
     # Any user of the machine can read a process's arguments, but not its environment.
     secret = {"PGPASSWORD": str(parameters.pop("password"))} if "password" in parameters else {}
-    target = make_conninfo(**{"connect_timeout": max(2, round(timeout)), **parameters})
+    target = make_conninfo(**parameters)
     options = [
         "--format=custom",
         "--compress=1",

@@ -63,7 +63,8 @@ def heartbeats(connection: sa.Connection, job: str) -> int | None:
 
 def fail(connection: sa.Connection, job: str, error: str) -> None:
     """End a job with a message. Hold `models.LOCK`."""
-    change = _change(job, status="failed", error=error, finished=schema.now())
+    storable = error.replace("\0", r"\x00").encode(errors="backslashreplace").decode()
+    change = _change(job, status="failed", error=storable, finished=schema.now())
     if name := connection.scalar(change.returning(versions.c.model)):
         models.activate_first(connection, name)
 

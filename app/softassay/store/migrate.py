@@ -10,7 +10,7 @@ from alembic.script import ScriptDirectory
 from dbos import DBOS
 
 from softassay.errors import ConflictError, UnavailableError
-from softassay.store.database import Database
+from softassay.store.database import Database, plain_errors
 
 _WAL_TRIES = 50
 
@@ -37,7 +37,8 @@ def migrate(database: Database) -> None:
         command.upgrade(config, "head")
     if database.is_sqlite:
         _use_wal(database)
-    DBOS.migrate(database.url.render_as_string(hide_password=False))
+    with plain_errors():
+        DBOS.migrate(database.url.render_as_string(hide_password=False))
 
 
 def _use_wal(database: Database) -> None:

@@ -17,8 +17,9 @@ blocks = sa.Table(
     sa.Column("classes", Json, nullable=False),
 )
 
+# The whole outcome, since Postgres cannot pick a field from JSON that holds a NUL anywhere.
 _IN_SERVICE = (
-    sa.select(models.c.name, versions.c.outcome["labels"])
+    sa.select(models.c.name, versions.c.outcome)
     .join(versions, (versions.c.model == models.c.name) & (versions.c.number == models.c.active_version))
     .order_by(models.c.created, models.c.name)
 )
@@ -43,9 +44,9 @@ def assign(connection: sa.Connection) -> list[Block]:
     """Number the sensors in service and their classes, and list all blocks. Hold `models.LOCK`."""
     known = every(connection)
     owned, count = {block.name: block for block in known if not block.deleted}, len(known)
-    for name, labels in connection.execute(_IN_SERVICE).all():
+    for name, outcome in connection.execute(_IN_SERVICE).all():
         block = owned.get(name)
-        classes = _extended(block.classes if block else (), labels or ())
+        classes = _extended(block.classes if block else (), outcome.get("labels") or ())
         if block is None:
             connection.execute(blocks.insert().values(number=count, model=name, name=name, classes=classes))
             count += 1
