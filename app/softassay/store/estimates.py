@@ -122,4 +122,6 @@ def _logged(row: Any) -> Logged:
 def expire(connection: sa.Connection, before: float, detail: bool) -> int:
     """Delete a page of the old entries of one kind; return how many."""
     old = sa.select(estimates.c.id).where(estimates.c.detail == detail, estimates.c.published < before)
-    return connection.execute(estimates.delete().where(estimates.c.id.in_(old.limit(_PAGE)))).rowcount
+    # Without the order, Postgres expects old details everywhere and reads the whole log to find none.
+    page = old.order_by(estimates.c.published).limit(_PAGE)
+    return connection.execute(estimates.delete().where(estimates.c.id.in_(page))).rowcount

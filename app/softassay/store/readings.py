@@ -102,5 +102,7 @@ def first_time(connection: sa.Connection, start: float) -> float | None:
 
 def expire(connection: sa.Connection, before: float) -> int:
     """Delete a page of the readings that arrived before this time; return how many."""
-    old = sa.select(readings.c.id).where(readings.c.received < before).limit(PAGE)
+    old = (
+        sa.select(readings.c.id).where(readings.c.received < before).order_by(readings.c.received).limit(PAGE)
+    )
     return connection.execute(readings.delete().where(readings.c.id.in_(old))).rowcount
