@@ -1,8 +1,9 @@
 """A version's held-out predictions, row by row."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
+from softassay.samples.durations import moment
 from softassay_models.samples import Label
 from softassay_models.sensor import Sensor
 
@@ -27,9 +28,7 @@ def held_out_rows(sensor: Sensor) -> list[HeldOutRow]:
     if sensor.labels:
         measured = [sensor.labels[int(position)] for position in measured]
         estimates = [sensor.labels[position] for position in value.argmax(axis=1)]
-    times = (
-        absent if held_out.times is None else [datetime.fromtimestamp(each, UTC) for each in held_out.times]
-    )
+    times = absent if held_out.times is None else [moment(each) for each in held_out.times]
     bounds = [absent if bound is None else bound.tolist() for bound in (lower, upper)]
     return [
         HeldOutRow(*row)
