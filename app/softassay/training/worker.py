@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.1
 _SWEEP_SECONDS = 1.0
+_FORGET_AT_ONCE = 500
 _running = threading.Event()
 
 
@@ -79,7 +80,7 @@ def _sweep(database: Database, patience: float, stop: threading.Event) -> None:
     first_seen: dict[tuple[str, str, int | None], float] = {}
     while not stop.wait(_SWEEP_SECONDS):
         try:
-            _fail_dropped(database)
+            _forget_ended(database)
             states = _claims(database)
             now = time.monotonic()
             first_seen = {state: first_seen.get(state, now) for state in states}
@@ -92,13 +93,16 @@ def _sweep(database: Database, patience: float, stop: threading.Event) -> None:
             log.debug("sweep: %s", error)
 
 
-def _fail_dropped(database: Database) -> None:
-    """DBOS never runs a workflow again once it has raised, so nothing else would end its job."""
-    for each in DBOS.list_workflows(status="ERROR", load_input=False):
+def _forget_ended(database: Database) -> None:
+    """Delete the workflows that have ended, which DBOS would keep for ever. The job's row tells the rest."""
+    ended = DBOS.list_workflows(status=["SUCCESS", "ERROR"], load_input=False, limit=_FORGET_AT_ONCE)
+    # DBOS never runs a workflow again once it has raised, so nothing else would end its job.
+    for each in (each for each in ended if each.status == "ERROR"):
         log.error("the queue dropped a fit: %s", each.error, extra={"fields": {"job": each.workflow_id}})
         with database.write(models.LOCK) as connection:
             jobs.fail(connection, each.workflow_id, "The queue dropped this fit; see the log. Fit it again.")
-        DBOS.delete_workflow(each.workflow_id)
+    if ended:
+        DBOS.delete_workflows([each.workflow_id for each in ended])
 
 
 def _claims(database: Database) -> list[tuple[str, str, int | None]]:

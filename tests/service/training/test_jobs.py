@@ -1,8 +1,11 @@
+from contextlib import closing
+
 import pytest
 import sqlalchemy as sa
 
 from softassay.store import jobs, models, schema, versions
 from softassay.store.audit import Author
+from softassay.store.database import Database
 from softassay.store.records import Fitted, Outcome, Recipe
 from softassay_models.pool import Candidate
 from tests.service.harness import is_gone, wait_for
@@ -34,6 +37,25 @@ def test_answers_are_identical_after_a_restart(start_service):
     service.stop()
     assert service.process.returncode == 0
     assert predict(start_service("--no-fit-worker").client, "m") | {"time": 0} == before | {"time": 0}
+
+
+def test_the_queue_keeps_no_row_of_a_fit_that_has_ended(service, name):
+    job = fit(service.client, name)["job"]
+
+    def rows_left():
+        with database.read() as connection:
+            prefix = "" if database.is_sqlite else "dbos."
+            return [
+                row
+                for table in ("workflow_status", "workflow_input", "workflow_output", "operation_outputs")
+                for row in connection.execute(
+                    sa.text(f"SELECT 1 FROM {prefix}{table} WHERE workflow_uuid = :job"), {"job": job}
+                )
+            ]
+
+    with closing(Database(service.database_url)) as database:
+        wait_for(lambda: not rows_left(), 20)
+    assert service.client.get(f"/jobs/{job}").json()["status"] == "succeeded"
 
 
 def test_a_separate_worker_runs_the_queue_but_not_what_was_cancelled(start_service, start_worker):
