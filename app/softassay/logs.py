@@ -1,10 +1,9 @@
 """Logs as one JSON object a line, each with the id of the request that caused it."""
 
+import json
 import logging
 from contextvars import ContextVar
 from datetime import UTC, datetime
-
-import orjson
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
@@ -14,7 +13,7 @@ class JsonLines(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         entry = {
-            "time": datetime.fromtimestamp(record.created, UTC),
+            "time": f"{datetime.fromtimestamp(record.created, UTC):%Y-%m-%dT%H:%M:%S.%fZ}",
             "level": record.levelname.lower(),
             "logger": record.name,
             "message": record.getMessage(),
@@ -23,7 +22,8 @@ class JsonLines(logging.Formatter):
             **getattr(record, "fields", {}),
         }
         present = {name: value for name, value in entry.items() if value is not None}
-        return orjson.dumps(present, default=str, option=orjson.OPT_UTC_Z).decode()
+        # Escaped to ASCII, a line is valid JSON in whatever code page standard error has.
+        return json.dumps(present, default=str, separators=(",", ":"))
 
 
 def configure(level: str) -> None:

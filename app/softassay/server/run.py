@@ -31,6 +31,8 @@ _UVICORN: dict[str, Any] = {
     "proxy_headers": False,
     "server_header": False,
     "ws": "none",
+    # Windows's default loop closes a listening socket for good if a client resets while it is being accepted.
+    "loop": "asyncio:SelectorEventLoop" if sys.platform == "win32" else "auto",
     # uvicorn's own 5 s would close the connection just as a DCS that polls every 5 s uses it.
     "timeout_keep_alive": 900,
     "timeout_graceful_shutdown": 20,
@@ -55,7 +57,9 @@ def serve(
         if workers == 1:
             uvicorn.run(wiring.application(settings, companions), **listen)
             return
-        with tempfile.TemporaryDirectory() as metrics, _in_background(settings, companions):
+        # Windows cannot delete the metrics' files while a process that is still ending has them mapped.
+        folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        with folder as metrics, _in_background(settings, companions):
             os.environ.update(
                 SOFTASSAY_DATABASE_URL=settings.database_url,
                 SOFTASSAY_HOST=settings.host,
@@ -118,7 +122,11 @@ def _in_background(settings: Settings, companions: Sequence[wiring.Companion]) -
         except Exception as error:
             started.set_exception(error)
 
-    thread = threading.Thread(target=asyncio.run, args=[accompany()], daemon=True)
+    def run() -> None:
+        with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:  # as for uvicorn
+            runner.run(accompany())
+
+    thread = threading.Thread(target=run, daemon=True)
     thread.start()
     started.result()
     try:
