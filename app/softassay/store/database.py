@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from weakref import WeakSet
 
 import orjson
@@ -46,7 +46,7 @@ class Database:
                 pool_timeout=timeout,
                 max_overflow=25,
                 hide_parameters=True,
-                json_serializer=lambda value: orjson.dumps(value).decode(),
+                json_serializer=_to_json,
                 json_deserializer=_from_json,
             )
         except ModuleNotFoundError:
@@ -188,6 +188,21 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute(f"PRAGMA journal_size_limit={2**26}")
 
 
+class _UnstorableError(InvalidInputError, exc.DontWrapMixin):
+    """A value that the database cannot hold. SQLAlchemy lets it pass as it is."""
+
+    @classmethod
+    def because(cls, cause: object) -> Self:
+        return cls(f"The database cannot hold this value: {cause}")
+
+
+def _to_json(value: object) -> str:
+    try:
+        return orjson.dumps(value).decode()
+    except orjson.JSONEncodeError as error:  # half a surrogate pair, or an integer beyond 64 bits
+        raise _UnstorableError.because(error) from error
+
+
 def _from_json(stored: str | bytes | float) -> Any:
     """SQLite turns a document that is a bare number, such as the label 1, into a number."""
     return stored if isinstance(stored, int | float) else orjson.loads(stored)
@@ -198,8 +213,8 @@ def plain_errors() -> Iterator[None]:
     """Raise the driver's errors as ours, except those that only a fault in softassay can cause."""
     try:
         yield
-    except exc.DataError as error:
-        raise InvalidInputError(f"The database cannot hold this value: {_cause(error)}") from error
+    except (exc.DataError, UnicodeEncodeError) as error:
+        raise _UnstorableError.because(_cause(error)) from error
     except (exc.IntegrityError, exc.ProgrammingError) as error:
         if getattr(error.orig, "sqlstate", None) != _NO_PRIVILEGE:
             raise
@@ -210,5 +225,5 @@ def plain_errors() -> Iterator[None]:
         raise UnavailableError(f"The database is unavailable ({_cause(error)}). Try again.") from error
 
 
-def _cause(error: exc.SQLAlchemyError) -> str:
+def _cause(error: Exception) -> str:
     return str(getattr(error, "orig", error)).partition("\n")[0]

@@ -56,6 +56,13 @@ def test_a_nul_in_a_tag_neither_stops_the_registers_nor_loses_a_fit_s_error(data
         assert jobs.get(connection, second.job).error == r"O\x00 is constant."
 
 
+def test_a_value_that_no_driver_can_send_is_the_caller_s_error(database):
+    half_a_pair = "\ud800"
+    for actor, detail in ((half_a_pair, 1), ("test", half_a_pair), ("test", 2**70)):
+        with pytest.raises(InvalidInputError, match="cannot hold"), database.write() as connection:
+            audit.record(connection, Author(actor), "noted", detail=detail)
+
+
 def test_the_default_file_may_lie_in_a_folder_of_any_name(tmp_path, monkeypatch):
     folder = tmp_path / "Jörg 100%25"
     monkeypatch.setattr(settings, "user_data_path", lambda *_, **__: folder)
