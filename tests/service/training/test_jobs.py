@@ -120,6 +120,7 @@ def test_cancelling_a_running_fit_ends_its_process_and_frees_the_worker(start_se
 def test_a_version_that_cannot_load_leaves_the_old_one_serving(start_service, database):
     client = start_service().client
     fit(client, "m")
+    assert predict(client, "m")["version"] == 1  # it is loaded, which otherwise takes a moment
     client.post("/models/m/versions", json={"from_version": 1, "lambda": 1})
     with database.write() as connection:
         connection.execute(
