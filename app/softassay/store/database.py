@@ -86,14 +86,8 @@ class Database:
         if self.is_sqlite:
             # A deferred transaction that reads and then writes fails at once instead of waiting.
             connection.exec_driver_sql("BEGIN IMMEDIATE")
-            return
-        # The idle limit takes its locks away from a process that freezes in a transaction.
-        # The other is set again, because behind a pooler this may not be the session that was configured.
-        limits = {"idle_in_transaction_session_timeout": "30s", "lock_timeout": str(self._timeout_ms)}
-        calls: list[Any] = [sa.func.set_config(name, value, True) for name, value in limits.items()]
-        if lock is not None:
-            calls.append(sa.func.pg_advisory_xact_lock(zlib.crc32(f"softassay {lock}".encode())))
-        connection.execute(sa.select(*calls))
+        else:
+            connection.execute(_opening(lock, self._timeout_ms))
 
     def _configure_postgres(self, connection: Any, _record: object) -> None:
         session = {
@@ -145,6 +139,18 @@ def _with_defaults(url: sa.URL, timeout: float) -> sa.URL:
     return url.update_query_dict(
         {name: str(value) for name, value in defaults.items() if name not in url.query}
     )
+
+
+@cache
+def _opening(lock: str | None, timeout_ms: int) -> sa.Executable:
+    """Return the first statement of a write on Postgres."""
+    # The idle limit takes its locks away from a process that freezes in a transaction.
+    # The other is set again, because behind a pooler this may not be the session that was configured.
+    limits = {"idle_in_transaction_session_timeout": "30s", "lock_timeout": str(timeout_ms)}
+    calls: list[Any] = [sa.func.set_config(name, value, True) for name, value in limits.items()]
+    if lock is not None:
+        calls.append(sa.func.pg_advisory_xact_lock(zlib.crc32(f"softassay {lock}".encode())))
+    return sa.select(*calls)
 
 
 def _prepare_for_sqlite(path: Path) -> None:
