@@ -14,6 +14,7 @@ from softassay.samples.frames import pick, seconds
 from softassay.samples.habits import frozen_after, is_sparse, rhythm
 from softassay.samples.records import Habit, Running
 from softassay.samples.window import Gate, Lanes, Log, Means, text_code, window_means
+from softassay.tables.code_values import Extent
 from softassay.tables.columns import Column
 from softassay.tables.table import Table
 from softassay_models.arrays import Mask, Vector
@@ -101,6 +102,7 @@ class ProcessLog:
             frozen_after=rest and format_duration(rest),
             sparse=sparse,
             states=states,
+            codes=None if states else Extent.of(readings if known.all() else readings[known]).nearest_codes(),
         )
         return Trace(column, readings, present, step, habit)
 

@@ -73,6 +73,9 @@ class Habit(BaseModel, frozen=True):
     sparse: bool = Field(
         False, description="The tag is logged at its own times, so an empty cell does not end its hold."
     )
+    codes: tuple[float, float] | None = Field(
+        None, description="A historian's code for no value is a gap if it is one of these, or beyond them."
+    )
     states: tuple[str, ...] | None = Field(None, description="The values of a text tag.")
 
 

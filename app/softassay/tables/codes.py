@@ -12,38 +12,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from softassay.tables.code_values import CODES, Extent, is_code
 from softassay.tables.columns import Column
 from softassay.tables.options import ReadOptions
 from softassay.tables.parts import Part, described, recounted, scan, write_part
 from softassay.tables.wording import counted, listed
-
-_NINES = (9999.0, 9999.9, 9999.99, 99999.0, 999999.0)
-_NEGATIVE = (-999.0, -999.25, -999.9, -999.99, -32767.0, -32768.0, *(-code for code in _NINES))
-_CODES = {*_NEGATIVE, *_NINES, 32767.0, 65535.0}
-_LARGEST_FLOAT32 = (3.4e38, 3.403e38)  # to however many digits it is printed
-_TIMES_LARGER = 5
-_SPANS_AWAY = 50
-_FEWEST_LEVELS = 10
-
-
-@dataclass(frozen=True)
-class _Rest:
-    """The range of a column without its codes, and whether it varies as a measurement does."""
-
-    low: float = np.inf
-    high: float = -np.inf
-    varies: bool = False
-
-    def __or__(self, other: "_Rest") -> "_Rest":
-        return _Rest(min(self.low, other.low), max(self.high, other.high), self.varies or other.varies)
-
-    def rules_out(self, code: float) -> bool:
-        """Whether no reading of this column can have the code's value."""
-        if code < 0:
-            return self.low > code / _TIMES_LARGER
-        # A peak can drive an analyser to its full scale, and a status word can be 0 or 65535.
-        is_apart = self.varies and code - self.high > _SPANS_AWAY * (self.high - self.low)
-        return self.high < code / _TIMES_LARGER and (is_apart or code >= _LARGEST_FLOAT32[0])
 
 
 @dataclass(frozen=True)
@@ -51,7 +24,7 @@ class _Sighting:
     """A column of one part: the rows of each code, the other values, and the codes written as gaps."""
 
     rows: Mapping[float, pl.Series]
-    rest: _Rest
+    rest: Extent
     blanked: Collection[float] = ()
 
     def applied(self, cells: pl.Series) -> pl.Series:
@@ -112,8 +85,8 @@ class Codes:
         self.notes = _notes(gaps, [column.name for column in columns if _ends_in_code(column)])
         return parts, columns
 
-    def _rests(self, parts: list[Part]) -> dict[str, _Rest]:
-        rests: dict[str, _Rest] = defaultdict(_Rest)
+    def _rests(self, parts: list[Part]) -> dict[str, Extent]:
+        rests: dict[str, Extent] = defaultdict(Extent)
         for columns, seen in [
             (self._earlier, {}),
             *((part.columns, self._seen[part.path]) for part in parts),
@@ -122,7 +95,7 @@ class Codes:
                 if column.name in seen:
                     rests[column.name] |= seen[column.name].rest
                 elif isinstance(column.min, float) and isinstance(column.max, float):
-                    rests[column.name] |= _Rest(column.min, column.max)
+                    rests[column.name] |= Extent(column.min, column.max)
         return rests
 
     def _corrected(self, part: Part, far: Mapping[str, Collection[float]]) -> Part:
@@ -138,14 +111,8 @@ class Codes:
         return write_part(frame, self._folder, self._sparse)
 
 
-def _is_code(value: object) -> bool:
-    return isinstance(value, float) and (
-        value in _CODES or _LARGEST_FLOAT32[0] <= abs(value) <= _LARGEST_FLOAT32[1]
-    )
-
-
 def _ends_in_code(column: Column) -> bool:
-    return _is_code(column.min) or _is_code(column.max)
+    return is_code(column.min) or is_code(column.max)
 
 
 def _sighted(cells: pl.Series) -> _Sighting:
@@ -153,13 +120,12 @@ def _sighted(cells: pl.Series) -> _Sighting:
     values = cells.to_numpy()
     others = values[~np.isnan(values)]
     rows: dict[float, pl.Series] = {}
-    rest = _Rest()
+    rest = Extent()
     while len(others):
         low, high = float(others.min()), float(others.max())
-        code = next(filter(_is_code, (low, high)), None)
-        if code is None or len(rows) == len(_CODES):
-            levels = np.unique(others[:: len(others) // 500 + 1])
-            rest = _Rest(low, high, len(levels) >= _FEWEST_LEVELS)
+        code = next(filter(is_code, (low, high)), None)
+        if code is None or len(rows) == len(CODES):
+            rest = Extent.of(others)
             break
         rows[code], others = pl.Series(values == code), others[others != code]
     return _Sighting(rows, rest, [code for code in rows if rest.rules_out(code)])

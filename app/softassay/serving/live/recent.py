@@ -11,6 +11,7 @@ import orjson
 from softassay.samples.window import Log, SlidingWindow, text_code
 from softassay.serving.inputs import Value, as_number
 from softassay.store.readings import Packed, unpack_tags
+from softassay.tables.code_values import is_code
 from softassay_models.arrays import Indices, Mask, Matrix, Vector
 
 # Past the horizon, this many rows stay, so that a tag of a slow log can be seen to freeze.
@@ -20,11 +21,15 @@ MOST_CELLS = 50_000_000
 
 
 class Channel(NamedTuple):
-    """A tag, read as a number or as text. The empty values of a `sparse` one are passed over."""
+    """A tag, read as a number or as text. The empty values of a `sparse` one are passed over.
+
+    A code for no value, such as -9999, is a gap from `codes` outwards, as it was in the uploaded log.
+    """
 
     tag: str
     text: bool = False
     sparse: bool = False
+    codes: tuple[float, float] = (-math.inf, math.inf)
 
 
 class Reading(NamedTuple):
@@ -62,6 +67,7 @@ class Recent:
         self._floor = -math.inf
         self._texts = [(channel.tag, column) for channel, column in self.columns.items() if channel.text]
         self._sparse = np.array([channel.sparse for channel in self.columns], dtype=bool)
+        self._codes = np.array([channel.codes for channel in self.columns]).reshape(-1, 2).T.copy()
         self._layout = lru_cache(maxsize=256)(self._find_layout)
         # Each column's last number, and the time since which it has shown no other.
         self._last = np.full(width, np.nan)
@@ -113,6 +119,8 @@ class Recent:
             for tag, column in self._texts:
                 readings[row, column] = code_of(texts.get(tag, float(readings[row, column])))
         gaps = ~np.isfinite(readings)
+        if (far := (readings <= self._codes[0]) | (readings >= self._codes[1])).any():
+            gaps[far] |= np.fromiter(map(is_code, readings[far].tolist()), bool)
         readings[gaps] = np.nan
         present &= ~(gaps & self._sparse)
         rows = present.any(axis=1)

@@ -14,6 +14,7 @@ from softassay.serving.estimate import Estimate, quality_of, reason
 from softassay.serving.inputs import UNSEEN
 from softassay.serving.live.recent import FEWEST_ROWS, Channel, Recent, code_of
 from softassay.serving.served import Served
+from softassay.tables.code_values import Extent
 from softassay_models.arrays import Mask, Vector
 
 # A model that was not trained on a log has seen no rhythm, so its tags get these.
@@ -70,18 +71,28 @@ class Needs:
         tags = served.sensor.tags
         self.habits = [window.tags[tag.name] for tag in tags]
         self.channels = [
-            Channel(tag.name, tag.categories is not None, habit.sparse)
-            for tag, habit in zip(tags, self.habits, strict=True)
+            _channel(tag.name, tag.categories is not None, habit, seen.min, seen.max)
+            for tag, habit, seen in zip(tags, self.habits, served.sensor.statistics, strict=True)
         ]
         holds = [habit.hold for habit in self.habits]
         if window.running and (habit := window.running_habit):
-            self.channels.append(Channel(window.running.tag, habit.states is not None, habit.sparse))
+            self.channels.append(_channel(window.running.tag, habit.states is not None, habit))
             holds.append(habit.hold)
         rest = min(max(habit.frozen_after or 0.0 for habit in self.habits), _LONGEST_REST_KEPT)
         # The window ends at the newest reading, which may itself be one hold old.
         self.horizon = (
             max(window.length + max(window.delays.values(), default=0.0), rest) + 2 * max(holds) + 120
         )
+
+
+def _channel(
+    tag: str, text: bool, habit: Habit, low: float | None = None, high: float | None = None
+) -> Channel:
+    """Where no log has told which codes a tag cannot read, the range of its training rows does."""
+    if text:
+        return Channel(tag, text, habit.sparse)
+    extent = Extent(-math.inf, math.inf) if low is None or high is None else Extent(low, high)
+    return Channel(tag, text, habit.sparse, habit.codes or extent.nearest_codes())
 
 
 def recent_for(needs: Sequence[Needs], extra: float = 0.0) -> Recent:

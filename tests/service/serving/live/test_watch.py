@@ -90,6 +90,19 @@ def test_each_fault_lowers_the_quality_and_names_its_tag(after, case, quality, c
     assert tags in (None, reasons[code])
 
 
+@pytest.mark.parametrize("code", [-9999.0, -999.25, 9999.0, 32767.0, 3.4028235e38])
+@pytest.mark.parametrize("tag", ["temp", "steam"])
+def test_a_historians_code_is_a_gap_as_it_is_in_an_upload(plant, sensors, tag, code):
+    def estimate(value):
+        readings = [
+            Reading(plant.row(at, **({tag: value} if at == LAST - 20 else {})), plant.times[at])
+            for at in range(LAST - 120, LAST + 1)
+        ]
+        return watching(sensors.load(plant.name, 1), readings).estimate(plant.times[LAST])
+
+    assert estimate(code) == estimate(None) != estimate(9998.0)
+
+
 def test_a_model_without_a_window_takes_each_latest_value(client, sensors, name):
     fit(client, name)
     served = sensors.load(name, 1)
