@@ -79,6 +79,16 @@ def test_a_local_time_takes_the_zone_and_a_doubled_hour_is_refused():
         instant(moment(0).replace(2025, 10, 26, 2, 30, tzinfo=None), "Europe/Berlin", "time")
 
 
+def test_a_clock_that_jumps_years_ahead_expires_nothing(database, monkeypatch):
+    with database.write() as connection:
+        readings.add(connection, [Packed.of(1e9, ("a",), [1.0], {})])
+    live = Live(database, Sensors(database), Settings())
+    monkeypatch.setattr(time, "time", lambda: 4e9)
+    live.sweep()
+    with database.read() as connection:
+        assert len(readings.after(connection, 0)) == 1
+
+
 def test_retention_counts_from_a_readings_arrival(database):
     with database.write() as connection:
         readings.add(connection, [Packed.of(1e9, ("a",), [1.0], {})])

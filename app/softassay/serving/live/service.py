@@ -60,6 +60,7 @@ class Live:
         self._watches: dict[Served, Watch] = {}
         self._following: Mapping[str, Served] = {}
         self._cursor = 0
+        self._clock_offset = time.time() - time.monotonic()
         self._synced = self._written = self._impatient_until = -math.inf
         self._syncing: asyncio.Task[None] | None = None
         self._writing: asyncio.Task[None] | None = None
@@ -155,7 +156,9 @@ class Live:
 
     def sweep(self) -> None:
         """Delete what is past its retention, in short transactions that do not hold readings up."""
-        now, days = time.time(), self._settings.estimate_retention_days
+        # A clock that jumps ahead must not make the whole history look old.
+        now = min(time.time(), self._clock_offset + time.monotonic() + _DAY)
+        days = self._settings.estimate_retention_days
         for expire in (
             partial(readings.expire, before=now - self._settings.reading_retention_days * _DAY),
             partial(estimates.expire, before=now - days * _DAY, detail=False),
