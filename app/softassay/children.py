@@ -146,6 +146,8 @@ def _outcome(function: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Any,
     except Exception as error:
         error.add_note(f"In the child process:\n{traceback.format_exc()}")
         return None, error
+    except BaseException:  # such as a panic in polars, which cannot be pickled
+        return None, RuntimeError(f"In the child process:\n{traceback.format_exc()}")
 
 
 def _exit_with_parent() -> None:

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import sys
 import time
 from contextlib import closing
 
@@ -15,6 +16,8 @@ def test_a_child_is_reused_raises_here_and_is_replaced_when_it_dies_or_is_cancel
         first = await children.run(os.getpid)
         with pytest.raises(ValueError, match="seven"):
             await children.run(int, "seven")
+        with pytest.raises(RuntimeError, match="SystemExit: like a panic"):
+            await children.run(sys.exit, "like a panic")
         assert await children.run(os.getpid) == first != os.getpid()
         with pytest.raises(ChildDiedError, match="exit code 3"):
             await children.run(os._exit, 3)

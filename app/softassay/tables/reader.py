@@ -7,6 +7,7 @@ read again.
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -121,7 +122,8 @@ def _settled(context: Context, layout: Layout, write: _Write) -> tuple[Survey, B
         if survey.revised() == survey.plan:
             return survey, body, parts
         for part in parts:
-            part.path.unlink()
+            with suppress(OSError):  # Windows may still hold it; the folder goes later
+                part.path.unlink()
     raise InvalidInputError(
         "Some columns mix numbers, times and text so evenly that their kind is unclear. "
         "Name them with `number`, `time` or `category`."

@@ -83,7 +83,7 @@ def test_retraining_takes_the_assays_once_and_the_candidate_is_compared_by_repla
     second = body_of(client.post(f"{path}/retrain?wait=100"), 201)
     assert (second["active"], second["preparation"]["rows_used"]) == (False, rows)
     assert (second["features"], second["window"]) == (plant.version["features"], plant.version["window"])
-    rivals = body_of(client.get(f"{path}/compare?candidate=2"))
+    rivals = body_of(client.get(f"{path}/compare", params={"candidate": 2, "start": iso(plant.times[2000])}))
     assert (rivals["assays"], rivals["active"]["held_out"], rivals["candidate"]["held_out"]) == (6, 0, 6)
     for side in ("active", "candidate"):
         assert 0.6 < rivals[side]["good"] < 0.97
