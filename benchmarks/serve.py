@@ -89,11 +89,13 @@ def main() -> None:
         )
         singles["GET /predict"] = replace(ours, url=f"{ours.url}?model=default")
         batches = {name: peer.call(rows) for name, peer in others.items()}
-        batches["POST /predict, default"] = replace(ours, body={"model": "default", "rows": named})
-
-        tensor = peers.as_tensor(rows)
-        batches["/v2 infer, default"] = replace(
-            ours, url=f"{service.url}/v2/models/default/versions/1/infer", body=tensor
+        for name in MODELS:
+            batches[f"POST /predict, {name}"] = replace(ours, body={"model": name, "rows": named})
+            batches[f"/v2 infer, {name}"] = replace(
+                ours, url=f"{service.url}/v2/models/{name}/versions/1/infer", body=peers.as_tensor(rows)
+            )
+        batches["POST /predict, default, one sensor dead"] = replace(
+            ours, body={"model": "default", "rows": [row | {TAGS[-1]: None} for row in named]}
         )
 
         time.sleep(8)

@@ -122,36 +122,40 @@ class Envelope:
         return low[None], high[None], spread[None], self.encoder.marks[self.encoder.starts]
 
     @cached_property
-    def _form(self) -> tuple[Matrix, Matrix, Matrix, Matrix, Matrix]:
-        """Lay out `|z|² − |z·factor|² + min(z·pulls + offsets)`, for z-scores in units of the noise."""
+    def _form(self) -> tuple[Matrix, Matrix, Matrix, Matrix]:
+        """Lay out `|z|² − |z·factor|² + min((z, 1)·pulls)`, for z-scores in units of the noise."""
         space = self.subspace
         points = self.landmarks / np.sqrt(space.noise)
         weighted = points - points @ space.factor @ space.factor.T
         gain = space.scaler.gain / np.sqrt(space.noise)
-        pulls, offsets = np.ascontiguousarray(-2 * weighted.T), np.vecdot(points, weighted)
-        return space.scaler.mean[None], gain[None], space.factor, pulls, offsets[None]
+        pulls = np.ascontiguousarray(np.vstack([-2 * weighted.T, np.vecdot(points, weighted)]))
+        return space.scaler.mean[None], gain[None], space.factor, pulls
 
     def _distance(self, inputs: Matrix) -> Vector:
         return in_batches(self._nearest, inputs, len(self.landmarks))
 
     def _nearest(self, inputs: Matrix) -> Vector:
-        mean, gain, axes, pulls, offsets = self._form
+        mean, gain, axes, pulls = self._form
         scores = (inputs - mean) * gain
         along = scores.dot(axes)
-        reaches = scores.dot(pulls)
-        reaches += offsets
-        nearest = np.minimum.reduce(reaches, axis=1)
+        nearest = np.minimum.reduce(_reaches(scores, pulls), axis=1)
         distance: Vector = np.abs(np.vecdot(scores, scores) - np.vecdot(along, along) + nearest)
         return distance
 
     def _gains(self, inputs: Matrix) -> Matrix:
         """Return how far the distance would fall if each column alone were free to move."""
-        mean, gain, axes, pulls, offsets = self._form
+        mean, gain, axes, pulls = self._form
         scores = (inputs - mean) * gain
-        nearest = np.argmin(scores @ pulls + offsets, axis=1)
-        half_gradient = scores - scores @ axes @ axes.T + pulls.T[nearest] / 2
+        nearest = np.argmin(_reaches(scores, pulls), axis=1)
+        half_gradient = scores - scores @ axes @ axes.T + pulls.T[nearest, :-1] / 2
         gains: Matrix = half_gradient**2 / (1 - (axes**2).sum(axis=1))
         return gains
+
+
+def _reaches(scores: Matrix, pulls: Matrix) -> Matrix:
+    lifted = np.ones((len(scores), len(pulls)))
+    lifted[:, :-1] = scores
+    return lifted @ pulls
 
 
 def _representative_rows(values: Matrix) -> Mask:

@@ -58,12 +58,12 @@ async def predict(request: Request) -> Response:
     if asked.contributions and batch.count > MOST_EXPLAINED_ROWS:
         raise TooLargeError(f"Contributions are given for at most {MOST_EXPLAINED_ROWS:,} rows at a time.")
 
-    def answer(part: slice) -> bytes:
+    def answer(part: slice) -> memoryview:
         estimates = services.stateless.many(served, batch.values(served.reader, part), asked.contributions)
-        return as_json(estimates.rows())[1:-1]
+        return memoryview(as_json(estimates.rows()))[1:-1]
 
-    items = b",".join(await in_slices(batch.count, answer))
-    return JsonResponse(items if asked.rows is None else b'{"predictions":[%b]}' % items)
+    pieces = [each for part in await in_slices(batch.count, answer) for each in (b",", part)][1:]
+    return JsonResponse(b"".join(pieces if asked.rows is None else [b'{"predictions":[', *pieces, b"]}"]))
 
 
 def check_batch(services: Services, served: Served, rows: int, role: str | None) -> None:

@@ -85,7 +85,7 @@ class WidePredictor:
         lifted.T[self._places] = (np.square(lifted).dot(self._squares) + self._ones).T
         kernels = np.empty((len(self._tables), *inputs.shape[:-1], self._duals.shape[1]))
         for at, (columns, table) in enumerate(self._tables):
-            lifted[..., columns].dot(table, out=kernels[at])
+            np.matmul(lifted[..., columns], table, out=kernels[at])
         np.divide(1.0, np.sqrt(kernels, out=kernels), out=kernels)  # twice as quick as np.reciprocal
         outputs = np.vecdot(kernels.swapaxes(0, -2), self._duals).dot(self._owners)
         outputs += features.dot(self._slopes)

@@ -57,7 +57,7 @@ class EnsemblePredictor:
 
     def predict(self, inputs: Matrix) -> Matrix:
         """Return estimates (rows) or probabilities (rows × classes)."""
-        return in_batches(self._predict, inputs, self._table.shape[1])
+        return in_batches(self._predict, inputs, 4 * self._table.shape[1])  # it holds several such arrays
 
     def _predict(self, inputs: Matrix) -> Matrix:
         standard = self._standardise(inputs)
