@@ -10,7 +10,7 @@ import typer
 from softassay.cli import summary
 from softassay.cli.models import Name, Reason
 from softassay.cli.remote import Remote, Url, attached, connect, given, model_path
-from softassay.cli.saving import STANDARD_OUTPUT, Force, check_free, saved
+from softassay.cli.saving import STANDARD_OUTPUT, Force, check_free, destination, saved
 from softassay.cli.terminal import AsJson, result
 from softassay.errors import ConflictError
 
@@ -22,7 +22,13 @@ Number = Annotated[
 ]
 Output = Annotated[
     Path | None,
-    typer.Option("--output", "-o", metavar="PATH", help="A file, a folder, or - for standard output."),
+    typer.Option(
+        "--output",
+        "-o",
+        metavar="PATH",
+        parser=destination,
+        help="A file, a folder, or - for standard output.",
+    ),
 ]
 
 
@@ -72,7 +78,9 @@ def import_(
 
 @app.command(rich_help_panel=PANEL)
 def backup(
-    path: Annotated[Path | None, typer.Argument(metavar="PATH", help="The same as --output.")] = None,
+    path: Annotated[
+        Path | None, typer.Argument(metavar="PATH", parser=destination, help="The same as --output.")
+    ] = None,
     output: Output = None,
     force: Force = False,
     url: Url = None,

@@ -74,6 +74,11 @@ class Remote:
                 self._check(response)
                 yield response
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            if "[SSL" in str(error):
+                raise SoftassayError(
+                    f"Cannot make a secure connection to {self.url} ({error}). Check that it serves https, "
+                    "and name the plant's certificate authority in SSL_CERT_FILE."
+                ) from None
             raise UnavailableError(
                 f"Cannot reach softassay at {self.url} ({error}). Start it in another terminal with "
                 "`softassay serve`, or give its address with --url or SOFTASSAY_URL."
@@ -116,13 +121,21 @@ def connect(url: str | None) -> Iterator[Remote]:
     key = os.environ.get("SOFTASSAY_KEY", "").strip().strip("\"'")
     if not (key.isascii() and key.isprintable()):
         raise InvalidInputError("SOFTASSAY_KEY holds characters that no key has. Copy the key again.")
-    # An office's HTTP_PROXY cannot reach this machine's loopback, and must not see its key or data.
-    direct = {"all://" + address.netloc.decode(): None} if _LOOPBACK.fullmatch(address.host) else None
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     # Loading the certificate authorities takes longer than a call, and plain HTTP needs none.
-    with httpx.Client(
-        base_url=address, headers=headers, mounts=direct, verify=address.scheme == "https"
-    ) as client:
+    verify = address.scheme == "https"
+    try:
+        # An office's proxy cannot reach this machine's loopback, and must not see its key or data.
+        direct = httpx.HTTPTransport(verify=verify) if _LOOPBACK.fullmatch(address.host) else None
+        client = httpx.Client(base_url=address, headers=headers, transport=direct, verify=verify)
+    except OSError as error:
+        raise InvalidInputError(f"SSL_CERT_FILE must name a file of PEM certificates ({error}).") from None
+    except (ImportError, ValueError, httpx.InvalidURL):
+        raise InvalidInputError(
+            "HTTP_PROXY, HTTPS_PROXY and ALL_PROXY must each be empty or an http:// or https:// address, "
+            "and NO_PROXY a list of hosts."
+        ) from None
+    with client:
         yield Remote(client)
 
 

@@ -16,6 +16,13 @@ STANDARD_OUTPUT = Path("-")
 Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
 
 
+def destination(text: str) -> Path:
+    """Read where to save. A closing slash means a folder, which `Path` alone would forget."""
+    if text.endswith(("/", os.sep)) and not Path(text).is_dir():
+        raise typer.BadParameter(f"There is no folder {text}. Create it, or name another.")
+    return Path(text)
+
+
 def check_free(path: Path, force: bool) -> None:
     """Refuse a path that cannot or may not be written."""
     if path == STANDARD_OUTPUT:

@@ -1,9 +1,14 @@
 """Commands that run the service."""
 
+import csv
+import io
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from softassay.cli.database import opened
+from softassay.cli.terminal import say
 
 PANEL = "Run the service"
 app = typer.Typer()
@@ -63,23 +68,16 @@ def worker() -> None:
 @app.command(rich_help_panel=PANEL)
 def registers() -> None:
     """Print each sensor's first Modbus address and its class numbers, as CSV."""
-    import csv
-    import sys
-
     from softassay.plant.board import assigned_blocks
     from softassay.plant.register_map import address_of
-    from softassay.settings import load_settings
-    from softassay.store.database import database_of
-    from softassay.store.migrate import migrate
 
-    database = database_of(load_settings())
-    typer.echo(f"Database: {database}", err=True)
-    migrate(database)
-    table = csv.writer(sys.stdout, lineterminator="\n")
+    text = io.StringIO()
+    table = csv.writer(text, lineterminator="\n")
     table.writerow(["address", "sensor", "deleted", "classes"])
-    for block in assigned_blocks(database):
+    for block in assigned_blocks(opened()):
         classes = "; ".join(f"{number}={label}" for number, label in enumerate(block.classes, 1))
         table.writerow([address_of(block), block.name, "yes" if block.deleted else "no", classes])
+    say(text.getvalue().removesuffix("\n"))
 
 
 @app.command(rich_help_panel=PANEL)

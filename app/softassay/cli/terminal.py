@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any
+from unicodedata import category
 
 import typer
 from rich.cells import cell_len
@@ -15,7 +16,10 @@ Advance = Callable[[str, float | None], None]
 
 def plain(text: str) -> str:
     """Spell out control characters, so that a tag's name cannot drive the terminal."""
-    return "".join(each if each.isprintable() or each in "\n\xa0" else ascii(each)[1:-1] for each in text)
+    return "".join(
+        each if each.isprintable() or each == "\n" or category(each) == "Zs" else ascii(each)[1:-1]
+        for each in text
+    )
 
 
 def say(text: str = "") -> None:

@@ -71,6 +71,31 @@ def test_loopback_is_reached_past_an_office_proxy(run, monkeypatch):
         assert (run("models").code, seen) == (0, [])
 
 
+def test_a_proxy_of_an_unknown_kind_does_not_stand_in_the_way_of_loopback(run, monkeypatch):
+    monkeypatch.setenv("all_proxy", f"socks4://127.0.0.1:{free_port()}")
+    assert run("models").code == 0
+
+
+def test_a_tls_fault_is_named_and_is_no_reason_to_try_again(run, service, monkeypatch):
+    url = service.url.replace("http:", "https:")
+    ran = run("models", "--url", url)
+    assert (ran.code, "secure connection" in ran.err) == (1, True)
+    monkeypatch.setenv("SSL_CERT_FILE", "absent.pem")
+    assert "SSL_CERT_FILE must name a file" in run("models", "--url", url).err
+
+
+def test_keys_are_listed_whole_and_as_text_on_a_narrow_terminal(run, database_url, monkeypatch):
+    monkeypatch.setenv("SOFTASSAY_DATABASE_URL", database_url)
+    monkeypatch.setenv("COLUMNS", "20")
+    run("keys", "create", "一号\u3000炉\x1b[2J")
+    [key] = run("keys", "list", "--json").json
+    assert f"{key['id']}  一号\u3000炉\\x1b[2J  read" in run("keys", "list").out
+
+
+def test_a_folder_that_is_not_there_does_not_become_a_file(run):
+    assert (run("backup", "backups/").code, Path("backups").exists()) == (2, False)
+
+
 def test_the_key_is_sent_and_never_printed(run, monkeypatch):
     monkeypatch.setenv("SOFTASSAY_KEY", " secret\r\n")
     refusal = json.dumps({"detail": "This key is unknown."}).encode()
