@@ -55,8 +55,7 @@ class Access:
     async def admit(self, method: str, path: str, headers: Mapping[bytes, bytes]) -> str:
         """Return the caller's name for the audit trail, or refuse the request."""
         needed = role_for(method, path)
-        # Revoked keys count: revoking the last one must not open the service.
-        if not self._exposed and not self._keys:
+        if not self._needs_key:
             _refuse_foreign_sites(headers)
             return LOCAL_ACTOR
         if needed is None:
@@ -65,6 +64,15 @@ class Access:
         if _RANK[key.role] < _RANK[needed]:
             raise ForbiddenError(f"This needs a key with the role `{needed}`; yours has `{key.role}`.")
         return f"{key.name} ({key.id})"
+
+    async def role_of(self, headers: Mapping[bytes, bytes]) -> Role:
+        """Return what an admitted caller may do."""
+        return (await self._key(headers.get(b"authorization", b""))).role if self._needs_key else Role.ADMIN
+
+    @property
+    def _needs_key(self) -> bool:
+        # Revoked keys count: revoking the last one must not open the service.
+        return self._exposed or bool(self._keys)
 
     async def _key(self, authorization: bytes) -> Key:
         scheme, _, secret = authorization.partition(b" ")

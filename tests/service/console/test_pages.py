@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.service.harness import command
+from softassay.roles import Role
+from softassay.store import keys
+from softassay.store.audit import Author
 from tests.service.plant_data import INPUTS, assay_csv, body_of, fit, predict, truth, upload
 
 MARKUP = "<b>CO<img src=x> &amp; %{y}"
@@ -137,6 +139,25 @@ def test_an_exported_version_is_imported_under_another_name(visit, service, clie
     assert tab.errors == []
 
 
+def test_engineering_limits_are_set_kept_and_cleared(visit, service, client, name):
+    fit(client, name)
+    before = {"temp": {"low": 1e-7, "high": 1234.56789012}, "CO": {"high": 500}}
+    body_of(client.put(f"/models/{name}/settings", json={"tag_limits": before}))
+    tab = visit(service)
+    page = tab.open(f"/#/models/{name}/limits")
+    page.get_by_label("High limit of CO").clear()
+    page.get_by_label("Low limit of O2").fill("0")
+    page.get_by_label("High limit of O2").fill("1,250")
+    tab.click("Save the limits")
+    expect(page.get_by_role("alert")).to_contain_text("O2.high")
+    page.get_by_label("High limit of O2").fill("20,9")
+    tab.click("Save the limits")
+
+    expect(page.get_by_text("are in force")).to_be_visible()
+    limits = body_of(client.get(f"/models/{name}"))["settings"]["tag_limits"]
+    assert limits == {"temp": before["temp"], "O2": {"low": 0, "high": 20.9}}
+
+
 def test_a_misread_file_is_corrected_without_choosing_it_again(visit, service, client):
     tab = visit(service)
     page = tab.open("/#/data")
@@ -204,11 +225,9 @@ def test_a_value_leaves_the_screen_when_the_service_falls_silent(visit, service,
     expect(card.locator(".readout b")).to_have_text(re.compile(r"8\.\d+"))
 
 
-def test_with_keys_on_the_console_signs_in_and_sends_the_key_only_as_a_header(
-    visit, start_service, database_url
-):
-    made = command("keys", "create", "engineer", "--role", "admin", database_url=database_url)
-    secret = made.stdout.split()[-1]
+def test_with_keys_on_the_console_signs_in_and_sends_the_key_only_as_a_header(visit, start_service, database):
+    with database.write() as connection:
+        secret = keys.create(connection, Author("test"), "engineer", Role.ADMIN)
     tab = visit(start_service("--no-fit-worker"))
     page = tab.open("/#/data")
     for typed in ("wrong", secret):
@@ -233,6 +252,14 @@ def test_with_keys_on_the_console_signs_in_and_sends_the_key_only_as_a_header(
     heading(page, "Sign in")
     assert not [url for url in tab.requests if secret in url]
     assert secret not in page.evaluate("JSON.stringify([localStorage, sessionStorage, document.cookie])")
+
+    with database.write() as connection:
+        page.get_by_label("Key").fill(keys.create(connection, Author("test"), "dcs", Role.PLANT))
+    tab.click("Sign in")
+    expect(page.get_by_text("View only")).to_be_visible()
+    for address, text in [("data", "assays.csv"), ("fit", "Cancelled"), ("models/dxn/versions", "Version 1")]:
+        expect(tab.open(f"/#/{address}").get_by_text(text, exact=True)).to_be_visible()
+        assert page.locator("main :is(button, .button, input)").count() == 0
 
 
 def test_swagger_ui_needs_no_internet(visit, service):

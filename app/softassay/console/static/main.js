@@ -1,6 +1,7 @@
 // Chooses the page from the address, and keeps the top bar in step with it.
 import { key } from "./lib/api.js";
 import { h } from "./lib/dom.js";
+import { isAdmin, learnRole } from "./lib/role.js";
 import { beginVisit, reload } from "./lib/visit.js";
 import { LOCAL_ZONE, displayZone, setDisplayZone } from "./lib/time.js";
 import { empty, failure, heading, link, loading } from "./parts/layout.js";
@@ -19,6 +20,7 @@ const ROUTES = [
   [/^\/models\/([^/]+)\/versions$/, "versions", "sensors"],
   [/^\/models\/([^/]+)\/versions\/(\d+)$/, "version", "sensors"],
   [/^\/models\/([^/]+)\/compare\/(\d+)$/, "compare", "sensors"],
+  [/^\/models\/([^/]+)\/limits$/, "limits", "sensors"],
   [/^\/models\/([^/]+)\/audit$/, "audit", "sensors"],
 ];
 
@@ -40,7 +42,7 @@ async function show(forced, ...given) {
   let content;
   try {
     if (forced ?? page) {
-      const { render } = await import(`./pages/${forced ?? page}.js`);
+      const [{ render }] = await Promise.all([import(`./pages/${forced ?? page}.js`), learnRole()]);
       signal.throwIfAborted();
       const parts = forced ? given : pattern.exec(path).slice(1).map(decodeURIComponent);
       content = await render(Object.fromEntries(new URLSearchParams(search)), ...parts);
@@ -52,6 +54,7 @@ async function show(forced, ...given) {
     content = [heading("This page cannot be shown"), failure(error, () => location.reload())];
   }
   if (signal.aborted) return;
+  document.querySelector("#view-only").hidden = isAdmin();
   main.replaceChildren(h("div.page", content));
   document.title = `${main.querySelector("h1").textContent} · softassay`;
   if (forced || shownAddress !== undefined) {

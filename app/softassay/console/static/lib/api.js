@@ -13,7 +13,7 @@ export const key = {
 };
 
 /** A refusal, in the service's words. `status` is 0 when there was no answer. */
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(status, message) {
     super(message);
     this.status = status;

@@ -2,6 +2,7 @@
 import { getAll, post } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { count, typedNumber } from "../lib/format.js";
+import { isAdmin } from "../lib/role.js";
 import { go } from "../lib/visit.js";
 import { checkbox, field, fields, form, input, select } from "../parts/forms.js";
 import { disclosure, empty, heading, link, panel } from "../parts/layout.js";
@@ -18,6 +19,7 @@ export async function render(query) {
     back: ["#/data", "Data"],
     detail: "Each assay gets one row, with every tag's mean over the time in which it was sampled.",
   });
+  if (!isAdmin()) return [title, empty("This needs an admin key.")];
   if (datasets.length < 2) {
     return [
       title,
@@ -42,11 +44,11 @@ export async function render(query) {
   }
 
   async function onSubmit({ tag, operator, value, coverage, ...values }) {
-    const running = tag && {
-      tag,
-      operator,
-      value: Number.isFinite(Number(typedNumber(value))) ? Number(typedNumber(value)) : value,
-    };
+    // A text tag's state stays as it was typed: "01" is not 1.
+    const { columns } = datasets.find((each) => each.id === values.process);
+    const isNumber = columns.some((each) => each.name === tag && each.kind === "number");
+    const number = Number(typedNumber(value));
+    const running = tag && { tag, operator, value: isNumber && Number.isFinite(number) ? number : value };
     const pairs = [...delays.children].map((row) => [
       row.querySelector("select").value,
       row.querySelector("input").value.trim(),

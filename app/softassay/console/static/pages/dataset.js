@@ -3,6 +3,7 @@ import { download, get, remove, url, withQuery } from "../lib/api.js";
 import { h, tagName } from "../lib/dom.js";
 import { NONE, count, decimalsOfTag, exact, fixed, percent, withUnit } from "../lib/format.js";
 import { dots, line, plot } from "../lib/plot.js";
+import { isAdmin } from "../lib/role.js";
 import { dateTime, wallClock } from "../lib/time.js";
 import { go } from "../lib/visit.js";
 import { action, audited, dialog, field, select } from "../parts/forms.js";
@@ -33,7 +34,7 @@ export async function render(_query, id) {
   const numbers = columns.filter((each) => each.kind === "number");
   const chart = numbers.length > 0 && plotPanel(dataset, numbers, path);
   const canAlign = !window && columns.some((each) => each.kind === "time");
-  const actions = [
+  const actions = isAdmin() && [
     canAlign && link(withQuery("#/align", { with: id }), "Align…"),
     link(withQuery("#/fit", { dataset: id }), "Fit a sensor", canAlign ? "plain" : "primary"),
   ];
@@ -72,10 +73,11 @@ function understood(dataset, path) {
     items: skipped.slice(offset, offset + limit),
     total: skipped.length,
   });
-  const actions = !window && [
-    (!sources.length || originals.has(dataset.id)) && action("Correct…", () => correct(dataset)),
-    action("Add rows…", () => extend(path)),
-  ];
+  const actions = isAdmin() &&
+    !window && [
+      (!sources.length || originals.has(dataset.id)) && action("Correct…", () => correct(dataset)),
+      action("Add rows…", () => extend(path)),
+    ];
   return panel(
     window ? "How it was aligned" : "What was understood",
     { actions },

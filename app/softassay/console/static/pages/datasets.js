@@ -2,6 +2,7 @@
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { NONE, fixed } from "../lib/format.js";
+import { isAdmin } from "../lib/role.js";
 import { dateTime, wallClock } from "../lib/time.js";
 import { go } from "../lib/visit.js";
 import { form } from "../parts/forms.js";
@@ -30,9 +31,9 @@ export function render() {
   return [
     heading("Data", {
       detail: "Process logs, lab results, and the training sets made from them.",
-      actions: link("#/align", "Align a log with assays"),
+      actions: isAdmin() && link("#/align", "Align a log with assays"),
     }),
-    h("section.panel", { "aria-label": "Upload" }, sending),
+    isAdmin() && h("section.panel", { "aria-label": "Upload" }, sending),
     panel(
       "Datasets",
       {},

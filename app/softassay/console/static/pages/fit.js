@@ -2,6 +2,7 @@
 import { get, getAll, post } from "../lib/api.js";
 import { fill, h, tagName } from "../lib/dom.js";
 import { NONE, count, percent, typedNumber } from "../lib/format.js";
+import { isAdmin } from "../lib/role.js";
 import { dateTime } from "../lib/time.js";
 import { go } from "../lib/visit.js";
 import { field, fields, form, input, select } from "../parts/forms.js";
@@ -10,6 +11,7 @@ import { alignedTarget, jobAddress, statusBadge } from "../parts/model.js";
 import { column, numeric, paged, table, tagTable } from "../parts/tables.js";
 
 export async function render(query) {
+  if (!isAdmin()) return [heading("Fits", { detail: "Starting one needs an admin key." }), recentFits()];
   const [datasets, models] = await Promise.all([getAll("/datasets"), getAll("/models")]);
   const title = heading("Fit a sensor", {
     detail: "The fit runs in the background, and is scored on rows that it has not seen.",
@@ -107,11 +109,7 @@ export async function render(query) {
   return [
     title,
     form({ submit: "Start the fit", onSubmit }, columns(settings, panel("Tags", { note }, tagList))),
-    panel(
-      "Recent fits",
-      {},
-      paged((paging) => get("/jobs", paging), jobsTable, 5),
-    ),
+    recentFits(),
   ];
 }
 
@@ -195,6 +193,14 @@ function tagPicker(dataset, target, unticked) {
   );
   recount();
   return element;
+}
+
+function recentFits() {
+  return panel(
+    "Recent fits",
+    {},
+    paged((paging) => get("/jobs", paging), jobsTable, 5),
+  );
 }
 
 function jobsTable({ items }) {

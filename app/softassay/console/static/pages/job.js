@@ -2,6 +2,7 @@
 import { get, remove, url, withQuery } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { percent } from "../lib/format.js";
+import { isAdmin } from "../lib/role.js";
 import { every, reload } from "../lib/visit.js";
 import { action } from "../parts/forms.js";
 import { heading, link, notice, prose } from "../parts/layout.js";
@@ -44,7 +45,7 @@ export async function render(_query, id) {
       );
     }
   });
-  const cancel = action("Cancel the fit", () => remove(path).then(reload));
+  const cancel = isAdmin() && action("Cancel the fit", () => remove(path).then(reload));
   return [
     title,
     h(
@@ -63,6 +64,7 @@ async function ended(job) {
     job.status === "failed"
       ? notice("alarm", h("strong", "The fit failed. "), prose(job.error))
       : notice("quiet", "The fit was cancelled."),
-    h("div.actions", link(withQuery("#/fit", { name, dataset, target, limit }), "Fit again", "primary")),
+    isAdmin() &&
+      h("div.actions", link(withQuery("#/fit", { name, dataset, target, limit }), "Fit again", "primary")),
   ];
 }

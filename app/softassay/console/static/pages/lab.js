@@ -2,6 +2,7 @@
 import { get, post, remove, url } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { NONE, decimalsOf, exact, quantity, signed, span, titled, typedNumber } from "../lib/format.js";
+import { isAdmin } from "../lib/role.js";
 import { dateTime, displayZone, typedInstant } from "../lib/time.js";
 import { go, reload } from "../lib/visit.js";
 import { driftNotice, driftPanel, inputDriftPanel } from "../parts/drift.js";
@@ -33,7 +34,7 @@ export async function render(_query, name) {
   });
   return [
     modelHeading(loaded, "/lab"),
-    entryPanel(active, path, () => [assays, drift].forEach((part) => part.refresh())),
+    isAdmin() && entryPanel(active, path, () => [assays, drift].forEach((part) => part.refresh())),
     drift,
     panel("Assays", { note: "Each beside the estimate for the same hours.", actions: retrain }, assays),
   ];
@@ -85,7 +86,7 @@ function entryPanel(version, path, onStored) {
 }
 
 function assayTable(version, assays, path) {
-  if (!assays.length) return empty("No assay has come back yet. Enter each one above as the lab reports it.");
+  if (!assays.length) return empty("No assay has come back yet.");
   const decimals = decimalsOf(version);
   const [yes, no] = version.labels ? ["Right", "Wrong"] : ["Inside", "Outside"];
   const verdict = ({ covered }) => (covered == null ? NONE : covered ? yes : badge("warning", no));

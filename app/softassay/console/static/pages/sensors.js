@@ -1,6 +1,7 @@
 // The overview: every sensor in service, then the models that are not.
 import { get, getAll } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
+import { isAdmin } from "../lib/role.js";
 import { dateTime } from "../lib/time.js";
 import { every } from "../lib/visit.js";
 import { watch } from "../lib/watch.js";
@@ -41,7 +42,9 @@ export async function render() {
   watch("/sensors", {}, onAnswer, onLost);
   every(60, () => Promise.all([...cards.values()].map((each) => each.drawTrend())), { now: false });
   return [
-    heading("Sensors", { actions: models.length > 0 && [importButton(), link("#/fit", "Fit a sensor")] }),
+    heading("Sensors", {
+      actions: isAdmin() && models.length > 0 && [importButton(), link("#/fit", "Fit a sensor")],
+    }),
     list,
     idle,
   ];
@@ -82,6 +85,7 @@ function card({ model, version: number }) {
 }
 
 function welcome(models) {
+  if (!isAdmin()) return empty("No sensor is in service.");
   if (models.length)
     return empty("No sensor is in service. Open a model below and promote one of its versions.");
   const step = (title, text) => h("li", h("strong", title), h("span.muted", text));

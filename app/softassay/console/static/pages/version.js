@@ -32,7 +32,7 @@ export async function render(query, name, number) {
 
   const { active, validation } = version;
   const actions = [
-    action("Report", () => download(`${path}/report`, `${name}-v${number}.html`)),
+    action("Report", () => download(`${path}/report`, `${name}-v${number}-report.html`)),
     action("Export", () => download(`${path}/export`, `${name}-v${number}.softassay`)),
     !active && model.active_version && link(modelAddress(name, `/compare/${number}`), "Compare"),
     active

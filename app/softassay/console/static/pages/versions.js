@@ -2,6 +2,7 @@
 import { get, remove, url, withQuery } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { NONE, exact, fixed, methodName } from "../lib/format.js";
+import { isAdmin } from "../lib/role.js";
 import { dateTime } from "../lib/time.js";
 import { go, reload } from "../lib/visit.js";
 import { audited } from "../parts/forms.js";
@@ -34,7 +35,7 @@ export async function render(_query, name) {
       "Versions",
       {
         note: "Scores are held-out. Only those from the same dataset can be set against each other.",
-        actions: [importButton(name), link(another, "Fit another")],
+        actions: isAdmin() && [importButton(name), link(another, "Fit another")],
       },
       paged(
         (paging) => get(`${path}/versions`, paging),

@@ -1,5 +1,6 @@
 // Fields, forms, buttons that call the service, and the dialog that asks before a change.
 import { fill, h } from "../lib/dom.js";
+import { isAdmin } from "../lib/role.js";
 import { visitSignal } from "../lib/visit.js";
 import { failure, toast } from "./layout.js";
 
@@ -47,7 +48,7 @@ export function segments(label, options, chosen, onChoose) {
 }
 
 /** The named controls that are not empty. A select's value is kept as it is, since it may name a column. */
-export function valuesOf(element) {
+function valuesOf(element) {
   const values = {};
   for (const control of element.querySelectorAll("[name]:enabled")) {
     const typed = control.type === "select-one" ? control.value : control.value.trim();
@@ -111,18 +112,21 @@ export function dialog(title, options, ...content) {
   element.showModal();
 }
 
-/** A button for a change that goes into the audit trail. It says what will happen and asks why. */
+export const reasonField = () =>
+  field(
+    "Reason",
+    input("reason", { maxlength: 2000, spellcheck: "true" }),
+    "Optional. It is kept in the audit trail.",
+  );
+
+/** A button for a change that goes into the audit trail. It says what will happen and asks why. Only admins get one. */
 export function audited(text, { title, consequence, submit = text, kind, destroys, run }) {
   const ask = () =>
     dialog(
       title,
       { submit, kind: destroys ? "danger" : "primary", onSubmit: ({ reason }) => run(reason) },
       h("p", consequence),
-      field(
-        "Reason",
-        input("reason", { maxlength: 2000, spellcheck: "true" }),
-        "Optional. It is kept in the audit trail.",
-      ),
+      reasonField(),
     );
-  return action(text, ask, kind);
+  return isAdmin() && action(text, ask, kind);
 }

@@ -1,13 +1,15 @@
 // Bring in a version that another softassay exported.
 import { post, url } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { isAdmin } from "../lib/role.js";
 import { go } from "../lib/visit.js";
-import { action, dialog, field, input } from "./forms.js";
+import { action, dialog, field, input, reasonField } from "./forms.js";
 import { versionAddress } from "./model.js";
 
 function ask(model) {
   const name = input("name", { required: true, value: model });
-  const onchange = () => (name.value ||= file.files[0]?.name.replace(/(-v\d+)?\.softassay$/, "") ?? "");
+  const onchange = () =>
+    (name.value ||= file.files[0]?.name.replace(/(-v\d+( ?\(\d+\))?)?\.softassay$/, "") ?? "");
   const file = h("input", { type: "file", required: true, onchange });
   async function onSubmit(values) {
     const version = await post(url`/models/${values.name}/import`, file.files[0], { reason: values.reason });
@@ -18,8 +20,8 @@ function ask(model) {
     { submit: "Import", onSubmit },
     field("Exported file", file, "It ends in .softassay."),
     field("Model", name, "A new name goes into service at once. A name in use gets another version."),
-    field("Reason", input("reason", { maxlength: 2000 }), "Optional. It is kept in the audit trail."),
+    reasonField(),
   );
 }
 
-export const importButton = (model) => action("Import a version…", () => ask(model));
+export const importButton = (model) => isAdmin() && action("Import a version…", () => ask(model));

@@ -10,6 +10,7 @@ const TABS = [
   ["", "Live"],
   ["/lab", "Lab and drift"],
   ["/versions", "Versions"],
+  ["/limits", "Tag limits"],
   ["/audit", "Audit trail"],
 ];
 
