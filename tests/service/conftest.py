@@ -39,6 +39,19 @@ def client(service):
 
 
 @pytest.fixture
+def second_api(service, tmp_path):
+    """Start another API process on the shared service's database, with these settings."""
+    with ExitStack() as stack:
+
+        def start(**settings):
+            second = Service(tmp_path, service.database_url, "--no-fit-worker", **settings)
+            stack.callback(second.stop)
+            return second.wait_until_up()
+
+        yield start
+
+
+@pytest.fixture
 def name():
     """A model name that no other test uses."""
     return f"m{uuid.uuid4().hex[:10]}"

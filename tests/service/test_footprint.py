@@ -1,7 +1,6 @@
 import subprocess
 import sys
-
-from tests.service.plant_data import fit
+from pathlib import Path
 
 SERVE_ONE = """
 import sys
@@ -14,10 +13,8 @@ print(sorted({"polars", "scipy", "sklearn", "pandas", "asyncua", "pymodbus"} & s
 """
 
 
-def test_the_api_process_serves_a_model_without_the_heavy_libraries(client, name, tmp_path):
-    fit(client, name, options={})
-    path = tmp_path / "version.softassay"
-    path.write_bytes(client.get(f"/models/{name}/versions/1/export").content)
+def test_the_api_process_serves_a_model_without_the_heavy_libraries():
+    path = Path(__file__).parent / "formats/1/model.softassay"
     result = subprocess.run(
         [sys.executable, "-c", SERVE_ONE, path], capture_output=True, text=True, check=True
     )

@@ -15,16 +15,15 @@ from tests.service.live_plant import Plant, iso
 from tests.service.plant_data import body_of, predict, reasons
 
 
-def test_a_replayed_log_gives_the_aligned_means_also_in_a_process_that_starts_later(start_service):
-    first = start_service()
-    plant = Plant(first.client)
+def test_a_replayed_log_gives_the_aligned_means_also_in_a_process_that_starts_later(client, second_api):
+    plant = Plant(client)
     assert reasons(plant.live()) == {"no_readings": []}
     rows = np.arange(len(plant.times))
     plant.send(rows[:-200])
     for late in np.array_split(np.random.default_rng(0).permutation(rows[-230:]), 12):
         plant.send(late)
         before = plant.live()
-    second = start_service("--no-fit-worker").client
+    second = second_api().client
 
     aligned = body_of(second.get(f"/datasets/{plant.dataset}/rows?limit=100"))["rows"]
     for row in aligned[::5]:

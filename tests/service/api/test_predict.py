@@ -155,10 +155,11 @@ def test_a_reading_outside_its_engineering_limits_counts_as_a_gap(client, name):
     assert estimate["value"] == predict(client, name, INPUTS | {"O2": None})["value"]
 
 
-def test_batches_and_bodies_past_their_limits_are_refused(start_service):
-    client = start_service(max_batch_rows=2, max_request_bytes=1000).client
-    fit(client, "m")
-    assert "2 rows" in body_of(client.post("/predict", json={"model": "m", "rows": [{}] * 3}), 413)["detail"]
+def test_batches_and_bodies_past_their_limits_are_refused(second_api, model):
+    client = second_api(max_batch_rows=2, max_request_bytes=1000).client
+    assert (
+        "2 rows" in body_of(client.post("/predict", json={"model": model, "rows": [{}] * 3}), 413)["detail"]
+    )
     for content in (b" " * 1001, iter([b" " * 600] * 2)):
         assert "1,000 bytes" in body_of(client.post("/predict", content=content), 413)["detail"]
     assert "1,000 bytes" in body_of(client.post("/models", json={"name": "m" * 1001}), 413)["detail"]

@@ -9,34 +9,29 @@ from softassay.store.database import Database
 from softassay.store.records import Fitted, Outcome, Recipe
 from softassay_models.pool import Candidate
 from tests.service.harness import is_gone, wait_for
-from tests.service.plant_data import INPUTS, body_of, fit, predict, reaches, submit, truth, upload
+from tests.service.plant_data import INPUTS, assay_csv, body_of, fit, predict, reaches, submit, truth, upload
 
 
-def test_after_kill_9_during_a_fit_a_restart_finishes_it_and_nothing_is_half_written(start_service, database):
+def test_after_kill_9_during_a_fit_a_restart_finishes_it_and_answers_as_before(start_service, database):
     service = start_service()
+    fit(service.client, "old", upload(service.client, assay_csv(25)), options={})
+    before = predict(service.client, "old")
     job = submit(service.client, rows=900)
     reaches(service.client, job, "running")
     children = service.process.children(recursive=True)
     service.kill()
     wait_for(lambda: all(map(is_gone, children)))
     with database.read() as connection:
-        row = connection.execute(schema.versions.select()).one()
+        row = connection.execute(schema.versions.select().where(schema.versions.c.model == "m")).one()
         assert (row.status, row.artifact, row.outcome) == ("running", None, None)
-        assert connection.execute(schema.lambda_rows.select()).all() == []
+        table = schema.lambda_rows.select().where(schema.lambda_rows.c.version == row.id)
+        assert connection.execute(table).all() == []
 
     client = start_service(takeover_seconds=2).client
+    assert predict(client, "old") | {"time": 0} == before | {"time": 0}
     reaches(client, job, "succeeded")
     assert predict(client, "m")["value"] == pytest.approx(truth(**INPUTS), abs=0.1)
     assert len(client.get("/models/m/versions/1/lambda-metrics").json()["rows"]) == 12
-
-
-def test_answers_are_identical_after_a_restart(start_service):
-    service = start_service()
-    fit(service.client, "m", options={})
-    before = predict(service.client, "m")
-    service.stop()
-    assert service.process.returncode == 0
-    assert predict(start_service("--no-fit-worker").client, "m") | {"time": 0} == before | {"time": 0}
 
 
 def test_the_queue_keeps_no_row_of_a_fit_that_has_ended(service, name):
@@ -106,32 +101,34 @@ def test_a_version_that_waited_for_an_earlier_fit_serves_when_that_one_gives_up(
         assert models.get(connection, "m").active_version == 2
 
 
-def test_cancelling_a_running_fit_ends_its_process_and_frees_the_worker(start_service):
-    service = start_service()
-    job = submit(service.client, rows=3000)
+def test_cancelling_a_running_fit_ends_its_process_and_frees_the_worker(service, name):
+    job = submit(service.client, rows=3000, name=name)
     reaches(service.client, job, "running")
     children = service.process.children()
     service.client.delete(job)
     wait_for(lambda: any(map(is_gone, children)))
-    assert fit(service.client, "m")["active"]
+    assert fit(service.client, name)["active"]
     assert service.client.get(job).json()["status"] == "cancelled"
 
 
-def test_a_version_that_cannot_load_leaves_the_old_one_serving(start_service, database):
-    client = start_service().client
-    fit(client, "m")
-    assert predict(client, "m")["version"] == 1  # it is loaded, which otherwise takes a moment
-    client.post("/models/m/versions", json={"from_version": 1, "lambda": 1})
-    with database.write() as connection:
+def test_a_version_that_cannot_load_leaves_the_old_one_serving(service, client, name):
+    fit(client, name)
+    assert predict(client, name)["version"] == 1  # it is loaded, which otherwise takes a moment
+    second = body_of(client.post(f"/models/{name}/versions", json={"from_version": 1, "lambda": 1}), 201)
+    with closing(Database(service.database_url)) as database, database.write() as connection:
         connection.execute(
-            schema.versions.update().where(schema.versions.c.number == 2).values(artifact=b"junk")
+            schema.versions.update().where(schema.versions.c.id == second["job"]).values(artifact=b"junk")
         )
-    assert "cannot be loaded" in body_of(client.put("/models/m/active", json={"version": 2}), 409)["detail"]
-    with database.write() as connection:
-        connection.execute(sa.update(schema.models).values(active_version=2))
+    refusal = body_of(client.put(f"/models/{name}/active", json={"version": 2}), 409)
+    assert "cannot be loaded" in refusal["detail"]
+    with closing(Database(service.database_url)) as database, database.write() as connection:
+        connection.execute(
+            sa.update(schema.models).where(schema.models.c.name == name).values(active_version=2)
+        )
         connection.execute(schema.audit.insert().values(actor="elsewhere", action="promoted", details={}))
     wait_for(lambda: "softassay_unloadable_models 1.0" in client.get("/metrics").text)
-    assert (predict(client, "m")["version"], predict(client, "m")["quality"]) == (1, "good")
+    assert (predict(client, name)["version"], predict(client, name)["quality"]) == (1, "good")
+    body_of(client.put(f"/models/{name}/active", json={"version": 1}))
 
 
 @pytest.mark.slow
@@ -149,11 +146,11 @@ def test_a_damaged_version_does_not_keep_the_service_or_other_models_from_starti
     assert "cannot be loaded" in body_of(client.get("/predict?model=a"), 503)["detail"]
 
 
-def test_a_promotion_reaches_another_api_process_with_no_failed_request(start_service):
-    here, there = start_service().client, start_service("--no-fit-worker").client
-    fit(here, "m")
-    assert predict(there, "m")["version"] == 1
-    here.post("/models/m/versions", json={"from_version": 1, "lambda": 1})
+def test_a_promotion_reaches_another_api_process_with_no_failed_request(client, second_api, name):
+    here, there = client, second_api().client
+    fit(here, name)
+    assert predict(there, name)["version"] == 1
+    here.post(f"/models/{name}/versions", json={"from_version": 1, "lambda": 1})
     for number in (2, 1):
-        here.put("/models/m/active", json={"version": number})
-        wait_for(lambda number=number: predict(there, "m")["version"] == number)
+        here.put(f"/models/{name}/active", json={"version": number})
+        wait_for(lambda number=number: predict(there, name)["version"] == number)
