@@ -8,7 +8,6 @@ Each table is cut five ways: at random, in time order, or by whole dioxin runs.
 
 import argparse
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,17 +19,15 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import ElasticNetCV
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 
-from benchmarks.honesty import TABLES, TEST_ROWS, Table
+from benchmarks.honesty import DIOXIN, TABLES, Table, cuts
 from softassay_models import AMLSENRegressor
 from softassay_models.arrays import Indices, Matrix
-from softassay_models.folds import thinned
 
-DIOXIN = Table("dioxin_denmark", drop=("OBSERV",))
 # Tables, and targets that played no part in choosing the default preset's kernels.
 UNSEEN = {
     Table("modeldata/meats", 100, ("fat", "protein")): "water",
@@ -59,15 +56,6 @@ def models(columns: int) -> dict[str, Any]:
             n_estimators=300, learning_rate=0.04, subsample=0.7, max_features=0.4, random_state=0
         ),
     }
-
-
-def cuts(table: Table, frame: pd.DataFrame) -> Iterator[tuple[Indices, Indices]]:
-    """Yield each fifth's training rows and test rows."""
-    if table == DIOXIN:
-        yield from GroupKFold(5, shuffle=True, random_state=1).split(frame, groups=frame["OBSERV"] // 10)
-        return
-    for train, test in (KFold(5) if table.timed else KFold(5, shuffle=True, random_state=1)).split(frame):
-        yield train[thinned(len(train), table.train_rows)], test[thinned(len(test), TEST_ROWS)]
 
 
 def squared_errors(cells: Matrix, train: Indices, test: Indices) -> dict[str, float]:

@@ -14,10 +14,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import GroupKFold, KFold
 
+from softassay.samples.replicates import find_replicates
 from softassay_models import catalog
-from softassay_models.arrays import Matrix, Vector
-from softassay_models.folds import splits, thinned
+from softassay_models.arrays import Indices, Matrix, Vector
+from softassay_models.folds import thinned
 from softassay_models.samples import Label, Samples, Tag
 from softassay_models.sensor import Sensor
 from softassay_models.training import fit_sensor
@@ -35,6 +37,7 @@ class Table(NamedTuple):
     timed: bool = False
 
 
+DIOXIN = Table("dioxin_denmark", drop=("OBSERV",))
 TABLES = (
     Table("boston", 253),
     Table("concrete", 300),
@@ -58,21 +61,34 @@ def samples_of(
     )
 
 
+def cuts(table: Table, frame: pd.DataFrame) -> Iterator[tuple[Indices, Indices]]:
+    """Yield each fifth's training rows and test rows."""
+    if table == DIOXIN:
+        yield from GroupKFold(5, shuffle=True, random_state=1).split(frame, groups=frame["OBSERV"] // 10)
+        return
+    for train, test in (KFold(5) if table.timed else KFold(5, shuffle=True, random_state=1)).split(frame):
+        yield train[thinned(len(train), table.train_rows)], test[thinned(len(test), TEST_ROWS)]
+
+
 def trials(table: Table, folder: Path, fit: Callable[[Samples], Sensor]) -> Iterator[pd.DataFrame]:
     """Yield one frame for each fifth, with a line for each test row."""
-    frame = pd.read_csv(folder / "regression" / f"{table.name}.csv").drop(columns=list(table.drop))
-    cells = frame.dropna(subset=frame.columns[-1]).to_numpy(float)
-    rows = np.arange(len(cells)) if table.timed else np.random.default_rng(0).permutation(len(cells))
-    places = np.arange(len(rows))
-    for train, test in splits(places * 5 // len(rows) if table.timed else places % 5):
-        train, test = (
-            rows[train[thinned(len(train), table.train_rows)]],
-            rows[test[thinned(len(test), TEST_ROWS)]],
-        )
-        sensor = fit(samples_of(cells[train, :-1], cells[train, -1], train * 1.0 if table.timed else None))
+    frame = pd.read_csv(folder / "regression" / f"{table.name}.csv")
+    frame = frame.dropna(subset=frame.columns[-1])
+    columns = frame.drop(columns=list(table.drop))
+    texts = {name: pd.Categorical(columns[name]) for name in columns.select_dtypes(exclude="number")}
+    tags = tuple(
+        Tag(name, None, tuple(texts[name].categories) if name in texts else None) for name in columns
+    )
+    cells = columns.assign(
+        **{name: np.where(each.isna(), np.nan, each.codes) for name, each in texts.items()}
+    ).to_numpy(float)
+    for train, test in cuts(table, frame):
+        values, times = cells[train, :-1], train * 1.0 if table.timed else None
+        groups = find_replicates(values[:, [not tag.categories for tag in tags[:-1]]])
+        sensor = fit(Samples(tags[:-1], values, cells[train, -1], groups=groups, times=times))
         runtime, values, target = sensor.runtime(), cells[test, :-1], cells[test, -1]
         answer = runtime.assess(values)
-        key = int(sensor.importance.argmax())
+        key = int((sensor.importance * [not tag.categories for tag in sensor.tags]).argmax())
         known = cells[train, key]
         side = np.arange(len(test)) % 2
         far = 6 * np.nanstd(known)
@@ -91,7 +107,7 @@ def trials(table: Table, folder: Path, fit: Callable[[Samples], Sensor]) -> Iter
 
 def report_tables(folder: Path, fit: Callable[[Samples], Sensor]) -> None:
     """Print a line for each table, and for the tables with random folds together."""
-    lines = {table.name: pd.concat(trials(table, folder, fit)).astype(float) for table in TABLES}
+    lines = {table.name: pd.concat(trials(table, folder, fit)).astype(float) for table in (*TABLES, DIOXIN)}
     summary = pd.DataFrame({name: each.mean() for name, each in lines.items()}).T
     summary.insert(0, "reported / test RMSE", np.sqrt(summary.pop("reported") / summary.pop("found")))
     shuffled = [table.name for table in TABLES if not table.timed]

@@ -71,7 +71,7 @@ def loads(data: bytes) -> Sensor:
 
 def _unwrap(data: bytes) -> tuple[bytes, memoryview]:
     if not data.startswith(_MAGIC):
-        raise ArtifactError("This is not a softassay model file. Use a file from `softassay export`.")
+        raise ArtifactError("This is not a softassay model file.")
     damaged = ArtifactError(
         "This model file is damaged or incomplete: its checksum does not match. Copy or export it again."
     )

@@ -3,13 +3,14 @@
 import asyncio
 from typing import Literal
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 
 from softassay.api import metrics
 from softassay.api.context import App
 from softassay.errors import UnavailableError
+from softassay.roles import Role
 from softassay.store.readiness import check_writable
 
 router = APIRouter(tags=["operations"])
@@ -36,6 +37,12 @@ async def ready(app: App) -> Health:
             f"{len(absent)} of the models in service cannot be loaded; the log names them."
         )
     return Health(status="ready")
+
+
+@router.get("/role")
+async def role(app: App, request: Request) -> Role:
+    """The role of the caller's key, so that a client can offer only what would be allowed."""
+    return await app.access.role_of(dict(request.scope["headers"]))
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})

@@ -34,6 +34,7 @@ _THROUGH_READ = (
     "layout",
     "good_quality",
     "censored",
+    "codes",
     "number",
     "category",
     "time",

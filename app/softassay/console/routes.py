@@ -1,4 +1,4 @@
-"""Serves the console's files, which hold no data and need no key, and tells it its user's role."""
+"""Serves the console's files, which hold no data and need no key."""
 
 from importlib.metadata import distribution
 from pathlib import Path
@@ -7,7 +7,6 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import FileResponse
 
 from softassay.console.policy import content_security_policy
-from softassay.roles import Role
 
 router = APIRouter(include_in_schema=False)
 
@@ -24,13 +23,6 @@ _FILES = {
 def console_page(request: Request) -> Response:
     """The one page. Its scripts choose what to show from the address's fragment."""
     return console_file(request, "index.html")
-
-
-@router.get("/role")
-async def role(request: Request) -> Role:
-    """The caller's role, so that the console offers only what would be allowed."""
-    found: Role = await request.scope["services"].access.role_of(dict(request.scope["headers"]))
-    return found
 
 
 @router.get("/console/{name:path}")
