@@ -1,9 +1,9 @@
-"""50 live sensors on 300 tags at one reading a second, with a short window and a long one.
+"""Many live sensors on 300 tags at one reading a second, with a short window and a long one.
 
-    python -m benchmarks.live [--windows 10m 6h] [--seconds 15]
+    python -m benchmarks.live [--windows 10m 6h] [--seconds 15] [--sensors 50]
 
 Every sensor has delays of its own, so none shares a window with another. The window is full of stored
-readings before the service starts. Each second one reading is posted and all 50 sensors are polled.
+readings before the service starts. Each second one reading is posted and 50 sensors are polled.
 """
 
 import argparse
@@ -25,7 +25,7 @@ from softassay.store.records import Fitted, Outcome
 from tests.service.harness import Service
 from tests.service.plant_data import body_of, fit, upload
 
-SENSORS = 50
+POLLED = 50
 TAGS = tuple(f"FIC{1000 + at}.PV" for at in range(300))
 RANDOM = np.random.default_rng(0)
 
@@ -42,13 +42,13 @@ def fit_template(folder: Path, url: str) -> None:
         service.stop()
 
 
-def prepare(database: Database, length: float) -> None:
+def prepare(database: Database, length: float, sensors: int) -> None:
     """Store the sensors, as copies of the template with windows of their own, and a window of readings."""
     habits = dict.fromkeys(TAGS, Habit(hold="3m", frozen_after="15m"))
     with database.write() as connection:
         template = versions.get(connection, "template", 1)
         stored = versions.artifact(connection, template), tuple(versions.candidates(connection, template))
-        for at in range(SENSORS):
+        for at in range(sensors):
             delays = {tag: f"{RANDOM.integers(120)}s" for tag in TAGS}
             window = Window(
                 length=format_duration(length), delays=delays, max_hold="3m", min_coverage=0.5, tags=habits
@@ -72,9 +72,7 @@ def measure(service: Service, seconds: int) -> str:
         time.sleep(max(0.0, began + second - time.perf_counter()))
         start, values = time.perf_counter(), dict(zip(TAGS, RANDOM.normal(size=300).tolist(), strict=True))
         service.client.post("/readings", json={"readings": [{"values": values}]}).raise_for_status()
-        qualities |= {
-            body_of(service.client.get(f"/predict?model=s{at}"))["quality"] for at in range(SENSORS)
-        }
+        qualities |= {body_of(service.client.get(f"/predict?model=s{at}"))["quality"] for at in range(POLLED)}
         rounds.append(time.perf_counter() - start)
     assert "bad" not in qualities, "A bad estimate skips the model, so it would flatter the figures."
     load = (sum(service.process.cpu_times()[:2]) - cpu) / seconds
@@ -86,6 +84,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--windows", nargs="+", default=["10m", "6h"])
     parser.add_argument("--seconds", type=int, default=15)
+    parser.add_argument("--sensors", type=int, default=POLLED, help=f"at least {POLLED}")
     arguments = parser.parse_args()
     print(
         "| Window | Reading and 50 polls | Slowest | Share of a core | Memory | Start |\n" + "|---" * 6 + "|"
@@ -95,7 +94,7 @@ def main() -> None:
             folder, url = Path(name), f"sqlite:///{Path(name, 'bench.db')}"
             fit_template(folder, url)
             database = Database(url)
-            prepare(database, parse_duration(window))
+            prepare(database, parse_duration(window), arguments.sensors)
             database.close()
             began = time.perf_counter()
             service = Service(folder, url, "--no-fit-worker").wait_until_up()

@@ -3,6 +3,7 @@
 python -m benchmarks.pressure
 """
 
+import argparse
 import http.client
 import json
 import os
@@ -118,6 +119,7 @@ def jobs_per_minute(folder: Path, url: str, client: httpx.Client, workers: int, 
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         url = stack.enter_context(fresh_database(folder))
