@@ -131,7 +131,7 @@ def test_nested_json_is_flattened():
     [
         ('[{"T": 1, "T": 2}]', "key 'T' twice"),
         ('[{"T": [1]}]', "holds a list"),
-        ('[{"T": 1},\n]', "line 2"),
+        ('[{"T": 1},\n{T: 2}]', "line 2"),
         ("[1, 2]", "Record 1 is not an object"),
         ("<html><table></table></html>", "web page"),
         (bytes(range(256)) * 4, "binary data|not a table"),
