@@ -51,3 +51,22 @@ def test_one_run_sent_to_two_labs_is_one_unit():
 def test_every_lambda_chooses_a_contender(costs):
     candidates = [Candidate(float(rmse), complexity, ()) for rmse, complexity in costs]
     assert {choose(candidates, each) for each in np.linspace(0, 1, 11)} <= set(contenders(candidates))
+
+
+def test_a_gap_does_not_hide_a_replicate():
+    runs = np.random.default_rng(0).normal(size=(15, 8)).repeat(2, axis=0)
+    runs[np.arange(30), np.arange(30) % 8] = np.nan
+    assert plan(numeric(runs, np.arange(30))).unit.tolist() == np.arange(15).repeat(2).tolist()
+
+
+def test_rows_are_no_replicates_for_having_the_same_gaps():
+    values = np.random.default_rng(0).normal(size=(30, 8))
+    values[:2] = [1.0, *[np.nan] * 7]
+    values[1, 0] += 0.001
+    assert plan(numeric(values, np.arange(30))).folds.units == 30
+
+
+def test_a_dozen_scans_of_one_sample_are_one_unit():
+    rng, sample = np.random.default_rng(0), np.arange(10).repeat(12)
+    scans = rng.normal(size=(10, 6))[sample] + rng.normal(0, 0.01, (120, 6))
+    assert plan(numeric(scans, rng.normal(size=10)[sample])).unit.tolist() == sample.tolist()
