@@ -14,6 +14,8 @@ from softassay_models.metrics import confusion, correlation
 _MOST_LOSS = 0.9  # of the baseline's squared error or wrong labels
 _LEAST_Z = 2.33  # one-sided 1%
 _LEAST_INDEPENDENT = 8
+_DRIFT = 0.75  # rank correlation of each assay with the next
+_LEAST_STEP_Z, _LEAST_DRIFT_Z = 1.64, 3.0
 
 
 def lack_of_skill(target: Vector, value: Matrix, baseline: Matrix, unit: Indices) -> str | None:
@@ -42,12 +44,43 @@ def lack_of_skill(target: Vector, value: Matrix, baseline: Matrix, unit: Indices
     return None
 
 
+def owed_to_drift(target: Vector, value: Matrix, unit: Indices) -> str | None:
+    """Say so if estimates for held-out stretches of a log may agree with the lab through drift alone.
+
+    Any tag that wanders is a clock, by which a model finds the assays on both sides of a stretch. Its errors
+    then look independent. But it cannot follow the lab's steps, nor agree by much more than drift would.
+    """
+    order = np.argsort(unit, kind="stable")
+    target, value, units = target[order], value[order], len(np.unique(unit))
+    labels = [] if value.ndim == 1 else np.unique(target).astype(np.intp).tolist()
+    series = [((target == label) * 1.0, value[:, label]) for label in labels] or [(target, value)]
+    if any(_outruns_drift(*each, units) for each in series):
+        return None
+    return (
+        "The target drifts slowly, and the model does not follow its changes from one assay to the next, so "
+        "unrelated tags that drift could do as well. Add assays over a longer time, or check the delays."
+    )
+
+
+def _outruns_drift(target: Vector, value: Vector, units: int) -> bool:
+    lab, model = _ranks(target), _ranks(value)
+    steps = correlation(_ranks(np.diff(target)), _ranks(np.diff(value)))
+    return (
+        _persistence(lab) <= _DRIFT
+        or _fisher_z(steps, len(lab) - 1) >= _LEAST_STEP_Z
+        or _fisher_z(correlation(lab, model), _independent_rows(model, lab, units)) >= _LEAST_DRIFT_Z
+    )
+
+
 def _rank_agreement(target: Vector, value: Vector, units: int) -> float:
     """Fisher's z of Spearman's correlation. Ranks keep one huge assay from deciding the matter."""
     lab, model = _ranks(target), _ranks(value)
-    agreement = float(np.clip(correlation(lab, model), -0.999, 0.999))
-    rows = _independent_rows(model, lab - agreement * model, units)
-    return math.atanh(agreement) * math.sqrt(max(rows - 3, 0) / 1.06)
+    agreement = correlation(lab, model)
+    return _fisher_z(agreement, _independent_rows(model, lab - agreement * model, units))
+
+
+def _fisher_z(spearman: float, rows: float) -> float:
+    return math.atanh(min(max(spearman, -0.999), 0.999)) * math.sqrt(max(rows - 3, 0) / 1.06)
 
 
 def _label_agreement(target: Vector, probabilities: Matrix, units: int) -> float:
@@ -64,8 +97,12 @@ def _label_agreement(target: Vector, probabilities: Matrix, units: int) -> float
 
 def _independent_rows(value: Vector, error: Vector, units: int) -> float:
     """Discount the rows where neighbours share both their estimate and their error (Bartlett's formula)."""
-    persistence = math.prod(max(0.0, correlation(each[1:], each[:-1])) for each in (value, error))
+    persistence = _persistence(value) * _persistence(error)
     return max(len(value) * (1 - persistence) / (1 + persistence), min(units, _LEAST_INDEPENDENT))
+
+
+def _persistence(values: Vector) -> float:
+    return max(0.0, correlation(values[1:], values[:-1]))
 
 
 def _ranks(values: Vector) -> Vector:

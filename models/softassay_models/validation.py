@@ -8,7 +8,7 @@ from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.intervals import Estimates, rows_needed
 from softassay_models.metrics import Scores, measure
 from softassay_models.samples import Label
-from softassay_models.skill import lack_of_skill
+from softassay_models.skill import lack_of_skill, owed_to_drift
 from softassay_models.splitting import Folds
 
 
@@ -50,6 +50,8 @@ def report(
 ) -> Validation:
     """Score the estimates and the baselines, of which the first is the constant one."""
     reason = lack_of_skill(target, estimates.value, next(iter(baselines.values())), unit)
+    if folds and folds.scheme in ("time", "row-order"):
+        reason = reason or owed_to_drift(target, estimates.value, unit)
     return Validation(
         **vars(measure(target, estimates.value)),
         rows=len(target),

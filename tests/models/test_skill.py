@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score, confusion_matrix
 
 from softassay_models.metrics import measure
-from softassay_models.skill import lack_of_skill
+from softassay_models.skill import lack_of_skill, owed_to_drift
 
 
 def verdict(target, value, unit=None):
@@ -53,3 +53,11 @@ def test_label_scores_match_scikit_learn():
     assert scores.accuracy == np.mean(target == given)
     assert scores.balanced_accuracy == pytest.approx(balanced_accuracy_score(target, given))
     np.testing.assert_array_equal(scores.confusion, confusion_matrix(target, given))
+
+
+def test_a_classifier_that_only_knows_the_season_owes_its_lead_to_drift():
+    rows = np.arange(60)
+    target = (rows // 20 == 1) * 1.0
+    season = np.roll(target, 4)  # right on 52 rows, but never changes when the lab does
+    assert "drifts slowly" in owed_to_drift(target, np.column_stack([1 - season, season]), rows)
+    assert owed_to_drift(target, np.column_stack([1 - target, target]), rows) is None

@@ -66,6 +66,18 @@ def test_triplicates_of_useless_tags_show_no_skill(jitter):
     assert not sensor.skill
 
 
+def test_a_drifting_target_has_skill_only_from_tags_that_drive_it():
+    unrelated, related = [], []
+    for seed in range(10):
+        rng, times = np.random.default_rng(seed), np.arange(80.0)
+        own, *tags = rng.normal(size=(80, 5)).cumsum(axis=0).T
+        values, driven = np.column_stack(tags), tags[0] + tags[1] + rng.normal(size=80)
+        unrelated.append(quick_fit(numeric(values, own, times=times)).skill)
+        related.append(quick_fit(numeric(values, driven, times=times)).skill)
+    assert sum(unrelated) <= 1
+    assert all(related)
+
+
 def test_the_reported_error_and_level_hold_on_new_rows():
     new, ratios, coverages = plant(1000, seed=99), [], []
     for seed in range(8):
