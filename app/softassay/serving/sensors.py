@@ -11,7 +11,7 @@ from softassay.serving.served import Served
 from softassay.store import audit, models, versions
 from softassay.store.audit import Author
 from softassay.store.database import Database
-from softassay.store.records import InService, Model, ModelSettings
+from softassay.store.records import InService, Model, ModelSettings, Version
 from softassay.tables.columns import Column
 
 log = logging.getLogger(__name__)
@@ -81,7 +81,9 @@ class Sensors:
             self.load(name, number)
         with self._database.write(models.LOCK) as connection:
             if number is not None:
-                versions.finished(connection, name, number)
+                version = versions.finished(connection, name, number)
+                if serving := models.get(connection, name).active_version:
+                    _check_unit(versions.get(connection, name, serving), version)
             models.activate(connection, author, name, number)
             model = models.get(connection, name)
         self.refresh()
@@ -121,4 +123,14 @@ class Sensors:
         return ConflictError(
             f"Model {name!r} has no version in service. GET /models/{name}/versions shows how its fits "
             f"stand, and PUT /models/{name}/active promotes one."
+        )
+
+
+def _check_unit(serving: Version, version: Version) -> None:
+    """A control system reads the bare number, so its unit must not change unnoticed."""
+    if serving.unit and version.unit and serving.unit != version.unit:
+        raise ConflictError(
+            f"Version {version.version} estimates in {version.unit!r}, but the version in service in "
+            f"{serving.unit!r}. If the control system is ready for that, take the model out of service "
+            f"first (DELETE /models/{version.name}/active), and promote again."
         )

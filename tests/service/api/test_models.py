@@ -77,6 +77,17 @@ def test_a_fit_that_fails_says_why_and_the_next_version_serves(client, name):
     assert fit(client, name)["active"]
 
 
+def test_another_unit_is_promoted_only_from_out_of_service(client, name):
+    for unit in ("ng", "pg"):
+        fit(client, name, unit=unit)
+    path = f"/models/{name}/active"
+    assert "'pg'" in body_of(client.put(path, json={"version": 2}), 409)["detail"]
+    assert predict(client, name)["unit"] == "ng"
+    client.delete(path)
+    body_of(client.put(path, json={"version": 2}))
+    assert predict(client, name)["unit"] == "pg"
+
+
 def test_later_versions_serve_only_when_promoted_and_can_be_rolled_back(client, name):
     fit(client, name)
     first = predict(client, name)["value"]
