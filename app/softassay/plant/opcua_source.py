@@ -22,6 +22,7 @@ from softassay.plant import opcua_certificates as certificates
 from softassay.plant.settings import PlantSettings
 from softassay.serving.inputs import Value
 from softassay.serving.live import Live, Reading
+from softassay.serving.live.recent import CUT_OFF
 from softassay.serving.live.watch import Needs
 from softassay.serving.sensors import Sensors
 from softassay.serving.served import Served
@@ -100,7 +101,7 @@ class Source:
             log.info("Connected to %s.", self._plan.settings.opcua_source_url)
             await self._relay(feed)
         except Exception:
-            await self._store(dict.fromkeys(feed.values))
+            await self._store(dict.fromkeys(feed.values, CUT_OFF))
             raise
         finally:
             await feed.client.disconnect()

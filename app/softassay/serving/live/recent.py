@@ -18,6 +18,8 @@ from softassay_models.arrays import Indices, Mask, Matrix, Vector
 FEWEST_ROWS = 2000
 # 800 MB: two days of 300 tags at one reading a second. Beyond it the oldest rows go, and coverage falls.
 MOST_CELLS = 50_000_000
+# A gap that ends the hold even of a sparse tag: its source can no longer be reached.
+CUT_OFF = -math.inf
 
 
 class Channel(NamedTuple):
@@ -110,11 +112,12 @@ class Recent:
 
     def _unpack(self, batch: Sequence[Packed]) -> tuple[Vector, Matrix, Mask]:
         readings = np.full((len(batch), len(self.columns)), np.nan)
-        present = np.zeros(readings.shape, dtype=bool)
+        present, cut_off = np.zeros((2, *readings.shape), dtype=bool)
         for row, each in enumerate(batch):
             columns, places = self._layout(each.tags)
             readings[row, columns] = np.frombuffer(each.numbers, "<f8")[places]
             present[row, columns] = True
+            cut_off[row] = readings[row] == CUT_OFF
             texts = orjson.loads(each.texts) if each.texts and self._texts else {}
             for tag, column in self._texts:
                 readings[row, column] = code_of(texts.get(tag, float(readings[row, column])))
@@ -122,7 +125,7 @@ class Recent:
         if (far := (readings <= self._codes[0]) | (readings >= self._codes[1])).any():
             gaps[far] |= np.fromiter(map(is_code, readings[far].tolist()), bool)
         readings[gaps] = np.nan
-        present &= ~(gaps & self._sparse)
+        present &= ~(gaps & self._sparse) | cut_off
         rows = present.any(axis=1)
         return np.array([each.time for each in batch])[rows], readings[rows], present[rows]
 

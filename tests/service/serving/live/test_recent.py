@@ -3,7 +3,7 @@ import pytest
 
 from softassay.samples.window import Lanes, Log, SlidingWindow, window_means
 from softassay.serving.live import Reading
-from softassay.serving.live.recent import FEWEST_ROWS, Channel, Recent
+from softassay.serving.live.recent import CUT_OFF, FEWEST_ROWS, Channel, Recent
 
 TAGS = "abc"
 LANES = Lanes(np.arange(3), np.array([4.0, 9.0, 30.0]), np.full(3, np.nan))
@@ -49,6 +49,15 @@ def test_a_rest_lasts_across_gaps_and_ends_at_a_late_different_value():
     assert recent.unchanged_since.tolist() == [1]
     insert(recent, (2.5, {"a": 3.0}))
     assert recent.unchanged_since.tolist() == [5]
+
+
+@pytest.mark.parametrize("text", [False, True])
+def test_a_sparse_tag_holds_across_a_gap_but_not_once_its_source_is_cut_off(text):
+    recent = Recent([Channel("a", text, sparse=True)], horizon=100)
+    insert(recent, (0.0, {"a": 1.0}), (1.0, {"a": None}))
+    assert np.isfinite(recent.log.values[-1, 0])
+    insert(recent, (2.0, {"a": CUT_OFF}))
+    assert np.isnan(recent.log.values[-1, 0])
 
 
 def test_a_backlog_from_beyond_the_horizon_takes_no_memory():
