@@ -1,5 +1,6 @@
 """Which numbers a historian writes for no value, and when one of them cannot be a reading."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,10 +17,11 @@ _FEWEST_LEVELS = 10
 
 
 def is_code(value: object) -> bool:
-    """Whether this is one of the numbers that stand for no value."""
-    return isinstance(value, float) and (
-        value in CODES or _LARGEST_FLOAT32[0] <= abs(value) <= _LARGEST_FLOAT32[1]
-    )
+    """Whether this is one of the numbers that stand for no value, also after a trip through float32."""
+    if not isinstance(value, float):
+        return False
+    is_listed = (code := round(value, 2)) in CODES and math.isclose(value, code, rel_tol=1e-7)
+    return is_listed or _LARGEST_FLOAT32[0] <= abs(value) <= _LARGEST_FLOAT32[1]
 
 
 @dataclass(frozen=True)

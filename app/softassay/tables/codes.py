@@ -95,7 +95,9 @@ class Codes:
                 if column.name in seen:
                     rests[column.name] |= seen[column.name].rest
                 elif isinstance(column.min, float) and isinstance(column.max, float):
-                    rests[column.name] |= Extent(column.min, column.max)
+                    # Only its ends are known, and a status word has no fractions.
+                    varies = column.min < column.max and bool(column.min % 1 or column.max % 1)
+                    rests[column.name] |= Extent(column.min, column.max, varies)
         return rests
 
     def _corrected(self, part: Part, far: Mapping[str, Collection[float]]) -> Part:

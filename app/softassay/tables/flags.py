@@ -31,7 +31,41 @@ def holds_flags(name: str, sample: Sequence[str]) -> bool:
     """Whether these cells of a column say `<` or `>` of a number that stands elsewhere."""
     if not sample or any(read_cell(text).is_value for text in sample):
         return False
-    return bool(bounds(name, pl.Series(sample)).is_not_null().any())
+    return bool(bounds(name, pl.Series(sample)).count())
+
+
+def compare_with_limit(name: str, sample: Sequence[str], rows: int, others: Mapping[int, str]) -> bool:
+    """Whether signs from so many rows say that results comply, and not that they went undetected."""
+    is_permit = vocabulary.PERMIT_NAME.fullmatch
+    in_every_row = bounds(name, pl.Series(sample)).count() >= max(rows, 2)
+    hints = in_every_row or any(map(is_permit, others.values()))
+    return bool(is_permit(name)) or (hints and not _namesakes(name, others))
+
+
+def repeated_in(name: str, index: int, rows: Sequence[Sequence[str]]) -> set[int]:
+    """Return the columns that say `<` or `n.d.` themselves, in all of these rows that are flagged."""
+    flagged = bounds(
+        name, pl.Series([row[index] if index < len(row) else "" for row in rows], dtype=pl.String)
+    )
+    found = [
+        {at for at, cell in enumerate(row) if cell.startswith(tuple("<>≤≥")) or _says_undetected(cell)}
+        for row, bound in zip(rows, flagged, strict=True)
+        if bound
+    ]
+    return set.intersection(*found) if found else set()
+
+
+def check_in_log(name: str, sample: Sequence[str]) -> None:
+    """Refuse ND in a table with a row per tag, which a historian may have written."""
+    if any(re.fullmatch(r"(?i)n\.? ?d\.?", text) for text in sample):
+        raise InvalidInputError(
+            f"ND in column {quoted(name)} may mean no data or not detected. Empty those values, or write "
+            f"them as <0.01; or give `category={name}` to leave the numbers as they are."
+        )
+
+
+def _says_undetected(cell: str) -> bool:
+    return bool(vocabulary.BELOW_LIMIT.fullmatch(cell))
 
 
 def qualified(results: pl.Series, bound: pl.Series) -> pl.Series:
@@ -40,17 +74,22 @@ def qualified(results: pl.Series, bound: pl.Series) -> pl.Series:
     return (bound + results.str.strip_chars()).zip_with(is_bare.fill_null(False), results).alias(results.name)
 
 
-def owner(name: str, others: Mapping[int, str], numbers: Collection[int], follower: int | None) -> int:
+def owner(
+    name: str,
+    others: Mapping[int, str],
+    numbers: Collection[int],
+    repeats: Collection[int],
+    follower: int | None,
+) -> int:
     """Return the index of the column that a column of flags belongs to.
 
     `numbers` are the `others` that hold numbers, and `follower` comes after flags that have no name. A mere
     neighbour proves nothing: flags stand on either side of their results, or at the end of the row.
     """
-    words = _words(name)
-    stems = [words[:-1], words[1:]]
     results = [index for index in numbers if not vocabulary.BESIDE_RESULT_NAME.fullmatch(others[index])]
     for found in (
-        [index for index, each in others.items() if len(words) > 1 and _words(each) in stems],
+        _namesakes(name, others),
+        [index for index in others if index in repeats],
         [index for index in results if vocabulary.VALUE_NAME.fullmatch(_without_unit(others[index]))],
         [index for index in results if index == follower and index - 2 not in results],
         results,
@@ -69,6 +108,13 @@ def unclear(name: str, results: Sequence[str]) -> InvalidInputError:
         f"{quoted(example)}; or write such results as <0.01; or give `category={name}` to leave the numbers "
         "as they are."
     )
+
+
+def _namesakes(name: str, others: Mapping[int, str]) -> list[int]:
+    words = _words(name)
+    return [
+        index for index, each in others.items() if len(words) > 1 and _words(each) in (words[:-1], words[1:])
+    ]
 
 
 def _without_unit(name: str) -> str:

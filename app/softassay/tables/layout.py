@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -133,7 +133,7 @@ def find_layout(grid: Grid, header: Header, options: ReadOptions, later: Mapping
     sources = _joined([_with_count(source, notes) for source in sources], notes)
     for source in sources:
         _check_not_period(source)
-    sources = _with_flags(sources, notes)
+    sources = _with_flags(sources, [row.cells for row in header.data], notes)
     if not options.layout and any(source.holds_times for source in sources):
         sources = _with_qualities(sources, notes)
     return Layout(header, sources, width, notes)
@@ -263,7 +263,7 @@ def _check_not_period(source: Source) -> None:
         )
 
 
-def _with_flags(sources: list[Source], notes: list[str]) -> list[Source]:
+def _with_flags(sources: list[Source], rows: Sequence[Sequence[str]], notes: list[str]) -> list[Source]:
     """Attach a column of `<` and `>` to the results that it qualifies."""
     found = [each for each in sources if not each.kind and flags.holds_flags(each.name, each.sample)]
     if not found:
@@ -273,11 +273,14 @@ def _with_flags(sources: list[Source], notes: list[str]) -> list[Source]:
     numbers = [each.index for each in others if each.mostly("number")]
     owners: dict[int, Source] = {}
     for flag in found:
-        index = flags.owner(flag.name, names, numbers, None if flag.is_named else flag.index + 1)
+        if flags.compare_with_limit(flag.name, flag.sample, len(rows), names):
+            continue
+        repeats = flags.repeated_in(flag.name, flag.index, rows)
+        index = flags.owner(flag.name, names, numbers, repeats, None if flag.is_named else flag.index + 1)
         if owners.setdefault(index, flag) is not flag:
             raise flags.unclear(flag.name, [names[number] for number in numbers])
         notes.append(f"Joined the < and > in {quoted(flag.name)} to the results in {quoted(names[index])}.")
-    used = {flag.index for flag in found if not flag.holds_qualities}
+    used = {flag.index for flag in owners.values() if not flag.holds_qualities}
     return [replace(each, flag=owners.get(each.index)) for each in sources if each.index not in used]
 
 

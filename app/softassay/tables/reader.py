@@ -21,6 +21,7 @@ from softassay.tables.body import Body
 from softassay.tables.cells import read_cell
 from softassay.tables.codes import Codes
 from softassay.tables.columns import Column, Kind
+from softassay.tables.flags import check_in_log
 from softassay.tables.formats import open_grid
 from softassay.tables.header import NO_ROWS, find_header
 from softassay.tables.layout import Layout, Source, find_layout
@@ -76,6 +77,9 @@ def read_file(
         layout = find_layout(grid, header, options, late_flags)
         limits.check_shape(1, layout.width)
         roles = find_roles(layout.sources, options)
+        for flag in (each.flag for each in layout.sources if roles):
+            if flag and not flag.holds_qualities:
+                check_in_log(flag.name, flag.sample)
         sources = roles.sources if roles else [_with_known_kind(each, kinds or {}) for each in layout.sources]
         context = Context(grid, sources, options, earlier, roles.tag if roles else None)
         # In a long table, a code is judged by the other readings of its own tag.

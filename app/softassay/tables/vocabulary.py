@@ -64,14 +64,16 @@ GOOD_QUALITY = _any_of(r"good.*|ok|true|valid|normal|gut")
 BAD_QUALITY = _any_of(r"(bad|uncertain|questionable|doubtful|suspect|fail[eu]|fault|not? ).*|false|schlecht")
 
 FLAG_NAME = _any_of(
-    r"(.*[\W_]|.*(?-i:[a-z](?=[A-Z])))?(flags?|qual(ifiers?)?|sign|operator|prefix|censor(ed|ing)?|remarks?"
+    r"(.*[\W_]|.*(?-i:[a-z](?=[A-Z])))?(flags?|qual(ifiers?)?|sign|prefix|censor(ed|ing)?|remarks?"
     r"|comments?|notes?|status|vorzeichen|bemerkung)([\W_].*)?"
 )
 BELOW_LIMIT = _any_of(
-    r"(<=?|≤|below ) ?(lo[dqr]|[mr]?dl|rl|bg|nw?g|(detection |reporting )?limit)?|n\.? ?d\.?|b[dq]l"
+    r"<=?|≤|(<=?|≤|below ) ?(lo[dqr]|[mr]?dl|rl|bg|nw?g|(detection|reporting) limit)|n\.? ?d\.?|b[dq]l"
     r"|not detected|non-?detect"
 )
 ABOVE_LIMIT = _any_of(r"(>=?|≥) ?(range|uloq)?")
+# Beside such a column, a < says that the result complies, and not that it went undetected.
+PERMIT_NAME = _any_of(r"(?!.*(detect|quanti|report)).*(limit|grenzwert|complian|\belv\b|\bspec\b).*")
 # Numbers in a lab sheet that are no results.
 BESIDE_RESULT_NAME = _any_of(
     r"(.*[\W_])?(lo[dqr]|[mr]?dl|rl|limit|uncertainty|dilution|id|no|nr|number)([\W_].*)?|sample|probe|run"

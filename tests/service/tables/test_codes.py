@@ -63,6 +63,11 @@ def test_each_code_is_judged_by_the_whole_column(monkeypatch):
 def test_earlier_files_count_and_may_overlap():
     assert read(log([-990, -980]), log([-999], month=2)).data["x"] == [-990, -980, -999]
     assert read(log([5, -9999]), log([5, -9999, 6])).data["x"] == [5, None, 6]
+    assert read(log([7.9, 8.4]), log([9999, 8.1], month=2)).data["x"] == [7.9, 8.4, None, 8.1]
+
+
+def test_a_code_that_went_through_float32_is_still_one():
+    assert read(log([8, -999.900024, -999.9000244140625, 9])).data["x"] == [8, None, None, 9]
 
 
 def test_each_tag_of_a_long_log_is_judged_alone_and_a_code_ends_its_hold():

@@ -51,6 +51,34 @@ def test_what_is_no_flag_changes_no_result(name, text):
     assert read(f"dxn,{name}\n0.01,{text}\n0.03,{text}\n").data["dxn"] == [0.01, 0.03]
 
 
+@pytest.mark.parametrize(
+    ("names", "cells"),
+    [
+        ("Status", ["below limit", "", "above limit"]),
+        ("Remark", ["< limit", "< limit", ""]),
+        ("Operator", ["JK", "ND", "AB"]),
+        ("Operator,Limit", ["≤,0.1", "≤,0.1", ",0.1"]),
+        ("vs limit,Limit", ["<,0.1", ",0.1", ">,0.1"]),
+        ("compliance", ["<", "<", ""]),
+        ("verdict", ["<", "<", ">"]),
+    ],
+)
+def test_initials_and_comparisons_with_the_emission_limit_change_no_result(names, cells):
+    rows = "".join(f"{dxn},{each}\n" for dxn, each in zip((0.04, 0.08, 0.15), cells, strict=True))
+    data = read(f"dxn,{names}\n{rows}").data
+    assert (data["dxn"], data.get("Limit", [0.1] * 3)) == ([0.04, 0.08, 0.15], [0.1] * 3)
+
+
+def test_a_remark_that_repeats_a_results_own_sign_belongs_to_it():
+    data = read("temp,O2,dxn,Remark\n900,8,<0.01,<LOQ\n910,7,0.02,\n920,6,<0.04,<LOQ\n").data
+    assert (data["temp"], data["dxn"]) == ([900, 910, 920], [0.005, 0.02, 0.02])
+
+
+def test_nd_in_a_long_table_is_refused():
+    with pytest.raises(InvalidInputError, match="no data or not detected"):
+        read("tag,time,value,flag\nT,2025-01-01 00:00,900,\nT,2025-01-01 00:01,900,ND\n")
+
+
 def test_a_number_format_can_hold_the_flag():
     file = io.BytesIO()
     with xlsxwriter.Workbook(file) as book:

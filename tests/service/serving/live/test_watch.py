@@ -90,7 +90,7 @@ def test_each_fault_lowers_the_quality_and_names_its_tag(after, case, quality, c
     assert tags in (None, reasons[code])
 
 
-@pytest.mark.parametrize("code", [-9999.0, -999.25, 9999.0, 32767.0, 3.4028235e38])
+@pytest.mark.parametrize("code", [-9999.0, -999.25, float(np.float32(-999.9)), 9999.0, 32767.0, 3.4028235e38])
 @pytest.mark.parametrize("tag", ["temp", "steam"])
 def test_a_historians_code_is_a_gap_as_it_is_in_an_upload(plant, sensors, tag, code):
     def estimate(value):
