@@ -171,7 +171,9 @@ def over_plant_protocols(modbus_port: int, opcua_port: int) -> Timings:
 
     async def read_value() -> float:
         async with Client(f"opc.tcp://127.0.0.1:{opcua_port}") as client:
-            node, began = client.get_node("ns=2;s=m/Value"), time.perf_counter()
+            node = client.get_node("ns=2;s=m/Value")
+            await asyncio.sleep(2)  # until the readings that were just stored have been published
+            began = time.perf_counter()
             for _ in range(200):
                 await node.read_data_value()
             return (time.perf_counter() - began) / 200

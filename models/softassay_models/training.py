@@ -19,6 +19,7 @@ from softassay_models.runtime import floored
 from softassay_models.samples import Samples, task_of
 from softassay_models.sensor import Fit, Sensor
 from softassay_models.splitting import Plan, plan
+from softassay_models.threads import one_blas_thread
 
 _PROBES = 256
 _LARGEST = 1e100  # sums of squares of such values are still finite
@@ -126,6 +127,7 @@ def _without_absent_labels(samples: Samples) -> Samples:
     )
 
 
+@one_blas_thread()  # after one small threaded product, BLAS would spin through the fit that follows
 def _prepare(samples: Samples, layout: Plan, rows: Indices) -> _Prepared:
     values, target, unit = samples.values[rows], samples.target[rows], layout.unit[rows]
     envelope = Envelope.fit(samples.tags, values)
