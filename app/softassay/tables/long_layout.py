@@ -1,6 +1,8 @@
 """The long layout, with a row for each tag and time, turned into a column for each tag."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -95,6 +97,11 @@ class Pivot:
         limits.check_shape(1, len(tags))
         self.notes: list[str] = []
         self._names = unique_names([self._time, *tags], self.notes)[1:]
+        if alike := _lookalikes(self._names):
+            self.notes.append(
+                f"The tags {listed(alike)} differ only in letter case or the form of a letter, and are kept "
+                "apart. If they are one tag, spell it one way."
+            )
         self.units = self._units(frame, roles, dict(zip(tags, self._names, strict=True)))
         if roles.quality:
             value = pl.when(self._is_good(frame, roles.quality.name, options)).then(value)
@@ -161,6 +168,12 @@ class Pivot:
             f"Good qualities: {listed(good) or 'none'}." + f" Read as gaps: {bad[:500]}." * bool(bad)
         )
         return pl.col(name).is_null() | pl.col(name).is_in(pl.Series(good, dtype=pl.String).implode())
+
+
+def _lookalikes(names: list[str]) -> list[str]:
+    plain = [unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in names]
+    counts = Counter(plain)
+    return [name for name, key in zip(names, plain, strict=True) if counts[key] > 1]
 
 
 def _good(qualities: list[str], name: str) -> list[str]:

@@ -74,3 +74,10 @@ def test_a_tag_in_two_units_is_refused():
 def test_a_bad_quality_is_a_gap_in_an_export_of_one_tag():
     result = read("time,Value,Quality\n2025-03-14,905,Good\n2025-03-15,0,Bad\n")
     assert result.data == {"time": [utc("2025-03-14"), utc("2025-03-15")], "Value": [905, None]}
+
+
+def test_tags_that_look_alike_stay_apart_and_are_pointed_out():
+    rows = [("CO", 0, 1), ("O2", 0, 8), ("Co", 1, 2), ("CO", 2, 3), ("O2", 2, 9)]
+    result = read("tag,time,value\n" + "".join(f"{tag},2025-01-01 08:0{at},{x}\n" for tag, at, x in rows))
+    assert result.data["Co"] == [None, 2, None]
+    assert "The tags 'CO', 'Co' differ only" in result.notes
