@@ -11,7 +11,7 @@ from softassay_models.preprocessing import Scaler
 from softassay_models.threads import one_blas_thread, run_all
 
 MAX_ROWS = 5000
-WIDTHS = (0.1, 1, 100, 1000, 2000, 4000, 5000, 8000, 10000, 20000, 40000, 50000, 80000, 150000)
+WIDTHS = (0.1, 1, 100, 1000, 2000, 4000, 6000, 8000, 10000, 20000, 40000, 60000, 80000, 160000)
 PENALTIES = (0.1, 1, 6, 12, 25, 50, 100, 200, 400, 800, 1600, 3200, 6400, 12800, 25600, 51200, 102400)
 
 

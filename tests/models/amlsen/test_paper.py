@@ -76,3 +76,14 @@ def test_a_grid_too_small_for_the_papers_sizes_still_gives_a_model(widths, sizes
     model = AMLSENRegressor("paper", kernel_widths=widths, penalties=[1e4]).fit(inputs, inputs[:, 0])
     assert [row.size for row in model.lambda_table_] == sizes
     assert model.predict([[0.5]]) == pytest.approx(0.5, abs=0.01)
+
+
+def test_the_default_grid_is_the_published_one():
+    widths = [0.1, 1, 100, 1e3, 2e3, 4e3, 6e3, 8e3, 1e4, 2e4, 4e4, 6e4, 8e4, 1.6e5]
+    penalties = [0.1, 1, 6, 12, *(25 * 2**power for power in range(13))]
+    inputs = np.random.default_rng(0).normal(size=(30, 3))
+    default, published = (
+        AMLSENRegressor(preset="paper", **grid).fit(inputs, np.sin(inputs).sum(axis=1))
+        for grid in ({}, {"kernel_widths": widths, "penalties": penalties})
+    )
+    assert default.lambda_table_ == published.lambda_table_
