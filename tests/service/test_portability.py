@@ -2,11 +2,16 @@
 
 import json
 import logging
+import select
+import selectors
+import socket
+from contextlib import ExitStack
 
 import pytest
 
 from softassay.errors import InvalidInputError
 from softassay.logs import JsonLines
+from softassay.server import windows_loop
 from softassay.settings import load_settings
 
 
@@ -19,3 +24,26 @@ def test_a_log_line_is_json_in_any_code_page(message):
 def test_a_region_is_not_taken_for_a_time_zone():
     with pytest.raises(InvalidInputError, match="Europe/Berlin"):
         load_settings(timezone="Europe")
+
+
+def test_more_sockets_than_one_select_takes_are_all_watched(monkeypatch):
+    real = select.select
+
+    def narrow(readers, writers, *rest):
+        if max(len(readers), len(writers)) > 3:
+            raise ValueError("too many file descriptors in select()")
+        return real(readers, writers, *rest)
+
+    monkeypatch.setattr(select, "select", narrow)
+    monkeypatch.setattr(selectors.SelectSelector, "_select", staticmethod(narrow))
+    monkeypatch.setattr(windows_loop, "_MOST_SOCKETS", 3)
+    with windows_loop.WideSelector() as selector, ExitStack() as stack:
+        pairs = [[stack.enter_context(end) for end in socket.socketpair()] for _ in range(8)]
+        for number, (near, _) in enumerate(pairs):
+            selector.register(near, selectors.EVENT_READ, number)
+        assert selector.select(None) == []
+        pairs[0][1].send(b"x")
+        pairs[7][1].send(b"x")
+        selector.modify(pairs[4][0], selectors.EVENT_READ | selectors.EVENT_WRITE, 4)
+        found = {key.data: events for key, events in selector.select(1)}
+    assert found == {0: selectors.EVENT_READ, 4: selectors.EVENT_WRITE, 7: selectors.EVENT_READ}

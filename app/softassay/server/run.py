@@ -17,7 +17,7 @@ import uvicorn
 from softassay import logs
 from softassay.api.access import is_loopback
 from softassay.roles import Role
-from softassay.server import ports, wiring
+from softassay.server import ports, windows_loop, wiring
 from softassay.settings import Settings
 from softassay.store import keys
 from softassay.store.audit import Author
@@ -31,8 +31,7 @@ _UVICORN: dict[str, Any] = {
     "proxy_headers": False,
     "server_header": False,
     "ws": "none",
-    # Windows's default loop closes a listening socket for good if a client resets while it is being accepted.
-    "loop": "asyncio:SelectorEventLoop" if sys.platform == "win32" else "auto",
+    "loop": f"{windows_loop.__name__}:new_loop" if sys.platform == "win32" else "auto",
     # uvicorn's own 5 s would close the connection just as a DCS that polls every 5 s uses it.
     "timeout_keep_alive": 900,
     "timeout_graceful_shutdown": 20,
@@ -123,7 +122,8 @@ def _in_background(settings: Settings, companions: Sequence[wiring.Companion]) -
             started.set_exception(error)
 
     def run() -> None:
-        with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:  # as for uvicorn
+        loop = windows_loop.new_loop if sys.platform == "win32" else None
+        with asyncio.Runner(loop_factory=loop) as runner:
             runner.run(accompany())
 
     thread = threading.Thread(target=run, daemon=True)
