@@ -1,6 +1,7 @@
 """Runs the service with the simulated incinerator feeding it."""
 
 import json
+import sys
 from collections.abc import Sequence
 
 from softassay.api.examples import DEMO_INPUTS, DEMO_MODEL
@@ -22,11 +23,13 @@ def run_demo(settings: Settings, companions: Sequence[wiring.Companion] = ()) ->
         sample = json.dumps(
             {"model": DEMO_MODEL, "as": "sample", "inputs": DEMO_INPUTS}, separators=(",", ":")
         )
+        # Windows's command prompt knows only double quotes.
+        quoted = json.dumps(sample) if sys.platform == "win32" else f"'{sample}'"
         url = f"{run.address(settings)}/predict"
         return (
             f"\n\nThe sensor {DEMO_MODEL!r} follows a simulated incinerator. Its live estimate:\n\n"
-            f"  curl '{url}?model={DEMO_MODEL}'\n\nAn estimate from six-hour means of your own:\n\n"
-            f"  curl {url} -H 'Content-Type: application/json' -d '{sample}'\n"
+            f'  curl "{url}?model={DEMO_MODEL}"\n\nAn estimate from six-hour means of your own:\n\n'
+            f'  curl {url} -H "Content-Type: application/json" -d {quoted}\n'
         )
 
     run.serve(settings, companions=[feed.streaming, *companions], prepare=prepare)
