@@ -134,7 +134,7 @@ def _serve(pipe: Connection, niceness: int) -> None:
         psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if niceness else None)
     else:
         os.nice(niceness)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    when_orphaned(lambda: os._exit(1))
     with suppress(EOFError):
         while True:
             pipe.send(_outcome(*pipe.recv()))
@@ -150,7 +150,12 @@ def _outcome(function: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Any,
         return None, RuntimeError(f"In the child process:\n{traceback.format_exc()}")
 
 
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+def when_orphaned(end: Callable[[], object]) -> None:
+    """Call `end`, from a thread, once the process that spawned this one is gone."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            end()
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -13,6 +13,7 @@ from softassay.errors import InvalidInputError
 from softassay.logs import JsonLines
 from softassay.server import windows_loop
 from softassay.settings import load_settings
+from tests.service.harness import is_gone, wait_for
 
 
 @pytest.mark.parametrize("message", ["Öl in µg/m³", "炉温 𝜆", "half a pair \ud800"])
@@ -47,3 +48,17 @@ def test_more_sockets_than_one_select_takes_are_all_watched(monkeypatch):
         selector.modify(pairs[4][0], selectors.EVENT_READ | selectors.EVENT_WRITE, 4)
         found = {key.data: events for key, events in selector.select(1)}
     assert found == {0: selectors.EVENT_READ, 4: selectors.EVENT_WRITE, 7: selectors.EVENT_READ}
+
+
+@pytest.mark.slow
+def test_api_processes_end_with_a_killed_supervisor(start_service):
+    service = start_service("--workers", 2, "--no-fit-worker")
+    workers = service.working_children()
+    assert len(workers) == 2
+    service.kill()  # as ending a task does on Windows
+    try:
+        wait_for(lambda: all(map(is_gone, workers)), 30)
+    finally:
+        for worker in workers:
+            if not is_gone(worker):
+                worker.kill()

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import signal
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
@@ -16,7 +17,7 @@ from softassay import console, logs
 from softassay.api import app, metrics
 from softassay.api.access import Access
 from softassay.api.context import Services
-from softassay.children import Children
+from softassay.children import Children, when_orphaned
 from softassay.errors import UnavailableError
 from softassay.ingest import tasks as ingest
 from softassay.serving.live import Live
@@ -91,6 +92,9 @@ def application(settings: Settings | None = None, companions: Sequence[Companion
     Without `settings` this is one of several API processes, and they come from the environment.
     """
     alone = settings is None
+    if alone:
+        # Left running, it would keep the port from the next start.
+        when_orphaned(lambda: signal.raise_signal(signal.SIGTERM))
     settings = settings or Settings()
     logs.configure(settings.log_level)
     services = services_for(settings)
