@@ -21,8 +21,12 @@ _THREADS = ThreadPoolExecutor(min(max(os.cpu_count() or 1, 2), 4), thread_name_p
 
 async def in_slices(rows: int, work: Callable[[slice], T]) -> list[T]:
     """Work on a batch in a few threads: numpy lets the slices overlap, and polls get in between."""
-    slices = (slice(at, at + _SLICE_ROWS) for at in range(0, rows, _SLICE_ROWS))
-    return await asyncio.gather(*(asyncio.wrap_future(_THREADS.submit(work, each)) for each in slices))
+    parts = [_THREADS.submit(work, slice(at, at + _SLICE_ROWS)) for at in range(0, rows, _SLICE_ROWS)]
+    try:
+        return await asyncio.gather(*map(asyncio.wrap_future, parts))
+    finally:
+        for part in parts:  # after one has failed, the rest would only fail again, and as slowly
+            part.cancel()
 
 
 class Stateless:

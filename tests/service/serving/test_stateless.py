@@ -1,0 +1,21 @@
+import asyncio
+import time
+
+import pytest
+
+from softassay.serving.stateless import in_slices
+
+
+def test_the_first_failure_ends_a_batch():
+    begun = []
+
+    def work(part):
+        begun.append(part)
+        time.sleep(0.05)
+        raise ValueError("malformed")
+
+    with pytest.raises(ValueError, match="malformed"):
+        asyncio.run(in_slices(1_000_000, work))
+    # The threads take work in order, so this is done only after all that was still queued.
+    assert asyncio.run(in_slices(1500, lambda part: part.start)) == [0, 1000]
+    assert len(begun) < 500
