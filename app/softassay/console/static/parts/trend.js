@@ -64,8 +64,10 @@ export function trendPanel(version, assays) {
   }
 
   // A long period changes slowly and costs the service more, so it is drawn again only when it has moved a step.
-  every(10, async () => {
-    if (!drawnAt || (!zoom && Date.now() - drawnAt > length / POINTS / 8)) await refresh();
+  // An empty one costs nothing, and a new sensor's first estimate should show at once.
+  every(2, async () => {
+    const pause = chart.hidden ? 0 : Math.max(10_000, length / POINTS / 8);
+    if (!drawnAt || (!zoom && Date.now() - drawnAt > pause)) await refresh();
   });
   const choose = (chosen) => {
     [length, zoom] = [chosen, null];
