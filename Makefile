@@ -15,11 +15,11 @@ test: .venv/.installed-dev
 	$(PYTEST) $(PARALLEL)
 
 # POSTGRES_URL names a server on which the tests may create and drop databases of their own.
-# Reading files and aligning them use no database.
+# Reading files and aligning them use no database, and of the browser tests only the whole walk depends on one.
 test-postgres: .venv/.installed-dev
 	@test -n "$(POSTGRES_URL)" || { echo "Usage: make $@ POSTGRES_URL=postgresql://user@127.0.0.1/postgres"; exit 2; }
 	SOFTASSAY_TEST_POSTGRES_URL="$(POSTGRES_URL)" $(PYTEST) $(PARALLEL) tests/service \
-		--ignore tests/service/tables --ignore tests/service/samples
+		--ignore tests/service/tables --ignore tests/service/samples -k "not console or two_exports"
 
 test-slow: .venv/.installed-dev
 	SOFTASSAY_TEST_POSTGRES_URL="$(POSTGRES_URL)" $(PYTEST) -m slow
