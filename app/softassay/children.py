@@ -11,7 +11,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, ParamSpec, TypeVar
@@ -22,6 +22,8 @@ from softassay.errors import UnavailableError
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+_WARM_SECONDS = 10.0
 
 
 class ChildDiedError(UnavailableError):
@@ -39,13 +41,14 @@ class Children:
         self._idle: dict[_Child, threading.Timer] = {}
         self._busy: dict[threading.Event, _Child] = {}
         self._closed = False
+        self._warming: list[Future[Any]] = []
 
     async def run(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         """Return the function's result or raise its error. Cancelling the call kills the child."""
         abandoned = threading.Event()
         try:
             result: R = await asyncio.wrap_future(
-                self._waiters.submit(self._call, abandoned, (function, args, kwargs))
+                self._waiters.submit(self._after_warming, abandoned, (function, args, kwargs))
             )
         except asyncio.CancelledError:
             with self._lock:
@@ -57,7 +60,7 @@ class Children:
 
     def warm(self, function: Callable[[], object]) -> None:
         """Have a child run `function`, which imports what later calls need, without waiting for it."""
-        self._waiters.submit(self._call, threading.Event(), (function, (), {}))
+        self._warming = [self._waiters.submit(self._call, threading.Event(), (function, (), {}))]
 
     def close(self) -> None:
         """End every child."""
@@ -66,6 +69,10 @@ class Children:
             for child in (*self._idle, *self._busy.values()):
                 child.process.kill()
         self._waiters.shutdown(cancel_futures=True)
+
+    def _after_warming(self, abandoned: threading.Event, call: tuple[Any, ...]) -> Any:
+        wait(self._warming, _WARM_SECONDS)  # a second child would only import the same again
+        return self._call(abandoned, call)
 
     def _call(self, abandoned: threading.Event, call: tuple[Any, ...]) -> Any:
         with self._lock:

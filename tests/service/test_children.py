@@ -30,6 +30,15 @@ def test_a_child_is_reused_raises_here_and_is_replaced_when_it_dies_or_is_cancel
         asyncio.run(scenario(children))
 
 
+def test_a_call_waits_for_the_child_that_is_warming_up():
+    with closing(Children(2, 0, 600)) as children:
+        before = set(psutil.Process().children())
+        children.warm(os.getpid)
+        pid = asyncio.run(children.run(os.getpid))
+        started = set(psutil.Process().children()) - before
+        assert [each.pid for each in started if "spawn_main" in " ".join(each.cmdline())] == [pid]
+
+
 def test_an_idle_child_ends():
     with closing(Children(1, 0, 0.05)) as children:
         pid = asyncio.run(children.run(os.getpid))
