@@ -1,10 +1,9 @@
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
-# Tests run side by side, so each keeps to one thread; a file's tests share their servers. They spend a third
-# of their time waiting, so three processes suit even two cores.
+# Tests run side by side, so each keeps to one thread; a file's tests share their servers.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -rsfE
-PARALLEL := -n 3 --dist loadfile
+PARALLEL := -n auto --maxprocesses 4 --dist loadfile
 
 .PHONY: run test test-postgres test-slow lint pins bench-setup
 
