@@ -89,7 +89,7 @@ export function readingFields(given = {}) {
       "Read <0.002 as",
       choice("censored", ["", "Half the limit"], ["limit", "The limit"], ["zero", "Zero"]),
     ),
-    field("Read -9999 as", choice("codes", ["", "A gap, if far from every reading"], ["keep", "A number"])),
+    field("Read -9999 as", choice("codes", ["", "A gap, if implausible"], ["keep", "A number"])),
     h(
       "datalist",
       { id: "zones" },
