@@ -57,7 +57,7 @@ def repeated_in(name: str, index: int, rows: Sequence[Sequence[str]]) -> set[int
 
 def check_in_log(name: str, sample: Sequence[str]) -> None:
     """Refuse ND in a table with a row per tag, which a historian may have written."""
-    if any(re.fullmatch(r"(?i)n\.? ?d\.?", text) for text in sample):
+    if any(map(vocabulary.ND.fullmatch, sample)):
         raise InvalidInputError(
             f"ND in column {quoted(name)} may mean no data or not detected. Empty those values, or write "
             f"them as <0.01; or give `category={name}` to leave the numbers as they are."

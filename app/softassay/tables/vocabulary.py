@@ -67,9 +67,10 @@ FLAG_NAME = _any_of(
     r"(.*[\W_]|.*(?-i:[a-z](?=[A-Z])))?(flags?|qual(ifiers?)?|sign|prefix|censor(ed|ing)?|remarks?"
     r"|comments?|notes?|status|vorzeichen|bemerkung)([\W_].*)?"
 )
+ND = _any_of(r"n\.? ?d\.?")
 BELOW_LIMIT = _any_of(
-    r"<=?|≤|(<=?|≤|below ) ?(lo[dqr]|[mr]?dl|rl|bg|nw?g|(detection|reporting) limit)|n\.? ?d\.?|b[dq]l"
-    r"|not detected|non-?detect"
+    r"<=?|≤|(<=?|≤|below ) ?(lo[dqr]|[mr]?dl|rl|bg|nw?g|(detection|reporting) limit)|b[dq]l"
+    rf"|{ND.pattern}|not detected|non-?detect"
 )
 ABOVE_LIMIT = _any_of(r"(>=?|≥) ?(range|uloq)?")
 # Beside such a column, a < says that the result complies, and not that it went undetected.
