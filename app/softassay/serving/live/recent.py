@@ -112,13 +112,14 @@ class Recent:
 
     def _unpack(self, batch: Sequence[Packed]) -> tuple[Vector, Matrix, Mask]:
         readings = np.full((len(batch), len(self.columns)), np.nan)
-        present, cut_off = np.zeros((2, *readings.shape), dtype=bool)
+        present = np.zeros(readings.shape, dtype=bool)
         for row, each in enumerate(batch):
             columns, places = self._layout(each.tags)
             readings[row, columns] = np.frombuffer(each.numbers, "<f8")[places]
             present[row, columns] = True
-            cut_off[row] = readings[row] == CUT_OFF
-            texts = orjson.loads(each.texts) if each.texts and self._texts else {}
+        cut_off = readings == CUT_OFF
+        for row, each in enumerate(batch if self._texts else ()):
+            texts = orjson.loads(each.texts) if each.texts else {}
             for tag, column in self._texts:
                 readings[row, column] = code_of(texts.get(tag, float(readings[row, column])))
         gaps = ~np.isfinite(readings)
