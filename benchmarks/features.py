@@ -25,7 +25,7 @@ from softassay.store.database import Database
 from softassay.store.live_schema import estimates
 from softassay_models import AMLSENRegressor, PLSOLSRegressor
 from softassay_models.samples import Samples, Tag
-from softassay_models.training import fit_sensor
+from softassay_models.sensor.fitting import fit_sensor
 from tests.service.harness import Service, command, free_port
 from tests.service.plant_data import body_of, fit
 

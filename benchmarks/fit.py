@@ -22,7 +22,7 @@ from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
 from softassay_models import AMLSENRegressor
-from softassay_models.amlsen.paper import PENALTIES, WIDTHS
+from softassay_models.amlsen.paper.fitting import PENALTIES, WIDTHS
 from softassay_models.arrays import Matrix, Vector
 
 GRID = {"alpha": 1 / np.array(PENALTIES), "gamma": 1 / np.array(WIDTHS)}

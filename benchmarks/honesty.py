@@ -16,13 +16,13 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold
 
-from softassay.samples.replicates import find_replicates
-from softassay_models import catalog
+from softassay.samples.training_set.replicates import find_replicates
 from softassay_models.arrays import Indices, Matrix, Vector
-from softassay_models.folds import thinned
+from softassay_models.numerics.folds import thinned
 from softassay_models.samples import Label, Samples, Tag
-from softassay_models.sensor import Sensor
-from softassay_models.training import fit_sensor
+from softassay_models.sensor import catalog
+from softassay_models.sensor.fitted import Sensor
+from softassay_models.sensor.fitting import fit_sensor
 
 TEST_ROWS = 500
 NOISE_SEEDS = 20

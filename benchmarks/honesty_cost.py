@@ -11,9 +11,10 @@ from collections.abc import Callable
 from sklearn.datasets import make_friedman1
 
 from benchmarks.honesty import samples_of
-from softassay_models import artifact, catalog
-from softassay_models.tradeoff import choose
-from softassay_models.training import fit_sensor
+from softassay_models import artifact
+from softassay_models.ensemble.tradeoff import choose
+from softassay_models.sensor import catalog
+from softassay_models.sensor.fitting import fit_sensor
 
 TAGS = 13
 

@@ -15,13 +15,13 @@ from statistics import median
 import numpy as np
 import pandas as pd
 
-from softassay.samples.durations import format_duration, parse_duration
-from softassay.samples.records import Habit, Window
+from softassay.schemas.audit import Author
+from softassay.schemas.models import Fitted, Outcome
+from softassay.signals.durations import format_duration, parse_duration
+from softassay.signals.records import TagRhythm, Window
 from softassay.store import readings, versions
-from softassay.store.audit import Author
 from softassay.store.database import Database
 from softassay.store.readings import Packed
-from softassay.store.records import Fitted, Outcome
 from tests.service.harness import Service
 from tests.service.plant_data import body_of, fit, upload
 
@@ -44,7 +44,7 @@ def fit_template(folder: Path, url: str) -> None:
 
 def prepare(database: Database, length: float, sensors: int) -> None:
     """Store the sensors, as copies of the template with windows of their own, and a window of readings."""
-    habits = dict.fromkeys(TAGS, Habit(hold="3m", frozen_after="15m"))
+    habits = dict.fromkeys(TAGS, TagRhythm(hold="3m", frozen_after="15m"))
     with database.write() as connection:
         template = versions.get(connection, "template", 1)
         stored = versions.artifact(connection, template), tuple(versions.candidates(connection, template))

@@ -28,9 +28,9 @@ from sklearn.preprocessing import StandardScaler
 
 from softassay_models import AMLSENRegressor, PLSOLSClassifier, PLSOLSRegressor
 from softassay_models.arrays import Indices, Matrix
-from softassay_models.networks.perceptron import gao_hidden_size
+from softassay_models.numerics.threads import one_blas_thread
+from softassay_models.pls_ols.networks.perceptron import gao_hidden_size
 from softassay_models.pls_ols.reduction import MAX_COMPONENTS
-from softassay_models.threads import one_blas_thread
 
 Classify = Callable[[Matrix], Indices]
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.papers import amlsen_study, figures, page, pls_ols_study
-from softassay_models.threads import one_blas_thread
+from softassay_models.numerics.threads import one_blas_thread
 
 GASEN_HIDDEN = {"Boston": 27, "Concrete": 16}  # as published
 

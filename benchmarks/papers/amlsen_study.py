@@ -9,13 +9,13 @@ import pandas as pd
 
 from benchmarks.papers import comparators
 from softassay_models import AMLSENRegressor
+from softassay_models.amlsen.fusion import inverse_variance_weights
 from softassay_models.amlsen.layers import fuse_penalties, rmse
-from softassay_models.amlsen.paper import PENALTIES, WIDTHS
+from softassay_models.amlsen.paper.fitting import PENALTIES, WIDTHS
 from softassay_models.arrays import Matrix, Vector
-from softassay_models.fusion import inverse_variance_weights
-from softassay_models.pool import Candidate, Pool
-from softassay_models.preprocessing import Scaler
-from softassay_models.tradeoff import choose
+from softassay_models.ensemble.pool import Candidate, Pool
+from softassay_models.ensemble.tradeoff import choose
+from softassay_models.numerics.scaling import Scaler
 
 SEEDS = 10
 TRADEOFFS = (0.1, 0.3, 0.5, 0.7, 1.0)

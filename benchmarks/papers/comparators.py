@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 from scipy.optimize import differential_evolution
 
-from softassay_models import folds
+from softassay_models.amlsen.paper.lssvm import decompose, solve_path
 from softassay_models.arrays import Matrix, Vector
-from softassay_models.kernels import rbf, squared_distances
-from softassay_models.lssvm import decompose, solve_path
-from softassay_models.networks.marquardt import Schedule, train
-from softassay_models.networks.perceptron import Layout, with_bias
-from softassay_models.pls import choose_components, fit_pls
+from softassay_models.numerics import folds
+from softassay_models.numerics.kernels import rbf, squared_distances
+from softassay_models.numerics.pls import choose_components, fit_pls
+from softassay_models.pls_ols.networks.marquardt import Schedule, train
+from softassay_models.pls_ols.networks.perceptron import Architecture, with_bias
 
 _MOST_COMPONENTS = 60
 _BAGS = 20
@@ -48,7 +48,7 @@ def bp_learner(hidden: int) -> Learner:
     """A BP network, with enough weight decay to make it a fair rival."""
 
     def learn(inputs: Matrix, target: Vector, rows: Matrix, rng: np.random.Generator) -> Vector:
-        layout = Layout(inputs.shape[1], hidden, 1)
+        layout = Architecture(inputs.shape[1], hidden, 1)
         weights, _ = train(layout, inputs, target[:, None], Schedule(steps=15, decay=0.3), rng)
         return layout.forward(weights, with_bias(rows))[0][:, 0]
 

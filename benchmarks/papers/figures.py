@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from benchmarks.papers.amlsen_study import FIRST, SECOND, SECOND_ALL, TRADEOFFS, Study
-from softassay_models.tradeoff import xi
+from softassay_models.ensemble.tradeoff import xi
 
 _ROWS_SHOWN = 80
 

@@ -9,7 +9,7 @@ import pandas as pd
 from benchmarks.papers import amlsen_study as first
 from benchmarks.papers import pls_ols_study as second
 from benchmarks.papers.amlsen_study import Study
-from softassay_models.tradeoff import choose
+from softassay_models.ensemble.tradeoff import choose
 
 PUBLISHED = {
     first.SINGLE: {"Boston": "3.1953 (KP 100, RP 200)", "Concrete": "7.7284 (KP 100, RP 800)"},

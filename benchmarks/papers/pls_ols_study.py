@@ -11,7 +11,7 @@ from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.pls_ols import presets
 from softassay_models.pls_ols.members import Fold, Training
 from softassay_models.pls_ols.reduction import Reduction
-from softassay_models.pls_ols.tasks import Classification
+from softassay_models.pls_ols.targets import Classification
 from softassay_models.pls_ols.weights import ols_weights
 
 ROWS = 40

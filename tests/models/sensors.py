@@ -3,7 +3,7 @@
 import numpy as np
 
 from softassay_models.samples import Samples, Tag
-from softassay_models.training import fit_sensor
+from softassay_models.sensor.fitting import fit_sensor
 
 QUICK = {"preset": "paper", "kernel_widths": [3, 30, 300], "penalties": [1, 30, 1000]}
 TAGS = (Tag("furnace", "°C"), Tag("steam"), Tag("oxygen"), Tag("idle"), Tag("line", None, ("A", "B")))

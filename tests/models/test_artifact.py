@@ -9,9 +9,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from softassay_models import artifact, catalog
+from softassay_models import artifact
 from softassay_models.errors import ArtifactError
-from softassay_models.training import fit_sensor
+from softassay_models.sensor import catalog
+from softassay_models.sensor.fitting import fit_sensor
 from tests.models.sensors import plant, quick_fit
 
 KINDS = [(name, task) for name, method in catalog.METHODS.items() for task in method.estimators]
@@ -84,7 +85,7 @@ def test_a_newer_format_asks_for_an_upgrade(data):
 
 
 def test_an_oversized_model_is_neither_written_nor_read(sensor, data, monkeypatch):
-    monkeypatch.setattr(artifact, "MAX_BYTES", len(data) - 1)
+    monkeypatch.setattr(artifact.file, "MAX_BYTES", len(data) - 1)
     with pytest.raises(ArtifactError, match="too large"):
         artifact.loads(data)
     with pytest.raises(ArtifactError, match="too large"):
@@ -124,7 +125,8 @@ def test_check_values_allow_rounding_but_no_change_of_answer(sensor):
 
 def test_serving_and_checking_a_request_import_numpy_alone(data):
     script = (
-        "import sys; from softassay_models import artifact, catalog; artifact.loads(sys.stdin.buffer.read());"
+        "import sys; from softassay_models import artifact; from softassay_models.sensor import catalog;"
+        "artifact.loads(sys.stdin.buffer.read());"
         "catalog.check('pls-ols', 'regression', {}); print({'scipy', 'sklearn'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", script], input=data, capture_output=True, check=True)

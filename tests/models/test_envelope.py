@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from softassay_models.encoding import MAX_CATEGORY_COLUMNS, Encoder
-from softassay_models.envelope import Envelope
+from softassay_models.envelope.encoding import MAX_CATEGORY_COLUMNS, Encoder
+from softassay_models.envelope.envelope import Envelope
 from softassay_models.samples import Tag
 from tests.models.sensors import numeric, quick_fit
 

@@ -5,7 +5,7 @@ import uuid
 
 import numpy as np
 
-from softassay.samples.durations import moment
+from softassay.signals.durations import moment
 from tests.service.plant_data import body_of, fit, upload
 
 HOURS = 48

@@ -6,27 +6,26 @@ from fastapi import APIRouter, FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp, Lifespan
 
-from softassay.api import (
+from softassay.api.http import openapi, problems
+from softassay.api.http.context import Services
+from softassay.api.http.direct import DirectRoute
+from softassay.api.http.gate import Gate
+from softassay.api.routes import (
     backup,
-    batch,
     datasets,
     feedback,
     fits,
     health,
-    inference,
     jobs,
     live,
     models,
-    openapi,
     predict,
-    problems,
+    predict_file,
     reports,
     trend,
     versions,
 )
-from softassay.api.context import Services
-from softassay.api.direct import DirectRoute
-from softassay.api.gate import Gate
+from softassay.api.v2 import inference
 
 _MODULES = (
     datasets,
@@ -38,7 +37,7 @@ _MODULES = (
     live,
     feedback,
     trend,
-    batch,
+    predict_file,
     reports,
     backup,
     inference,

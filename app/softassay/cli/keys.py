@@ -7,6 +7,7 @@ import typer
 from softassay.cli.database import opened
 from softassay.cli.terminal import AsJson, columns, remark, result, say
 from softassay.roles import Role
+from softassay.schemas.audit import Author
 
 app = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
 
@@ -19,10 +20,10 @@ def create(
     role: Annotated[Role, typer.Option(help="`plant` also predicts and posts readings.")] = Role.READ,
 ) -> None:
     """Print a new key, once. From then on every caller needs a key."""
-    from softassay.store import audit, keys
+    from softassay.store import keys
 
     with opened().write() as connection:
-        secret = keys.create(connection, audit.Author(_ACTOR), name or role.value, role)
+        secret = keys.create(connection, Author(_ACTOR), name or role.value, role)
     remark(f"New {role} key. It is shown only this once:")
     say(secret)
 
@@ -44,8 +45,8 @@ def list_keys(as_json: AsJson = False) -> None:
 @app.command()
 def revoke(key_id: Annotated[str, typer.Argument(metavar="ID", help="From `softassay keys list`.")]) -> None:
     """Stop a key from working, within a second."""
-    from softassay.store import audit, keys
+    from softassay.store import keys
 
     with opened().write() as connection:
-        keys.revoke(connection, audit.Author(_ACTOR), key_id)
+        keys.revoke(connection, Author(_ACTOR), key_id)
     say(f"Revoked {key_id}.")

@@ -9,7 +9,7 @@ import numpy as np
 
 from softassay.demo import incinerator
 from softassay.demo.incinerator import DAY, HOUR, MINUTE
-from softassay.samples.durations import moment
+from softassay.signals.durations import moment
 from softassay_models.arrays import Vector
 
 WINDOW = 6 * HOUR

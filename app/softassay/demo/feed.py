@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager, suppress
 
 import numpy as np
 
-from softassay.api.context import Services
-from softassay.api.examples import DEMO_MODEL
+from softassay.api.http.context import Services
+from softassay.api.http.examples import DEMO_MODEL
 from softassay.demo import incinerator
 from softassay.demo.exports import WINDOW
 from softassay.demo.incinerator import DAY, HOUR, MINUTE

@@ -4,13 +4,13 @@ import json
 import sys
 from collections.abc import Sequence
 
-from softassay.api.examples import DEMO_INPUTS, DEMO_MODEL
+from softassay.api.http.examples import DEMO_INPUTS, DEMO_MODEL
 from softassay.demo import feed, seed
 from softassay.server import run, wiring
 from softassay.settings import Settings, sqlite_url
 
 
-def run_demo(settings: Settings, companions: Sequence[wiring.Companion] = ()) -> None:
+def run_demo(settings: Settings, companions: Sequence[wiring.BackgroundService] = ()) -> None:
     """Serve the demo, by default from a database of its own."""
     if "database_url" not in settings.model_fields_set:
         settings = settings.model_copy(update={"database_url": sqlite_url("demo.db")})

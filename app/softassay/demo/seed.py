@@ -4,17 +4,17 @@ import tempfile
 import time
 from pathlib import Path
 
-from softassay.api.context import Services
-from softassay.api.examples import DEMO_ASSAYS, DEMO_DATASET, DEMO_LOG, DEMO_MODEL
+from softassay.api.http.context import Services
+from softassay.api.http.examples import DEMO_ASSAYS, DEMO_DATASET, DEMO_LOG, DEMO_MODEL
+from softassay.datasets import tasks
 from softassay.demo import exports, incinerator
 from softassay.demo.incinerator import DAY
 from softassay.errors import ConflictError, NotFoundError
-from softassay.ingest import tasks
-from softassay.samples.align_request import AlignRequest
+from softassay.schemas.alignment import AlignRequest
+from softassay.schemas.audit import Author
+from softassay.schemas.models import UNFINISHED, Recipe
+from softassay.schemas.pages import Paging
 from softassay.store import audit, datasets, jobs, models
-from softassay.store.audit import Author
-from softassay.store.pages import Paging
-from softassay.store.records import UNFINISHED, Recipe
 
 AUTHOR = Author("demo", "Simulated incinerator")
 

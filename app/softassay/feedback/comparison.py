@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from softassay.schemas.assays import Comparison, Published
 from softassay.serving.estimate import Estimate
 from softassay.serving.live.publications import HEARTBEAT
-from softassay.store.assays import Comparison, Published
 from softassay.store.estimates import Entry
 from softassay_models.arrays import Vector
 from softassay_models.samples import Label

@@ -10,11 +10,11 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from softassay.feedback.ledger import by_period
-from softassay.serving.live.watch import Needs, Watch, recent_for
+from softassay.schemas.assays import Assay, Bias
+from softassay.schemas.models import Version
+from softassay.serving.live.watch import ReadingsNeeded, Watch, recent_for
 from softassay.serving.served import Served
 from softassay.store import assays, readings
-from softassay.store.assays import Assay, Bias
-from softassay.store.records import Version
 
 # Page's CUSUM, tuned to a shift of one standard deviation. Scores are clipped, so that one wild assay
 # cannot raise the flag by itself.
@@ -125,7 +125,7 @@ def _score(assay: Assay, version: Version) -> float:
 
 def input_drift(connection: sa.Connection, served: Served, start: float, end: float) -> list[TagDrift]:
     """Average the tags over short stretches spread evenly through the period's running time."""
-    needs = Needs(served)
+    needs = ReadingsNeeded(served)
     recent = recent_for([needs], extra=end - start)
     first = readings.first_time(connection, start)
     if first is None or first >= end:

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import polars as pl
 
+from softassay.schemas.assays import Assay
+from softassay.schemas.datasets import Dataset, Description
+from softassay.schemas.models import Version
 from softassay.store import datasets
-from softassay.store.assays import Assay
 from softassay.store.database import Database
 from softassay.store.dataset_rows import open_table
-from softassay.store.datasets import Dataset, Description
-from softassay.store.records import Version
-from softassay.tables.parts import write_part
-from softassay.tables.scratch import scratch_folder
-from softassay.tables.summary import table_of
+from softassay.tables.storage.parts import write_part
+from softassay.tables.storage.scratch import scratch_folder
+from softassay.tables.storage.summary import table_of
 
 
 def store_extended(

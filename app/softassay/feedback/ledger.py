@@ -9,17 +9,17 @@ import sqlalchemy as sa
 from softassay.errors import ConflictError, InvalidInputError
 from softassay.feedback.comparison import LONGEST_STANDING, against_estimate, against_log
 from softassay.samples.checks import list_names
-from softassay.samples.durations import moment
-from softassay.samples.records import LIMIT_LABELS
-from softassay.serving.inputs import UNSEEN, Value, as_number
+from softassay.schemas.assays import Assay, Bias, BiasStep
+from softassay.schemas.audit import Author
+from softassay.schemas.models import Version
+from softassay.schemas.training_set import LIMIT_LABELS
 from softassay.serving.live.replay import Replay, inputs_over
 from softassay.serving.live.watch import by_tag
 from softassay.serving.served import Served
+from softassay.signals.durations import moment
+from softassay.signals.values import UNSEEN, Value, as_number
 from softassay.store import assays, audit, estimates, models, schema
-from softassay.store.assays import Assay, Bias, BiasStep
-from softassay.store.audit import Author
 from softassay.store.database import Database
-from softassay.store.records import Version
 from softassay_models.samples import Label
 
 LONGEST_SAMPLING = 45 * 86400.0

@@ -2,11 +2,11 @@
 
 from softassay.errors import ConflictError
 from softassay.feedback.ledger import inputs_for, truth
+from softassay.schemas.models import Recipe
 from softassay.serving.sensors import Sensors
 from softassay.settings import Settings
 from softassay.store import assays, datasets
 from softassay.store.database import database_of
-from softassay.store.records import Recipe
 
 # Marks the rows that came from feedback. Each retraining replaces them, so a deleted assay drops out.
 ASSAY_COLUMN = "feedback assay"
@@ -14,7 +14,7 @@ ASSAY_COLUMN = "feedback assay"
 
 def prepare(settings: Settings, name: str, number: int) -> tuple[str, Recipe]:
     """Store the new dataset, and return its id with the recipe to fit on it. It runs in a child process."""
-    from softassay.feedback.extension import store_extended  # brings polars
+    from softassay.feedback.extension import store_extended
 
     database = database_of(settings)
     served = Sensors(database).load(name, number)

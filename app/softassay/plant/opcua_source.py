@@ -20,12 +20,12 @@ from asyncua.ua.uaerrors import UaError
 from softassay.errors import InvalidInputError, UnavailableError
 from softassay.plant import opcua_certificates as certificates
 from softassay.plant.settings import PlantSettings
-from softassay.serving.inputs import Value
 from softassay.serving.live import Live, Reading
 from softassay.serving.live.recent import CUT_OFF
-from softassay.serving.live.watch import Needs
+from softassay.serving.live.watch import ReadingsNeeded
 from softassay.serving.sensors import Sensors
 from softassay.serving.served import Served
+from softassay.signals.values import Value
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ _RETRY_NODES_SECONDS = 30.0
 _MOST_NODES_A_CALL = 100
 
 
-class Plan:
+class SourceSetup:
     """Where the tags are and how to connect. Building it reads the files, and so checks them."""
 
     def __init__(self, settings: PlantSettings) -> None:
@@ -52,7 +52,7 @@ class Plan:
         """Return each tag's node: those listed and, by the pattern, those that sensors in service use."""
         if not (pattern := self._pattern):
             return self._listed
-        tags = {channel.tag for served in active.values() for channel in Needs(served).channels}
+        tags = {channel.tag for served in active.values() for channel in ReadingsNeeded(served).channels}
         return {tag: ua.NodeId.from_string(pattern.replace("{tag}", tag)) for tag in tags} | self._listed
 
     async def client(self) -> Client:
@@ -75,14 +75,14 @@ class Plan:
         return client
 
 
-class Source:
+class OpcuaSource:
     """Stores the subscribed tags' present values at a steady pace, while the connection proves alive.
 
     A subscription reports only changes, so a tag at rest would otherwise seem to have stopped. Readings
     take our clock, because the plant's may be wrong by more than a tag's hold.
     """
 
-    def __init__(self, plan: Plan, sensors: Sensors, live: Live) -> None:
+    def __init__(self, plan: SourceSetup, sensors: Sensors, live: Live) -> None:
         self._plan, self._sensors, self._live = plan, sensors, live
         self._seconds = plan.settings.opcua_source_seconds
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from softassay.samples.durations import moment
+from softassay.signals.durations import moment
 
 _DAY = 86400
 _CLOCK_STEPS = (

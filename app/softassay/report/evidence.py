@@ -4,17 +4,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from softassay.errors import NotFoundError
+from softassay.schemas.datasets import Dataset
+from softassay.schemas.models import ModelSettings, Version
 from softassay.store import datasets, models, versions
 from softassay.store.database import Database
-from softassay.store.datasets import Dataset
-from softassay.store.records import ModelSettings, Version
 from softassay.training.held_out import HeldOutRow, held_out_rows
-from softassay_models.acceptance import Acceptance, assess_acceptance
-from softassay_models.sensor import Sensor
+from softassay_models.sensor.fitted import Sensor
+from softassay_models.validation.acceptance import Acceptance, assess_acceptance
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ReportFacts:
     """`datasets` holds the training set, then those of its sources that still exist."""
 
     version: Version
@@ -25,7 +25,7 @@ class Evidence:
     acceptance: Acceptance | None
 
 
-def gather(database: Database, name: str, number: int) -> Evidence:
+def gather(database: Database, name: str, number: int) -> ReportFacts:
     """Collect the evidence on a finished version."""
     with database.read() as connection:
         version = versions.finished(connection, name, number)
@@ -39,4 +39,4 @@ def gather(database: Database, name: str, number: int) -> Evidence:
         acceptance = assess_acceptance(
             sensor.held_out.target, sensor.held_out_estimates().value, version.limit
         )
-    return Evidence(version, sensor, settings, found, held_out_rows(sensor), acceptance)
+    return ReportFacts(version, sensor, settings, found, held_out_rows(sensor), acceptance)

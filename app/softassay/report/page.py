@@ -10,15 +10,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from softassay.figures import BASELINES, METHODS, figure, percent
 from softassay.report import plots, tabulate
-from softassay.report.evidence import Evidence
-from softassay.samples.durations import format_duration
+from softassay.report.evidence import ReportFacts
+from softassay.signals.durations import format_duration
 from softassay.store.schema import now
-from softassay_models.acceptance import LEAST_CORRELATION, MOST_RELATIVE_ACCURACY
+from softassay_models.validation.acceptance import LEAST_CORRELATION, MOST_RELATIVE_ACCURACY
 
 MOST_LISTED_ROWS = 300
 
 
-def render(evidence: Evidence) -> str:
+def render(evidence: ReportFacts) -> str:
     """Return the report."""
     version, sensor = evidence.version, evidence.sensor
     table = sensor.lambda_table()
@@ -41,7 +41,7 @@ def render(evidence: Evidence) -> str:
     )
 
 
-def _regression(evidence: Evidence) -> dict[str, Any]:
+def _regression(evidence: ReportFacts) -> dict[str, Any]:
     points, limit = plots.points_of(evidence.sensor), evidence.version.limit
     timed = evidence.sensor.held_out.times is not None
     return {

@@ -7,15 +7,15 @@ from itertools import pairwise
 import numpy as np
 
 from softassay.report.axes import Axis, Plot, number_axis, time_axis
-from softassay_models.sensor import Sensor
-from softassay_models.tradeoff import LambdaRow
+from softassay_models.ensemble.tradeoff import LambdaRow
+from softassay_models.sensor.fitted import Sensor
 
 MOST_POINTS, WORST_POINTS = 600, 20
 _WIDE, _HALF = 700, 340
 
 
 @dataclass(frozen=True)
-class Point:
+class PlotPoint:
     """A held-out row. `at` is its time or its number."""
 
     at: float
@@ -29,7 +29,7 @@ class Point:
         return "missed" if self.bounds and not self.bounds[0] <= self.lab <= self.bounds[1] else "held"
 
 
-def points_of(sensor: Sensor) -> list[Point]:
+def points_of(sensor: Sensor) -> list[PlotPoint]:
     """List a regression's held-out rows; of many, an even sample and the worst."""
     lab, (value, lower, upper) = sensor.held_out.target, sensor.held_out_estimates()
     times, rows = sensor.held_out.times, np.arange(len(lab))
@@ -37,7 +37,7 @@ def points_of(sensor: Sensor) -> list[Point]:
         even = np.linspace(0, len(lab) - 1, MOST_POINTS - WORST_POINTS).astype(np.intp)
         rows = np.union1d(even, np.argsort(np.abs(lab - value))[-WORST_POINTS:])
     return [
-        Point(
+        PlotPoint(
             float(row + 1 if times is None else times[row]),
             float(lab[row]),
             float(value[row]),
@@ -47,7 +47,7 @@ def points_of(sensor: Sensor) -> list[Point]:
     ]
 
 
-def parity(points: Sequence[Point], limit: float | None) -> Plot:
+def parity(points: Sequence[PlotPoint], limit: float | None) -> Plot:
     """Plot estimates against assays, on equal axes."""
     values = _with_limit([value for each in points for value in (each.lab, each.estimate)], limit)
     plot = Plot(number_axis("Lab", values), number_axis("Held-out estimate", values), _HALF, 306)
@@ -59,18 +59,18 @@ def parity(points: Sequence[Point], limit: float | None) -> Plot:
     return plot
 
 
-def errors_by_size(points: Sequence[Point]) -> Plot:
+def errors_by_size(points: Sequence[PlotPoint]) -> Plot:
     """Plot errors against estimates, which shows whether they grow with the value."""
     across = number_axis("Held-out estimate", (each.estimate for each in points))
     return _errors(points, [each.estimate for each in points], across, _HALF, 306)
 
 
-def errors_in_order(points: Sequence[Point], timed: bool) -> Plot:
+def errors_in_order(points: Sequence[PlotPoint], timed: bool) -> Plot:
     """Plot errors over time, which shows drift."""
     return _errors(points, [each.at for each in points], _order(points, timed), _WIDE, 180)
 
 
-def trend(points: Sequence[Point], timed: bool, limit: float | None) -> Plot:
+def trend(points: Sequence[PlotPoint], timed: bool, limit: float | None) -> Plot:
     """Plot each assay on its held-out interval."""
     values = [value for each in points for value in (each.lab, each.estimate, *(each.bounds or ()))]
     plot = Plot(
@@ -99,7 +99,9 @@ def xi_curve(rows: Sequence[LambdaRow]) -> Plot:
     return plot
 
 
-def _errors(points: Sequence[Point], places: Sequence[float], across: Axis, width: int, height: int) -> Plot:
+def _errors(
+    points: Sequence[PlotPoint], places: Sequence[float], across: Axis, width: int, height: int
+) -> Plot:
     errors = [each.lab - each.estimate for each in points]
     most = max(map(abs, errors))
     plot = Plot(across, number_axis("Lab − estimate", [-most, most]), width, height)
@@ -109,7 +111,7 @@ def _errors(points: Sequence[Point], places: Sequence[float], across: Axis, widt
     return plot
 
 
-def _order(points: Sequence[Point], timed: bool) -> Axis:
+def _order(points: Sequence[PlotPoint], timed: bool) -> Axis:
     places = [each.at for each in points]
     return time_axis("Time (UTC)", places) if timed else number_axis("Row", places, whole=True)
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from softassay.store.records import Version
+from softassay.schemas.models import Version
 from softassay.training.held_out import HeldOutRow
-from softassay_models.pool import Candidate
-from softassay_models.tradeoff import choose
+from softassay_models.ensemble.pool import Candidate
+from softassay_models.ensemble.tradeoff import choose
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from softassay.errors import InvalidInputError
-from softassay.samples.records import Selection, Window
+from softassay.schemas.training_set import Selection
+from softassay.signals.records import Window
 from softassay.tables.columns import Column
 
 _NAMES_SHOWN = 12

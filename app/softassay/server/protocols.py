@@ -5,21 +5,23 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 from functools import partial
 from ipaddress import IPv4Address, IPv6Address
 
-from softassay.api.access import is_loopback
-from softassay.api.context import Services
+from softassay.api.http.access import is_loopback
+from softassay.api.http.context import Services
 from softassay.errors import ConflictError
 from softassay.plant.board import Board
 from softassay.plant.extras import require
 from softassay.plant.loops import repeating
 from softassay.plant.settings import PlantSettings, load_plant_settings, variable
 from softassay.server.ports import free_address
-from softassay.server.wiring import Companion
+from softassay.server.wiring import BackgroundService
 from softassay.settings import Settings
 
 _Outlet = Callable[[Board], AbstractAsyncContextManager[None]]
 
 
-def companions(settings: Settings, modbus_port: int | None, opcua_port: int | None) -> list[Companion]:
+def companions(
+    settings: Settings, modbus_port: int | None, opcua_port: int | None
+) -> list[BackgroundService]:
     """Check all that can be checked before the service starts, where a refusal is one clear line."""
     plant = load_plant_settings(modbus_port=modbus_port, opcua_port=opcua_port)
     ports = [port for port in (settings.port, plant.modbus_port, plant.opcua_port) if port]
@@ -40,7 +42,7 @@ def companions(settings: Settings, modbus_port: int | None, opcua_port: int | No
         url = f"opc.tcp://{_free_address('opcua', plant.opcua_host, plant.opcua_port)}"
         notice = f"OPC UA: {url}{_reach('opcua', plant.opcua_host, settings)}"
         outlets[notice] = partial(opcua_server.serving, door=opcua_server.Door(plant), url=url)
-    found: list[Companion] = [partial(_publishing, outlets, plant.publish_seconds)] if outlets else []
+    found: list[BackgroundService] = [partial(_publishing, outlets, plant.publish_seconds)] if outlets else []
     return [*found, _subscriber(plant)] if plant.opcua_source_url else found
 
 
@@ -55,13 +57,13 @@ async def _publishing(outlets: dict[str, _Outlet], seconds: float, services: Ser
         yield
 
 
-def _subscriber(plant: PlantSettings) -> Companion:
+def _subscriber(plant: PlantSettings) -> BackgroundService:
     require("asyncua", "SOFTASSAY_OPCUA_SOURCE_URL")
-    from softassay.plant.opcua_source import Plan, Source
+    from softassay.plant.opcua_source import OpcuaSource, SourceSetup
 
-    plan = Plan(plant)
+    plan = SourceSetup(plant)
     return lambda services: repeating(
-        Source(plan, services.sensors, services.live).follow,
+        OpcuaSource(plan, services.sensors, services.live).follow,
         plant.opcua_source_seconds,
         f"Reading from {plant.opcua_source_url}",
     )

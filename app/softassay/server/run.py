@@ -15,12 +15,12 @@ from typing import Any
 import uvicorn
 
 from softassay import logs
-from softassay.api.access import is_loopback
+from softassay.api.http.access import is_loopback
 from softassay.roles import Role
+from softassay.schemas.audit import Author
 from softassay.server import ports, windows_loop, wiring
 from softassay.settings import Settings
 from softassay.store import keys
-from softassay.store.audit import Author
 from softassay.store.database import Database, database_of
 from softassay.store.migrate import migrate
 from softassay.training.worker import fit_worker
@@ -42,7 +42,7 @@ def serve(
     settings: Settings,
     workers: int = 1,
     fits: bool = True,
-    companions: Sequence[wiring.Companion] = (),
+    companions: Sequence[wiring.BackgroundService] = (),
     prepare: Callable[[], str] | None = None,
 ) -> None:
     """Answer HTTP. `prepare` runs before that, with fits available, and returns something to print."""
@@ -105,7 +105,7 @@ def first_key(database: Database) -> str | None:
 
 
 @contextmanager
-def _in_background(settings: Settings, companions: Sequence[wiring.Companion]) -> Iterator[None]:
+def _in_background(settings: Settings, companions: Sequence[wiring.BackgroundService]) -> Iterator[None]:
     """With several API processes, the companions run once, in the process that supervises them."""
     if not companions:
         yield

@@ -14,12 +14,13 @@ from starlette.types import ASGIApp
 from threadpoolctl import threadpool_limits
 
 from softassay import console, logs
-from softassay.api import app, metrics
-from softassay.api.access import Access
-from softassay.api.context import Services
+from softassay.api import app
+from softassay.api.http import metrics
+from softassay.api.http.access import Access
+from softassay.api.http.context import Services
 from softassay.children import Children, when_orphaned
+from softassay.datasets import tasks as ingest
 from softassay.errors import UnavailableError
-from softassay.ingest import tasks as ingest
 from softassay.serving.live import Live
 from softassay.serving.sensors import Sensors
 from softassay.serving.stateless import Stateless
@@ -31,7 +32,7 @@ from softassay.training.queue import FitQueue
 log = logging.getLogger(__name__)
 
 # Something that runs once per service, on its serving objects: a plant protocol, the demo's readings.
-Companion = Callable[[Services], AbstractAsyncContextManager[object]]
+BackgroundService = Callable[[Services], AbstractAsyncContextManager[object]]
 
 REFRESH_SECONDS = 0.25
 _SWEEP_SECONDS = 60.0
@@ -86,7 +87,7 @@ async def upkeep(services: Services) -> AsyncIterator[None]:
             services.live.flush()
 
 
-def application(settings: Settings | None = None, companions: Sequence[Companion] = ()) -> ASGIApp:
+def application(settings: Settings | None = None, companions: Sequence[BackgroundService] = ()) -> ASGIApp:
     """Build the application, with `companions` running beside it.
 
     Without `settings` this is one of several API processes, and they come from the environment.
@@ -116,7 +117,7 @@ def application(settings: Settings | None = None, companions: Sequence[Companion
 
 
 @asynccontextmanager
-async def accompanied(services: Services, companions: Sequence[Companion]) -> AsyncIterator[None]:
+async def accompanied(services: Services, companions: Sequence[BackgroundService]) -> AsyncIterator[None]:
     """Keep the services up to date and run the companions on them."""
     async with upkeep(services), AsyncExitStack() as stack:
         for companion in companions:

@@ -7,10 +7,10 @@ from itertools import compress
 import numpy as np
 
 from softassay.serving.estimate import Reason, reason
-from softassay.serving.inputs import UNSEEN
+from softassay.signals.values import UNSEEN
 from softassay_models.arrays import Mask, Matrix
-from softassay_models.runtime import Assessment
 from softassay_models.samples import Tag
+from softassay_models.sensor.runtime import Assessment
 
 # Past this share of the model's importance, filling gaps from the other tags is guesswork.
 MOST_LOST = 0.25

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 
 from softassay.errors import ConflictError, NotFoundError, SoftassayError, UnavailableError
 from softassay.samples.checks import find_column
+from softassay.schemas.audit import Author
+from softassay.schemas.models import InService, Model, ModelSettings, Version
 from softassay.serving.served import Served
 from softassay.store import audit, models, versions
-from softassay.store.audit import Author
 from softassay.store.database import Database
-from softassay.store.records import InService, Model, ModelSettings, Version
 from softassay.tables.columns import Column
 
 log = logging.getLogger(__name__)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from softassay.schemas.models import Limits, ModelSettings, Version
 from softassay.serving.doubts import grouped_doubts
 from softassay.serving.estimate import (
     Contributions,
@@ -20,11 +21,10 @@ from softassay.serving.estimate import (
     side_by_probability,
     side_of,
 )
-from softassay.serving.inputs import InputReader, Value
-from softassay.store.records import Limits, ModelSettings, Version
+from softassay.signals.values import InputReader, Value
 from softassay_models.arrays import Mask, Matrix
-from softassay_models.runtime import Assessment
-from softassay_models.sensor import Sensor
+from softassay_models.sensor.fitted import Sensor
+from softassay_models.sensor.runtime import Assessment
 
 # Values, lower and upper bounds, and probabilities; None for a column that the model does not give.
 _Figures = tuple[list[Any] | None, ...]

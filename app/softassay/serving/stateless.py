@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from typing import TypeVar
 
 from softassay.serving.estimate import Estimate, Estimates, Quality
-from softassay.serving.inputs import Value
 from softassay.serving.served import Served
+from softassay.signals.values import Value
 from softassay_models.arrays import Matrix
 
 Row = Mapping[str, Value]

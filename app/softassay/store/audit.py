@@ -1,34 +1,13 @@
 """The audit trail: who did what, when and why. Entries are only ever added."""
 
-from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
-from pydantic import BaseModel
 
+from softassay.schemas.audit import AuditEntry, Author
+from softassay.schemas.pages import Page, Paging
 from softassay.store import schema
-from softassay.store.pages import Page, Paging, page_of
-
-
-@dataclass(frozen=True)
-class Author:
-    """Who makes a change, and why."""
-
-    actor: str
-    reason: str | None = None
-
-
-class AuditEntry(BaseModel, frozen=True, from_attributes=True):
-    """One change."""
-
-    time: datetime
-    actor: str
-    action: str
-    model: str | None
-    version: int | None
-    reason: str | None
-    details: dict[str, Any]
+from softassay.store.pages import page_of
 
 
 def record(

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from softassay.schemas.datasets import Dataset
 from softassay.store import datasets
 from softassay.store.database import Database
-from softassay.store.datasets import Dataset
-from softassay.tables.parts import table_from
-from softassay.tables.scratch import scratch_folder
+from softassay.tables.storage.parts import table_from
+from softassay.tables.storage.scratch import scratch_folder
 from softassay.tables.table import Table
 
 

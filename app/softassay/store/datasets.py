@@ -7,48 +7,21 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
-from pydantic import BaseModel, Field
 
 from softassay.errors import ConflictError, NotFoundError, UnavailableError
-from softassay.samples.align_request import Skipped
-from softassay.samples.records import Window
+from softassay.schemas.audit import Author
+from softassay.schemas.datasets import Dataset, Description
+from softassay.schemas.pages import Page, Paging
 from softassay.store import audit, models, schema
-from softassay.store.audit import Author
 from softassay.store.database import Database
-from softassay.store.pages import Page, Paging, page_of
-from softassay.tables.columns import Column
-from softassay.tables.options import Conventions
-from softassay.tables.wording import listed, quoted
+from softassay.store.pages import page_of
+from softassay.wording import listed, quoted
 
 # A live writer adds a part every few seconds at worst.
 ABANDONED_AFTER = timedelta(minutes=2)
 
 _datasets, _parts = schema.datasets, schema.dataset_parts
 _IS_WHOLE = _datasets.c.description.is_not(None)
-
-
-class Description(BaseModel, frozen=True):
-    """What is known about a dataset's rows."""
-
-    name: str
-    rows: int
-    columns: tuple[Column, ...]
-    notes: list[str] = Field(description="What was decided in reading or aligning.")
-    fingerprint: str = Field(description="SHA-256 over the stored rows.")
-    sources: list[str] = Field([], description="The datasets that this one extends or was aligned from.")
-    conventions: Conventions = Conventions()
-    sparse: bool = Field(
-        False, description="From the long layout: a row need not hold a reading of each tag."
-    )
-    window: Window | None = Field(None, description="For an aligned dataset, how its means were taken.")
-    skipped: list[Skipped] = Field([], description="For an aligned dataset, the assays left out, and why.")
-
-
-class Dataset(Description, frozen=True):
-    """A stored table."""
-
-    id: str
-    created: datetime
 
 
 def get(connection: sa.Connection, dataset_id: str) -> Dataset:

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
-from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
-from pydantic import BaseModel, Field
 
-from softassay.samples.durations import moment
+from softassay.schemas.history import Logged
+from softassay.schemas.pages import Page, Paging
+from softassay.signals.durations import moment
 from softassay.store.live_schema import estimates
-from softassay.store.pages import Page, Paging, page_of
+from softassay.store.pages import page_of
 from softassay.store.schema import models
 from softassay_models.samples import Label
 
@@ -41,27 +41,6 @@ class Entry:
         """What must change for the entry to be more than a detail."""
         bias = None if self.value == 0 else self.bias  # at the floor it moves with every reading
         return self.version, self.quality, bias, self.label, set(self.reasons or ())
-
-
-class LoggedReason(BaseModel, frozen=True):
-    """A ground for distrust, with the tags behind it."""
-
-    code: str
-    tags: list[str]
-
-
-class Logged(BaseModel, frozen=True):
-    """An estimate as it was published."""
-
-    published: datetime
-    time: datetime = Field(description="The time of the newest reading behind it.")
-    version: int
-    value: float | Label | None
-    lower: float | None
-    upper: float | None
-    bias: float = Field(description="The part of `value` that the bias update added.")
-    quality: str
-    reasons: list[LoggedReason]
 
 
 _ENTRIES = sa.select(*(estimates.c[each.name] for each in fields(Entry))).order_by(

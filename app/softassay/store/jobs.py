@@ -5,10 +5,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from softassay.errors import ConflictError, NotFoundError
+from softassay.schemas.audit import Author
+from softassay.schemas.models import UNFINISHED, Job, Status
+from softassay.schemas.pages import Page, Paging
 from softassay.store import audit, models, schema
-from softassay.store.audit import Author
-from softassay.store.pages import Page, Paging, page_of
-from softassay.store.records import UNFINISHED, Job, Status
+from softassay.store.pages import page_of
 from softassay.store.schema import versions
 
 _JOBS = sa.select(

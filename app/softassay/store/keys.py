@@ -9,8 +9,8 @@ from pydantic import BaseModel
 
 from softassay.errors import NotFoundError
 from softassay.roles import Role
+from softassay.schemas.audit import Author
 from softassay.store import audit, schema
-from softassay.store.audit import Author
 
 
 class Key(BaseModel, frozen=True, from_attributes=True):

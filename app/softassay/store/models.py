@@ -5,10 +5,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from softassay.errors import ConflictError, NotFoundError
+from softassay.schemas.audit import Author
+from softassay.schemas.models import UNFINISHED, InService, Model, ModelSettings
+from softassay.schemas.pages import Page, Paging
 from softassay.store import audit
-from softassay.store.audit import Author
-from softassay.store.pages import Page, Paging, page_of
-from softassay.store.records import UNFINISHED, InService, Model, ModelSettings
+from softassay.store.pages import page_of
 from softassay.store.schema import models, versions
 
 # Every transaction that adds, promotes or deletes models or versions holds this lock.

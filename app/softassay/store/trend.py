@@ -1,36 +1,14 @@
 """The log of published estimates, thinned for a plot."""
 
-from datetime import datetime
 from typing import Literal
 
 import sqlalchemy as sa
-from pydantic import BaseModel, Field, Json
 
-from softassay.samples.durations import moment
+from softassay.schemas.history import Stretch, Trend
+from softassay.signals.durations import moment
 from softassay.store.live_schema import estimates
-from softassay_models.samples import Label
 
 _QUALITIES: tuple[Literal["good", "uncertain", "bad"], ...] = ("good", "uncertain", "bad")
-
-
-class Stretch(BaseModel, frozen=True):
-    """The extremes of what was published in a short time, so that no peak is lost."""
-
-    time: datetime = Field(description="When the first of them was published.")
-    least: float | None = Field(description="The least value; null if none had a number.")
-    most: float | None
-    lower: float | None
-    upper: float | None
-    quality: Literal["good", "uncertain", "bad"] = Field(description="The worst among them.")
-    version: int
-    label: Json[Label] | None = Field(description="For a classifier, one of the labels that it gave.")
-
-
-class Trend(BaseModel, frozen=True):
-    """Stretches of `step` seconds, oldest first. One in which nothing was published is left out."""
-
-    step: float
-    points: list[Stretch]
 
 
 def trend(connection: sa.Connection, model: str, start: float, end: float, points: int) -> Trend:

@@ -7,15 +7,16 @@ from typing import Any
 import sqlalchemy as sa
 
 from softassay.errors import ConflictError, NotFoundError
+from softassay.schemas.audit import Author
+from softassay.schemas.models import UNFINISHED, Fitted, Origin, Recipe, Version
+from softassay.schemas.pages import Page, Paging
 from softassay.store import audit, models, schema
-from softassay.store.audit import Author
-from softassay.store.pages import Page, Paging, page_of
-from softassay.store.records import UNFINISHED, Fitted, Origin, Recipe, Version
+from softassay.store.pages import page_of
 from softassay.store.schema import lambda_rows, versions
-from softassay_models.artifact import loads
+from softassay_models.artifact.file import loads
+from softassay_models.ensemble.pool import Candidate, Member
 from softassay_models.errors import ArtifactError
-from softassay_models.pool import Candidate, Member
-from softassay_models.sensor import Sensor
+from softassay_models.sensor.fitted import Sensor
 
 _VERSIONS = sa.select(
     *(column for column in versions.c if column.name != "artifact"), schema.models.c.active_version

@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from softassay.tables.code_values import CODES, Extent, is_code
+from softassay.signals.codes import CODES, Extent, is_code
 from softassay.tables.columns import Column
 from softassay.tables.options import ReadOptions
-from softassay.tables.parts import Part, described, recounted, scan, write_part
-from softassay.tables.wording import counted, listed
+from softassay.tables.storage.parts import Part, described, recounted, scan, write_part
+from softassay.wording import counted, listed
 
 
 @dataclass(frozen=True)

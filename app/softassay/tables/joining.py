@@ -10,25 +10,25 @@ import polars as pl
 
 from softassay.errors import InvalidInputError, SoftassayError
 from softassay.tables.columns import Column, Kind
-from softassay.tables.options import Conventions, Limits, ReadOptions
-from softassay.tables.parts import Part, recounted, scan, write_part
-from softassay.tables.reader import Reading, read_file
-from softassay.tables.summary import combined
+from softassay.tables.options import Conventions, ReadOptions, SizeLimits
+from softassay.tables.reader import ReadTable, read_file
+from softassay.tables.storage.parts import Part, recounted, scan, write_part
+from softassay.tables.storage.summary import combined
 from softassay.tables.table import Table
-from softassay.tables.wording import counted, listed, quoted
+from softassay.wording import counted, listed, quoted
 
 
 def read_files(
     files: Sequence[tuple[str, Path]],
     folder: Path,
     options: ReadOptions,
-    limits: Limits,
+    limits: SizeLimits,
     earlier: Conventions,
     base: Table | None = None,
-) -> Reading:
+) -> ReadTable:
     """Read named files, matching their columns by name, and return the rows that `base` lacks."""
     tables = [base] if base else []
-    readings: list[Reading] = []
+    readings: list[ReadTable] = []
     notes: dict[str, list[str]] = {}
     known, rows = (base.columns, base.rows) if base else ((), 0)
     for name, path in files:
@@ -54,7 +54,7 @@ def read_files(
     starts = [time.min for reading in readings if (time := _time_of(reading.columns))]
     if len(starts) == len(readings):
         readings = [reading for _, reading in sorted(zip(starts, readings, strict=True), key=itemgetter(0))]
-    return Reading(
+    return ReadTable(
         [part for reading in readings for part in reading.parts],
         combined([(reading.columns, reading.rows) for reading in readings]),
         [note if len(names) == len(files) else f"{listed(names)}: {note}" for note, names in notes.items()],
@@ -67,7 +67,7 @@ def _time_of(columns: Sequence[Column]) -> Column | None:
     return next((column for column in columns if column.kind == "time" and column.min), None)
 
 
-def _matched(reading: Reading, known: Sequence[Column], kinds: dict[str, Kind]) -> Reading:
+def _matched(reading: ReadTable, known: Sequence[Column], kinds: dict[str, Kind]) -> ReadTable:
     """Refuse columns that cannot continue the known ones, and note those that come or go."""
     before = {column.name: column for column in known}
     new = [column.name for column in reading.columns if column.name not in before]
@@ -97,7 +97,7 @@ def _matched(reading: Reading, known: Sequence[Column], kinds: dict[str, Kind]) 
     return replace(reading, notes=reading.notes + notes)
 
 
-def _without_repeats(reading: Reading, tables: Sequence[Table]) -> Reading:
+def _without_repeats(reading: ReadTable, tables: Sequence[Table]) -> ReadTable:
     """Drop rows that are already held: exports overlap at midnight, and a lab sheet is sent whole again."""
     parts, clashes = [], 0
     for part in reading.parts:
@@ -114,7 +114,7 @@ def _without_repeats(reading: Reading, tables: Sequence[Table]) -> Reading:
     return replace(reading, parts=parts, columns=columns, notes=reading.notes + notes)
 
 
-def _new_rows(part: Part, reading: Reading, tables: Sequence[Table]) -> tuple[Part | None, int]:
+def _new_rows(part: Part, reading: ReadTable, tables: Sequence[Table]) -> tuple[Part | None, int]:
     """Return the part without repeated rows, and how many of the others share a time with an earlier row."""
     time = _time_of(part.columns)
     frame, clashes = None, 0

@@ -91,7 +91,7 @@ class Conventions(BaseModel, frozen=True):
 
 
 @dataclass(frozen=True)
-class Limits:
+class SizeLimits:
     """The most that is read. JSON and workbooks are held in memory whole, so they have their own."""
 
     bytes: int = 4096 * MEGABYTE

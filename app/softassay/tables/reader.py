@@ -17,21 +17,21 @@ import polars as pl
 
 from softassay.errors import InvalidInputError
 from softassay.tables import verdict
-from softassay.tables.body import Body
-from softassay.tables.cells import read_cell
+from softassay.tables.cells.flags import check_in_log
+from softassay.tables.cells.meaning import read_cell
 from softassay.tables.codes import Codes
 from softassay.tables.columns import Column, Kind
-from softassay.tables.flags import check_in_log
-from softassay.tables.formats import open_grid
-from softassay.tables.header import NO_ROWS, find_header
-from softassay.tables.layout import Layout, Source, find_layout
-from softassay.tables.long_layout import Pivot, Roles, find_roles
-from softassay.tables.options import Conventions, Limits, ReadOptions
-from softassay.tables.parts import Part, scan, table_from, write_part
-from softassay.tables.summary import combined
-from softassay.tables.survey import Context, Plan, Survey
+from softassay.tables.formats.opening import open_grid
+from softassay.tables.layout.body import Body
+from softassay.tables.layout.header import NO_ROWS, find_header
+from softassay.tables.layout.long_layout import Pivot, Roles, find_roles
+from softassay.tables.layout.sources import ColumnSource, FileLayout, find_layout
+from softassay.tables.options import Conventions, ReadOptions, SizeLimits
+from softassay.tables.storage.parts import Part, scan, table_from, write_part
+from softassay.tables.storage.summary import combined
+from softassay.tables.survey import Context, ReadingPlan, Survey
 from softassay.tables.table import Table
-from softassay.tables.wording import counted
+from softassay.wording import counted
 
 _TRIAL_ROWS = 200
 _MOST_PASSES = 4
@@ -39,7 +39,7 @@ _Write = Callable[[pl.DataFrame], Part]
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadTable:
     """A table in scratch files, and what was decided on the way."""
 
     parts: list[Part]
@@ -62,11 +62,11 @@ def read_file(
     path: Path,
     folder: Path,
     options: ReadOptions,
-    limits: Limits,
+    limits: SizeLimits,
     earlier: Conventions,
     kinds: Mapping[str, Kind] | None = None,
     known: Sequence[Column] = (),
-) -> Reading:
+) -> ReadTable:
     """Read a file into parts in `folder`. `earlier`, `kinds` and `known` describe the log's earlier rows."""
     grid = open_grid(path, folder, options, limits)
     limits.check_shape(1, max((len(row.cells) for row in grid.head), default=1) - 1)
@@ -96,7 +96,7 @@ def read_file(
     )
     described = tuple(column for column in columns if not roles or column.kind != "category")
     notes = [*grid.notes.values(), *layout.notes, *body.notes(), *verdict.notes(survey, described)]
-    reading = Reading(parts, columns, notes, verdict.conventions(survey))
+    reading = ReadTable(parts, columns, notes, verdict.conventions(survey))
     if roles:
         codes = Codes(folder, known, options, sparse=True)
         reading = _widened(reading, roles, options, limits, codes)
@@ -104,7 +104,7 @@ def read_file(
     return replace(reading, parts=parts, columns=columns, notes=reading.notes + codes.notes)
 
 
-def _with_known_kind(source: Source, kinds: Mapping[str, Kind]) -> Source:
+def _with_known_kind(source: ColumnSource, kinds: Mapping[str, Kind]) -> ColumnSource:
     """Keep labels such as 1 and 2 as text where earlier rows had A and B."""
     return (
         replace(source, kind="category")
@@ -113,7 +113,7 @@ def _with_known_kind(source: Source, kinds: Mapping[str, Kind]) -> Source:
     )
 
 
-def _settled(context: Context, layout: Layout, write: _Write) -> tuple[Survey, Body, list[Part]]:
+def _settled(context: Context, layout: FileLayout, write: _Write) -> tuple[Survey, Body, list[Part]]:
     survey = None
     for _ in range(_MOST_PASSES):
         body = Body(context.grid, layout, context.tag)
@@ -143,7 +143,7 @@ def _trial(context: Context, batch: pl.DataFrame) -> Survey:
         read_cell(text).proves == "," for source in context.sources for text in source.sample[:5]
     )
     mark = context.options.decimal or ("," if has_commas else ".")
-    trial = Survey(context, Plan(kinds, dict.fromkeys(kinds, mark)))
+    trial = Survey(context, ReadingPlan(kinds, dict.fromkeys(kinds, mark)))
     trial.convert(batch.gather_every(max(1, batch.height // _TRIAL_ROWS)))
     return trial
 
@@ -168,7 +168,9 @@ def _written(frames: Iterable[pl.DataFrame], write: _Write) -> list[Part]:
     return [part.result() for part in parts]
 
 
-def _widened(long: Reading, roles: Roles, options: ReadOptions, limits: Limits, codes: Codes) -> Reading:
+def _widened(
+    long: ReadTable, roles: Roles, options: ReadOptions, limits: SizeLimits, codes: Codes
+) -> ReadTable:
     if next(column.kind for column in long.columns if column.name == roles.time.name) != "time":
         raise InvalidInputError(
             f"Column {roles.time.name!r} must hold times. Correct it, or give `layout=wide`."
@@ -184,4 +186,4 @@ def _widened(long: Reading, roles: Roles, options: ReadOptions, limits: Limits, 
     notes = [*long.notes, *pivot.notes]
     if lost := long.rows - pivot.count:
         notes.append(f"Left out {counted(lost, 'row')} without a tag or a time.")
-    return Reading(parts, columns, notes, long.conventions, sparse=True)
+    return ReadTable(parts, columns, notes, long.conventions, sparse=True)

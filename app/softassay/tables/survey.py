@@ -7,22 +7,22 @@ from datetime import timedelta
 
 import polars as pl
 
-from softassay.tables import numbers, vocabulary
-from softassay.tables.cells import Cell, read_cell
+from softassay.tables.cells import numbers, vocabulary
+from softassay.tables.cells.evidence import ENOUGH_VALUES, ColumnEvidence, Example
+from softassay.tables.cells.meaning import Cell, read_cell
 from softassay.tables.columns import Kind
-from softassay.tables.evidence import ENOUGH_VALUES, Evidence, Example
-from softassay.tables.grid import LINE, Grid
-from softassay.tables.layout import Source
+from softassay.tables.formats.grid import LINE, Grid
+from softassay.tables.layout.sources import ColumnSource
 from softassay.tables.options import Conventions, DateOrder, Mark, ReadOptions
-from softassay.tables.times import ShortDates, parse_times
-from softassay.tables.wording import quoted
-from softassay.tables.zones import LocalClock
+from softassay.tables.times.parsing import ShortDates, parse_times
+from softassay.tables.times.zones import LocalClock
+from softassay.wording import quoted
 
 _JUDGED_LABELS = 2000
 
 
 @dataclass(frozen=True)
-class Plan:
+class ReadingPlan:
     """How to read a file: each column's kind and decimal mark, and the date order."""
 
     kinds: Mapping[str, Kind]
@@ -35,10 +35,10 @@ class Context:
     """What holds for every pass over one file. `tag` is the long layout's column of tag names."""
 
     grid: Grid
-    sources: list[Source]
+    sources: list[ColumnSource]
     options: ReadOptions
     earlier: Conventions
-    tag: Source | None = None
+    tag: ColumnSource | None = None
 
     @property
     def zone(self) -> str:
@@ -49,12 +49,12 @@ class Context:
 class Survey:
     """One pass over a file."""
 
-    def __init__(self, context: Context, plan: Plan, before: "Survey | None" = None) -> None:
+    def __init__(self, context: Context, plan: ReadingPlan, before: "Survey | None" = None) -> None:
         self.context = context
         self.plan = plan
         # Proof of a decimal mark is sought only while it is in doubt, so what a pass has found is handed on.
-        self.evidence: dict[str, Evidence] = {
-            key: Evidence(marks=before.evidence[key].marks if before else set()) for key in plan.kinds
+        self.evidence: dict[str, ColumnEvidence] = {
+            key: ColumnEvidence(marks=before.evidence[key].marks if before else set()) for key in plan.kinds
         }
         self.dates = ShortDates(context.grid.place)
         self.clocks: dict[str, LocalClock] = {}
@@ -72,7 +72,7 @@ class Survey:
                 columns[source.key] = self._times(batch, source, starts)
         return pl.DataFrame([columns[source.key].alias(source.name) for source in self.context.sources])
 
-    def revised(self) -> Plan:
+    def revised(self) -> ReadingPlan:
         """Return the plan that the evidence calls for."""
         options = self.context.options
         kinds = {
@@ -85,7 +85,7 @@ class Survey:
             if kind == "number"
         }
         order = self.dates.likeliest(options.date_order, self.context.earlier.date_order)
-        return Plan(kinds, marks, order)
+        return ReadingPlan(kinds, marks, order)
 
     def marks_in_file(self, kinds: Mapping[str, Kind]) -> set[Mark]:
         """Return the decimal marks that the number columns prove."""
@@ -141,7 +141,7 @@ class Survey:
 
     def _judge(
         self,
-        evidence: Evidence,
+        evidence: ColumnEvidence,
         texts: pl.Series,
         lines: pl.Series,
         chosen: pl.Series,
@@ -167,7 +167,7 @@ class Survey:
         is_gap = texts.str.contains(f"(?i)^{vocabulary.NO_VALUE.pattern}?$").fill_null(False)
         return texts.set(is_gap, None).str.replace("^'([-+=@])", "$1").str.replace_all("\0", "", literal=True)
 
-    def _times(self, batch: pl.DataFrame, source: Source, starts: dict[int, pl.Series]) -> pl.Series:
+    def _times(self, batch: pl.DataFrame, source: ColumnSource, starts: dict[int, pl.Series]) -> pl.Series:
         texts, lines, evidence = batch[source.key].str.strip_chars(), batch[LINE], self.evidence[source.key]
         local, zoned = parse_times(texts, self.plan.order)
         self.dates.add(source.name, texts, lines)

@@ -3,13 +3,13 @@
 from collections import Counter
 
 from softassay.errors import InvalidInputError
-from softassay.tables import numbers
+from softassay.tables.cells import numbers
+from softassay.tables.cells.evidence import Example
 from softassay.tables.columns import Column
-from softassay.tables.evidence import Example
-from softassay.tables.layout import Source
+from softassay.tables.layout.sources import ColumnSource
 from softassay.tables.options import Conventions
 from softassay.tables.survey import Survey
-from softassay.tables.wording import counted, listed, quoted
+from softassay.wording import counted, listed, quoted
 
 _CENSORED_AS = {"half": "half the limit", "limit": "the limit", "zero": "zero"}
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -39,12 +39,12 @@ def check(survey: Survey) -> None:
             raise clock.skipped
 
 
-def _strays(survey: Survey, source: Source) -> tuple[int, Example | None]:
+def _strays(survey: Survey, source: ColumnSource) -> tuple[int, Example | None]:
     kind, evidence = survey.plan.kinds[source.key], survey.evidence[source.key]
     return (0, None) if kind == "category" else evidence.strays(kind)
 
 
-def _where(survey: Survey, source: Source, example: Example) -> str:
+def _where(survey: Survey, source: ColumnSource, example: Example) -> str:
     return f"Column {quoted(source.name)}, {survey.context.grid.place} {example.line}: {quoted(example.text)}"
 
 

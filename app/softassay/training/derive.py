@@ -7,11 +7,12 @@ import zlib
 from pydantic import BaseModel, ValidationError
 
 from softassay.errors import InvalidInputError
-from softassay.samples.records import Preparation, Window
+from softassay.schemas.audit import Author
+from softassay.schemas.models import Fitted, Origin, Outcome, Recipe, Version
+from softassay.schemas.training_set import Preparation
+from softassay.signals.records import Window
 from softassay.store import models, versions
-from softassay.store.audit import Author
 from softassay.store.database import Database
-from softassay.store.records import Fitted, Origin, Outcome, Recipe, Version
 from softassay.training.outcome import package
 from softassay_models import artifact
 

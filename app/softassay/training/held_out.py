@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from softassay.samples.durations import moment
+from softassay.signals.durations import moment
 from softassay_models.samples import Label
-from softassay_models.sensor import Sensor
+from softassay_models.sensor.fitted import Sensor
 
 
 @dataclass(frozen=True)

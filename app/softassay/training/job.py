@@ -10,10 +10,10 @@ import sqlalchemy as sa
 
 from softassay.children import ChildDiedError, Children
 from softassay.errors import SoftassayError, UnavailableError
+from softassay.schemas.models import Fitted
 from softassay.settings import Settings
 from softassay.store import jobs, models, versions
 from softassay.store.database import database_of
-from softassay.store.records import Fitted
 from softassay.training import tasks
 from softassay_models.errors import ArtifactError, FitError
 

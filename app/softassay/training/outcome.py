@@ -1,8 +1,8 @@
 """A fitted sensor, made ready for the store."""
 
-from softassay.store.records import Fitted, Importance, Outcome
+from softassay.schemas.models import Fitted, Importance, Outcome
 from softassay_models import artifact
-from softassay_models.sensor import Sensor
+from softassay_models.sensor.fitted import Sensor
 
 
 def package(sensor: Sensor, source: Outcome) -> Fitted:

@@ -6,11 +6,11 @@ from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 
 from softassay.errors import BusyError
 from softassay.samples.checks import check_selection, find_column
+from softassay.schemas.audit import Author
+from softassay.schemas.models import Recipe, Version
 from softassay.store import datasets, jobs, models, versions
-from softassay.store.audit import Author
 from softassay.store.database import Database
-from softassay.store.records import Recipe, Version
-from softassay_models import catalog
+from softassay_models.sensor import catalog
 
 APPLICATION = "softassay"
 QUEUE = "fits"

@@ -1,27 +1,27 @@
 """What a child process is asked to do. The imports are inside, so the parent stays small."""
 
+from softassay.schemas.models import Fitted
 from softassay.settings import Settings
 from softassay.store.database import database_of
-from softassay.store.records import Fitted
-from softassay_models.validation import Validation
+from softassay_models.validation.report import Validation
 
 
 def warm_up() -> None:
     """Import what a fit needs."""
-    from softassay.training import rows
+    from softassay.training import fitting
 
-    rows.load_estimators()
+    fitting.load_estimators()
 
 
 def fit(settings: Settings, job: str) -> Fitted:
     """Fit a job's version."""
-    from softassay.training import rows
+    from softassay.training import fitting
 
-    return rows.fit(database_of(settings), job)
+    return fitting.fit(database_of(settings), job)
 
 
 def score(settings: Settings, name: str, number: int, dataset: str) -> Validation:
     """Score a version on a dataset."""
-    from softassay.training import rows
+    from softassay.training import fitting
 
-    return rows.score(database_of(settings), name, number, dataset)
+    return fitting.score(database_of(settings), name, number, dataset)

@@ -8,13 +8,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from softassay_models.amlsen import paper, wide
+from softassay_models.amlsen.learned import fitting as learned
+from softassay_models.amlsen.paper import fitting as paper
+from softassay_models.amlsen.selection import MAX_CANDIDATES
 from softassay_models.arrays import Matrix, Vector
-from softassay_models.checks import checked_tradeoff, numbered_groups
+from softassay_models.ensemble.arguments import checked_tradeoff, numbered_groups
+from softassay_models.ensemble.pool import Pool
+from softassay_models.ensemble.tradeoff import choose, lambda_table
 from softassay_models.errors import FitError
-from softassay_models.pool import Pool
-from softassay_models.selection import MAX_CANDIDATES
-from softassay_models.tradeoff import choose, lambda_table
 
 DEFAULT_TRADEOFFS = {"default": 1.0, "paper": 0.5}
 MIN_ROWS = 3
@@ -79,7 +80,7 @@ class AMLSENRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if self.preset == "paper":
             self.pool_ = paper.fit_paper(inputs, target, numbered, widths, penalties)
         else:
-            self.pool_ = wide.fit_wide(inputs, target, numbered)
+            self.pool_ = learned.fit_learned(inputs, target, numbered)
         self.tradeoff_ = tradeoff
         self.lambda_table_ = lambda_table(self.pool_.candidates, tradeoff)
         self.predictor_ = self.pool_.predictor(choose(self.pool_.candidates, tradeoff))
@@ -96,11 +97,11 @@ def _check_size(preset: str, inputs: Matrix, target: Vector) -> None:
     if preset == "paper" and rows > paper.MAX_ROWS:
         raise FitError(
             f"The paper preset takes at most {paper.MAX_ROWS:,} rows, and this table has {rows:,}. "
-            f"Use the default preset, which takes {wide.MAX_ROWS:,}."
+            f"Use the default preset, which takes {learned.MAX_ROWS:,}."
         )
-    if rows > wide.MAX_ROWS:
+    if rows > learned.MAX_ROWS:
         raise FitError(
-            f"A fit takes at most {wide.MAX_ROWS:,} rows, and this table has {rows:,}. "
+            f"A fit takes at most {learned.MAX_ROWS:,} rows, and this table has {rows:,}. "
             "Average the rows over longer windows, or use a shorter period."
         )
     if columns > MAX_COLUMNS:

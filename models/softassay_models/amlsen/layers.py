@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from softassay_models.amlsen.record import Selection
+from softassay_models.amlsen.fusion import inverse_variance_weights
+from softassay_models.amlsen.record import SelectedEnsembles
+from softassay_models.amlsen.selection import best_subset, best_subsets
 from softassay_models.arrays import Indices, Matrix, Vector
-from softassay_models.fusion import inverse_variance_weights
-from softassay_models.pool import Candidate, Member
-from softassay_models.selection import best_subset, best_subsets
+from softassay_models.ensemble.pool import Candidate, Member
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def fuse_kernels(
     details: Sequence[dict[str, Any]],
     penalties: Vector,
     unit: float,
-) -> Selection:
+) -> SelectedEnsembles:
     """Find the best ensemble of every size from 2 to K − 1 (Eq. 16); of every size, where K is below 3."""
     errors = np.column_stack([model.errors for model in models])
     subsets = best_subsets(errors)
@@ -66,7 +66,7 @@ def fuse_kernels(
         members = tuple(Member(names[at], float(column[at]), float(own[at]), described[at]) for at in chosen)
         candidates.append(Candidate(float(error), sum(len(models[at].chosen) for at in chosen), members))
     grid = unit * np.array([model.penalty_rmse for model in models])
-    return Selection(tuple(candidates), weights.T.copy(), tuple(names), penalties, grid)
+    return SelectedEnsembles(tuple(candidates), weights.T.copy(), tuple(names), penalties, grid)
 
 
 def _weights(errors: Matrix, subsets: Sequence[Indices]) -> Matrix:

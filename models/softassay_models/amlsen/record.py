@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from softassay_models.arrays import Matrix, Vector
-from softassay_models.pool import Candidate
+from softassay_models.ensemble.pool import Candidate
 
 
 @dataclass(frozen=True)
-class Selection:
+class SelectedEnsembles:
     """`weights` is candidates × kernels; `grid_rmse` is each single LSSVM's error (kernels × penalties)."""
 
     candidates: tuple[Candidate, ...]

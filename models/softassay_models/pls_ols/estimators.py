@@ -10,16 +10,16 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from softassay_models import folds
 from softassay_models.arrays import Matrix, Vector
-from softassay_models.checks import checked_tradeoff, numbered_groups
+from softassay_models.ensemble.arguments import checked_tradeoff, numbered_groups
+from softassay_models.ensemble.tradeoff import choose, lambda_table
 from softassay_models.errors import FitError
+from softassay_models.numerics import folds
+from softassay_models.numerics.threads import one_blas_thread
 from softassay_models.pls_ols.fitting import fit_pool
 from softassay_models.pls_ols.outputs import Concentration
 from softassay_models.pls_ols.reduction import MAX_COMPONENTS
-from softassay_models.pls_ols.tasks import Classification, Regression, Task
-from softassay_models.threads import one_blas_thread
-from softassay_models.tradeoff import choose, lambda_table
+from softassay_models.pls_ols.targets import Classification, Regression, Task
 
 DEFAULT_TRADEOFFS = {"default": 1.0, "paper": 1.0}
 MIN_ROWS = 3

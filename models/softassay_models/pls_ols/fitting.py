@@ -9,15 +9,15 @@ from itertools import combinations
 
 import numpy as np
 
-from softassay_models import folds
 from softassay_models.arrays import Indices, Matrix
+from softassay_models.ensemble.pool import Candidate, Member
+from softassay_models.numerics import folds
 from softassay_models.pls_ols import presets
 from softassay_models.pls_ols.members import Fold, Training
 from softassay_models.pls_ols.outputs import Concentration, Probabilities
 from softassay_models.pls_ols.pool import NetworkPool
 from softassay_models.pls_ols.reduction import MAX_COMPONENTS, Fence, Reduction
-from softassay_models.pls_ols.tasks import Classification, Regression, Task
-from softassay_models.pool import Candidate, Member
+from softassay_models.pls_ols.targets import Classification, Regression, Task
 
 # Choices and weights settle long before this many rows. The final networks learn from all of them.
 _SEARCH_ROWS = {"default": 3000, "paper": 10_000}
@@ -128,7 +128,7 @@ def _fold(reduction: Reduction, inputs: Matrix, targets: Matrix, train: Indices,
 
 
 def _best(
-    size: int, members: tuple[Member, ...], held_out: Matrix, task: Task, plan: presets.Plan
+    size: int, members: tuple[Member, ...], held_out: Matrix, task: Task, plan: presets.Preset
 ) -> tuple[Candidate, Concentration | Probabilities]:
     """Return the ensemble of this size whose least-squares fit to the held-out outputs errs least."""
     targets, fits = task.encoded(), []

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from softassay_models.arrays import Matrix, Vector
-from softassay_models.networks.perceptron import settle
+from softassay_models.pls_ols.networks.perceptron import settle
 
 
 @dataclass(frozen=True)

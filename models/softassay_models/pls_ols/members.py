@@ -7,11 +7,11 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from softassay_models.arrays import Indices, Matrix, Vector
-from softassay_models.kernels import rbf, squared_distances
-from softassay_models.networks.marquardt import Schedule, train
-from softassay_models.networks.perceptron import Layout, gao_hidden_size
-from softassay_models.networks.radial import kmeans, solve_outputs, spacing_width
+from softassay_models.numerics.kernels import rbf, squared_distances
 from softassay_models.pls_ols.layers import Perceptron, Radial, side_by_side
+from softassay_models.pls_ols.networks.marquardt import Schedule, train
+from softassay_models.pls_ols.networks.perceptron import Architecture, gao_hidden_size
+from softassay_models.pls_ols.networks.radial import kmeans, solve_outputs, spacing_width
 from softassay_models.pls_ols.reduction import Reduction
 
 _INPUT_SIZE = 2.0  # the typical length of a perceptron's input row, against which weight decay is set
@@ -82,7 +82,7 @@ class PerceptronPlan:
         used, outputs = np.flatnonzero(gains), training.targets.shape[1]
         inputs = training.features[:, used] * gains[used]
         mean, target_mean = inputs.mean(axis=0), training.targets.mean(axis=0)
-        layout = Layout(len(used), gao_hidden_size(len(used), outputs), outputs, self.passes)
+        layout = Architecture(len(used), gao_hidden_size(len(used), outputs), outputs, self.passes)
         weights, steps = train(layout, inputs - mean, training.targets - target_mean, self.schedule, rng)
         first, context, last = layout.unpack(weights)
         entry = np.zeros((len(gains), layout.hidden))

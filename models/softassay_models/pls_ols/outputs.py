@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from softassay_models.arrays import Matrix, Vector
-from softassay_models.preprocessing import Scaler
+from softassay_models.numerics.scaling import Scaler
 
 _LOG_MARGIN = 1.0  # an estimate from a log target stays below e times the largest assay
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from softassay_models.ensemble.pool import Candidate, Member
 from softassay_models.pls_ols.layers import Perceptron, Radial, side_by_side
 from softassay_models.pls_ols.outputs import Concentration, Probabilities
 from softassay_models.pls_ols.predictor import EnsemblePredictor
 from softassay_models.pls_ols.reduction import Reduction
-from softassay_models.pool import Candidate, Member
 
 
 @dataclass(frozen=True)

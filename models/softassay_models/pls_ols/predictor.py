@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 
 from softassay_models.arrays import Matrix
-from softassay_models.kernels import in_batches
-from softassay_models.networks.perceptron import settle
+from softassay_models.numerics.kernels import in_batches
 from softassay_models.pls_ols.layers import Perceptron, Radial
+from softassay_models.pls_ols.networks.perceptron import settle
 from softassay_models.pls_ols.outputs import Concentration, Probabilities
 from softassay_models.pls_ols.reduction import Reduction
 

@@ -8,9 +8,9 @@ from math import ceil, sqrt
 import numpy as np
 
 from softassay_models.arrays import Matrix, Vector
-from softassay_models.networks.marquardt import Schedule
-from softassay_models.networks.perceptron import ELMAN_PASSES
 from softassay_models.pls_ols.members import PerceptronPlan, RadialPlan, Training, View
+from softassay_models.pls_ols.networks.marquardt import Schedule
+from softassay_models.pls_ols.networks.perceptron import ELMAN_PASSES
 from softassay_models.pls_ols.weights import Fusion, convex_weights, ols_weights
 
 _MANY_COMPONENTS = 12
@@ -20,7 +20,7 @@ _DISTANCE_SIZE = 0.4  # the spread of the distance from the PLS subspace, beside
 
 
 @dataclass(frozen=True)
-class Plan:
+class Preset:
     """How to train the three members and fuse them. `anchored` ensembles all hold the RBF member."""
 
     bp: PerceptronPlan
@@ -30,10 +30,10 @@ class Plan:
     anchored: bool = False
 
 
-def paper_plan(view: View, rows: int) -> Plan:
+def paper_plan(view: View, rows: int) -> Preset:
     """One plain network of each kind on the same inputs, trained to a goal with no weight decay."""
     schedule = Schedule(steps=25, goal=1e-3, stall=5e-3)
-    return Plan(
+    return Preset(
         PerceptronPlan(view, 1, schedule),
         RadialPlan(
             {"scores": view}, (None,), np.array([1e-8]), ceil(min(2 * sqrt(rows), rows / 2, _CENTRES))
@@ -43,11 +43,11 @@ def paper_plan(view: View, rows: int) -> Plan:
     )
 
 
-def regression_plan(count: int) -> Plan:
+def regression_plan(count: int) -> Preset:
     """Perceptrons read more components than PRESS chose, since their weight decay follows the evidence."""
     schedule, many = Schedule(steps=30, decay=1.0, evidence=True), max(count, _MANY_COMPONENTS)
     views = {"inputs": inputs(), "weighted inputs": inputs(count), "scores": scores(count + 3, 0.5)}
-    return Plan(
+    return Preset(
         PerceptronPlan(scores(many), 1, schedule, _RESTARTS),
         RadialPlan(views, (0.5, 1, 2, 4, 12, 50), np.logspace(-5, 1, 13), _CENTRES, most=4),
         PerceptronPlan(scores(many, 0.5), ELMAN_PASSES, schedule, _RESTARTS),
@@ -55,7 +55,7 @@ def regression_plan(count: int) -> Plan:
     )
 
 
-def classification_plan(count: int) -> Plan:
+def classification_plan(count: int) -> Preset:
     """Weight decay is fixed: classes that can be separated leave no error from which to infer it.
 
     On few rows the RBF member is far more reliable than held-out errors can show, so the weights lean to it.
@@ -65,7 +65,7 @@ def classification_plan(count: int) -> Plan:
         "inputs and distance": with_distance(by_range(inputs())),
         "weighted inputs": by_range(inputs(count)),
     }
-    return Plan(
+    return Preset(
         PerceptronPlan(with_distance(scores(count)), 1, schedule, _RESTARTS),
         RadialPlan(views, (0.5, 1, 2, 4, 12), np.logspace(-3, 1, 9), _CENTRES, most=4, stretch=2.0),
         PerceptronPlan(with_distance(scores(many)), ELMAN_PASSES, schedule, _RESTARTS),

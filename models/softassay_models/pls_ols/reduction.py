@@ -10,8 +10,8 @@ from typing import Literal, Self
 import numpy as np
 
 from softassay_models.arrays import Matrix, Vector
-from softassay_models.pls import Pls, fit_pls
-from softassay_models.preprocessing import Scaler
+from softassay_models.numerics.pls import Pls, fit_pls
+from softassay_models.numerics.scaling import Scaler
 
 MAX_COMPONENTS = 30
 

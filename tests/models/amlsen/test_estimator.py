@@ -9,9 +9,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
 from softassay_models import AMLSENRegressor
-from softassay_models.amlsen import wide
+from softassay_models.amlsen.learned import fitting as learned
+from softassay_models.ensemble.tradeoff import choose
 from softassay_models.errors import FitError
-from softassay_models.tradeoff import choose
 
 RNG = np.random.default_rng(0)
 MANY = RNG.normal(size=(130, 3))
@@ -134,7 +134,11 @@ def test_bad_options_are_named(options, message):
         ("default", (INPUTS, TARGET, [1, 2]), "each of the 20 rows"),
         ("default", (INPUTS, TARGET, [1] * 20), "one group"),
         ("default", (np.zeros((3, 10_001)), TARGET[:3]), "at most 10,000 inputs"),
-        ("default", (np.zeros((wide.MAX_ROWS + 1, 1)), np.zeros(wide.MAX_ROWS + 1)), "at most 500,000 rows"),
+        (
+            "default",
+            (np.zeros((learned.MAX_ROWS + 1, 1)), np.zeros(learned.MAX_ROWS + 1)),
+            "at most 500,000 rows",
+        ),
         ("paper", (np.zeros((5001, 1)), np.zeros(5001)), "Use the default preset"),
     ],
 )

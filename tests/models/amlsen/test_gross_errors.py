@@ -1,6 +1,6 @@
 import numpy as np
 
-from softassay_models.amlsen.gross_errors import suspect, unexplained
+from softassay_models.amlsen.learned.gross_errors import suspect, unexplained
 
 TARGET = np.r_[0.0, 100:120, 1100]
 

@@ -7,7 +7,7 @@ from sklearn.datasets import load_wine, make_friedman1
 
 from softassay_models import PLSOLSClassifier, PLSOLSRegressor, artifact
 from softassay_models.samples import Samples, Tag
-from softassay_models.training import fit_sensor
+from softassay_models.sensor.fitting import fit_sensor
 
 WINE = tuple(each[::4] for each in load_wine(return_X_y=True))
 FRIEDMAN = make_friedman1(45, 6, noise=0.5, random_state=0)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from softassay.api.access import Access, is_loopback
+from softassay.api.http.access import Access, is_loopback
 from softassay.errors import UnauthenticatedError
 from softassay.server.run import first_key
 from tests.service.harness import command, wait_for

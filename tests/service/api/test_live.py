@@ -3,12 +3,12 @@ import time
 import numpy as np
 import pytest
 
-from softassay.api.times import instant
+from softassay.api.http.times import instant
 from softassay.errors import InvalidInputError
-from softassay.samples.durations import moment
 from softassay.serving.live import Live
 from softassay.serving.sensors import Sensors
 from softassay.settings import Settings
+from softassay.signals.durations import moment
 from softassay.store import readings
 from softassay.store.readings import Packed
 from tests.service.live_plant import Plant, iso

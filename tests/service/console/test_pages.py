@@ -10,8 +10,8 @@ import pytest
 from playwright.sync_api import expect
 
 from softassay.roles import Role
+from softassay.schemas.audit import Author
 from softassay.store import keys
-from softassay.store.audit import Author
 from tests.service.plant_data import INPUTS, assay_csv, body_of, fit, predict, truth, upload
 
 MARKUP = "<b>CO<img src=x> &amp; %{y}"

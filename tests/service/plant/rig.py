@@ -6,11 +6,11 @@ import time
 from pymodbus.client import ModbusTcpClient
 
 from softassay.plant.board import Board
+from softassay.schemas.audit import Author
 from softassay.serving.live import Live, Reading
 from softassay.serving.sensors import Sensors
 from softassay.settings import Settings
 from softassay.store import models
-from softassay.store.audit import Author
 from softassay.training import derive
 from tests.service.harness import PATIENCE
 

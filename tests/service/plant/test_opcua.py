@@ -10,7 +10,7 @@ from asyncua.crypto.security_policies import SecurityPolicyBasic256Sha256
 
 from softassay.errors import ConflictError, InvalidInputError
 from softassay.plant import board, opcua_certificates, opcua_server, opcua_source
-from softassay.plant.opcua_source import Plan
+from softassay.plant.opcua_source import SourceSetup
 from softassay.plant.settings import PlantSettings
 from tests.service.harness import PATIENCE, free_port
 from tests.service.plant_data import INPUTS
@@ -164,7 +164,7 @@ def test_a_plain_channel_is_refused_even_with_the_password(pairs):
 
 async def test_client_mode_logs_in_only_to_the_server_whose_certificate_it_was_given(url, pairs, monkeypatch):
     def plan(server):
-        return Plan(
+        return SourceSetup(
             PlantSettings(
                 opcua_certificate=pairs["dcs"][0],
                 opcua_private_key=pairs["dcs"][1],

@@ -3,7 +3,7 @@ from asyncua import Server, ua
 
 from softassay.errors import InvalidInputError
 from softassay.plant.loops import repeating
-from softassay.plant.opcua_source import Plan, Source
+from softassay.plant.opcua_source import OpcuaSource, SourceSetup
 from softassay.plant.settings import PlantSettings
 from tests.service.harness import free_port
 from tests.service.plant.rig import eventually
@@ -49,7 +49,7 @@ async def test_subscribed_tags_become_readings_across_a_restart_of_the_plants_se
 
     values = {"TI101": 915.0, "O2": 8.0, "CO": 20, "line": "A"}
     server, nodes = await plant_server(port, ["urn:plant"], values)
-    async with repeating(Source(Plan(settings), rig.sensors, rig.live).follow, 0.05, "Reading"):
+    async with repeating(OpcuaSource(SourceSetup(settings), rig.sensors, rig.live).follow, 0.05, "Reading"):
         async with server:
             first = await shows()
             assert first.quality == "good"
@@ -83,4 +83,4 @@ async def test_subscribed_tags_become_readings_across_a_restart_of_the_plants_se
 def test_a_faulty_tag_file_is_explained(tmp_path, text, message):
     (tags := tmp_path / "tags.toml").write_text(text)
     with pytest.raises(InvalidInputError, match=message):
-        Plan(PlantSettings(opcua_source_url="opc.tcp://127.0.0.1:1", opcua_source_tags=tags))
+        SourceSetup(PlantSettings(opcua_source_url="opc.tcp://127.0.0.1:1", opcua_source_tags=tags))

@@ -4,7 +4,7 @@ import polars as pl
 import polars.selectors as cs
 import pytest
 
-from softassay.tables.summary import table_of
+from softassay.tables.storage.summary import table_of
 
 
 @pytest.fixture(scope="session")

@@ -4,9 +4,9 @@ from pydantic import ValidationError
 from scipy.signal import lfilter
 
 from softassay.errors import InvalidInputError
-from softassay.samples.align_request import AlignRequest
-from softassay.samples.alignment import align
-from softassay.samples.records import Window
+from softassay.samples.alignment.aligning import align
+from softassay.schemas.alignment import AlignRequest
+from softassay.signals.records import Window
 
 
 @pytest.fixture

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from softassay.errors import InvalidInputError
-from softassay.samples.records import Habit, Selection, Window
-from softassay.samples.training_set import build_scoring_set, build_training_set
+from softassay.samples.training_set.building import build_scoring_set, build_training_set
+from softassay.schemas.training_set import Selection
+from softassay.signals.records import TagRhythm, Window
 from softassay_models.samples import Tag
 
 ROWS = 40
@@ -89,7 +90,7 @@ def test_times_order_the_rows_and_are_no_input(build, at):
 
 
 def test_only_process_tags_of_an_aligned_dataset_are_inputs(table):
-    window = Window(length="6h", max_hold="3m", min_coverage=0.5, tags={"T": Habit(hold="3m")})
+    window = Window(length="6h", max_hold="3m", min_coverage=0.5, tags={"T": TagRhythm(hold="3m")})
     aligned = table({"T": T, "coverage": O2, "dxn": DXN})
     assert build_training_set(aligned, Selection(target="dxn"), window)[0].tags == (Tag("T"),)
     with pytest.raises(InvalidInputError, match="not a tag of the process log"):

@@ -10,13 +10,14 @@ import sqlalchemy as sa
 
 from softassay import settings
 from softassay.errors import ConflictError, InvalidInputError, UnavailableError
+from softassay.schemas.audit import Author
+from softassay.schemas.models import Fitted, Outcome, Recipe
+from softassay.schemas.pages import Paging
 from softassay.store import audit, jobs, models, registers, schema, versions
-from softassay.store.audit import Author
 from softassay.store.database import Database
 from softassay.store.migrate import migrate
-from softassay.store.pages import Paging, page_of
-from softassay.store.records import Fitted, Outcome, Recipe
-from softassay_models.pool import Candidate
+from softassay.store.pages import page_of
+from softassay_models.ensemble.pool import Candidate
 from tests.service.harness import POSTGRES_URL, wait_for
 
 on_postgres = pytest.mark.skipif(not POSTGRES_URL, reason="It needs a Postgres server")

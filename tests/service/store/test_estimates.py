@@ -1,8 +1,8 @@
 import pytest
 
+from softassay.schemas.pages import Paging
 from softassay.store import estimates, models
 from softassay.store.estimates import Entry
-from softassay.store.pages import Paging
 from tests.service.harness import POSTGRES_URL
 
 

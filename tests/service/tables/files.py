@@ -10,7 +10,7 @@ import polars as pl
 import xlsxwriter
 
 from softassay.tables.joining import read_files
-from softassay.tables.options import Conventions, Limits, ReadOptions
+from softassay.tables.options import Conventions, ReadOptions, SizeLimits
 
 
 @dataclass
@@ -26,7 +26,9 @@ def read(*contents, limits=None, **options):
         files = [(f"file{number}", Path(folder, str(number))) for number in range(1, len(contents) + 1)]
         for (_, path), content in zip(files, contents, strict=True):
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        reading = read_files(files, Path(folder), ReadOptions(**options), limits or Limits(), Conventions())
+        reading = read_files(
+            files, Path(folder), ReadOptions(**options), limits or SizeLimits(), Conventions()
+        )
         table = reading.table()
         data = table.frame.collect().to_dict(as_series=False)
         columns = {column.name: column for column in table.columns}

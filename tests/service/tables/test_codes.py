@@ -1,6 +1,6 @@
 import pytest
 
-from softassay.tables import text as text_format
+from softassay.tables.formats import text as text_format
 from tests.service.tables.files import read
 
 FURNACE = [900.5 + 5 * step for step in range(12)]

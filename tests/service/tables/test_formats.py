@@ -10,7 +10,7 @@ import pytest
 import xlsxwriter
 
 from softassay.errors import InvalidInputError, TooLargeError
-from softassay.tables.options import Limits
+from softassay.tables.options import SizeLimits
 from tests.service.tables.files import read, utc, workbook
 
 CLEAN = {
@@ -157,17 +157,17 @@ def far_cell():
 @pytest.mark.parametrize(
     ("content", "limits", "cause"),
     [
-        (gzip.compress(b"1,2\n" * 9000), Limits(bytes=1000), "unpacked file is larger"),
-        (zipped(a=b"1,2\n" * 9000), Limits(bytes=1000), "unpacked file is larger"),
-        (FILES["xlsx"], Limits(bytes=6000), "unpacked workbook is larger"),
-        (far_cell(), Limits(), "1,048,576 rows"),
-        *((content, Limits(columns=3), "more than 3 columns") for content in FILES.values()),
-        *((content, Limits(cells=5), "limit is 5 cells") for content in (CSV, FILES["parquet"])),
-        ("x" * 300_000, Limits(line_bytes=1000), "A line is larger"),
-        ("a,b\n" + "1,2\n" * 200 + "x" * 300_000, Limits(line_bytes=1000), "A line is larger"),
-        (FILES["records"], Limits(json_bytes=50), "JSON is larger"),
-        ('[{"a":' + '{"a":' * 9 + "1" + "}" * 10 + "]", Limits(), "nested more than 8"),
-        ("[" * 200_000, Limits(), "nested more than 8"),
+        (gzip.compress(b"1,2\n" * 9000), SizeLimits(bytes=1000), "unpacked file is larger"),
+        (zipped(a=b"1,2\n" * 9000), SizeLimits(bytes=1000), "unpacked file is larger"),
+        (FILES["xlsx"], SizeLimits(bytes=6000), "unpacked workbook is larger"),
+        (far_cell(), SizeLimits(), "1,048,576 rows"),
+        *((content, SizeLimits(columns=3), "more than 3 columns") for content in FILES.values()),
+        *((content, SizeLimits(cells=5), "limit is 5 cells") for content in (CSV, FILES["parquet"])),
+        ("x" * 300_000, SizeLimits(line_bytes=1000), "A line is larger"),
+        ("a,b\n" + "1,2\n" * 200 + "x" * 300_000, SizeLimits(line_bytes=1000), "A line is larger"),
+        (FILES["records"], SizeLimits(json_bytes=50), "JSON is larger"),
+        ('[{"a":' + '{"a":' * 9 + "1" + "}" * 10 + "]", SizeLimits(), "nested more than 8"),
+        ("[" * 200_000, SizeLimits(), "nested more than 8"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
 )

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from softassay.errors import InvalidInputError
-from softassay.tables import long_layout
+from softassay.tables.layout import long_layout
 from tests.service.tables.files import read, utc
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from softassay.errors import InvalidInputError
-from softassay.tables import text as text_format
+from softassay.tables.formats import text as text_format
 from tests.service.tables.files import read
 
 

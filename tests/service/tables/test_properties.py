@@ -9,8 +9,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from softassay.errors import InvalidInputError, TooLargeError
-from softassay.tables import text as text_format
-from softassay.tables.thinning import peaks
+from softassay.tables.formats import text as text_format
+from softassay.tables.output.thinning import peaks
 from tests.service.tables.files import read, utc, workbook
 
 NAMES = ["T", "O2", "flow rate", "Температура", "4FIC1003.PV", "CO, dry", "=cmd()", "<b>", "NO", "Status"]

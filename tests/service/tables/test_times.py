@@ -2,8 +2,8 @@ import polars as pl
 import pytest
 
 from softassay.errors import InvalidInputError
-from softassay.tables import text as text_format
-from softassay.tables.zones import LocalClock
+from softassay.tables.formats import text as text_format
+from softassay.tables.times.zones import LocalClock
 from tests.service.tables.files import read, utc
 
 

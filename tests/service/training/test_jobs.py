@@ -3,11 +3,11 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
+from softassay.schemas.audit import Author
+from softassay.schemas.models import Fitted, Outcome, Recipe
 from softassay.store import jobs, models, schema, versions
-from softassay.store.audit import Author
 from softassay.store.database import Database
-from softassay.store.records import Fitted, Outcome, Recipe
-from softassay_models.pool import Candidate
+from softassay_models.ensemble.pool import Candidate
 from tests.service.harness import is_gone, wait_for
 from tests.service.plant_data import INPUTS, assay_csv, body_of, fit, predict, reaches, submit, truth, upload
 

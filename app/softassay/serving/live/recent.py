@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
-from softassay.samples.window import Log, SlidingWindow, text_code
-from softassay.serving.inputs import Value, as_number
+from softassay.signals.codes import is_code
+from softassay.signals.values import Value, as_number
+from softassay.signals.window import Log, SlidingWindow, text_code
 from softassay.store.readings import Packed, unpack_tags
-from softassay.tables.code_values import is_code
 from softassay_models.arrays import Indices, Mask, Matrix, Vector
 
 # Past the horizon, this many rows stay, so that a tag of a slow log can be seen to freeze.

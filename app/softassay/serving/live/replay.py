@@ -7,10 +7,10 @@ from itertools import pairwise
 import numpy as np
 import sqlalchemy as sa
 
-from softassay.samples.window import Means
 from softassay.serving.live.recent import FEWEST_ROWS, Recent
-from softassay.serving.live.watch import MOST_AHEAD, Inputs, Needs, Watch, recent_for
+from softassay.serving.live.watch import MOST_AHEAD, Inputs, ReadingsNeeded, Watch, recent_for
 from softassay.serving.served import Served
+from softassay.signals.window import Means
 from softassay.store import readings
 
 _LONGEST_PIECE = 6 * 3600.0
@@ -30,7 +30,7 @@ class Replay:
 
     def __init__(self, connection: sa.Connection, versions: Sequence[Served], extra: float = 0.0) -> None:
         self._connection, self._extra = connection, extra
-        self._needs = [(served, Needs(served)) for served in versions]
+        self._needs = [(served, ReadingsNeeded(served)) for served in versions]
         self._recent = recent_for([])
         self._watches: list[Watch] = []
         self._now = -math.inf

@@ -14,7 +14,7 @@ from softassay.serving.estimate import Estimate
 from softassay.serving.live.publications import Publications
 from softassay.serving.live.recent import Reading, Recent
 from softassay.serving.live.replay import fill
-from softassay.serving.live.watch import Needs, Watch, recent_for
+from softassay.serving.live.watch import ReadingsNeeded, Watch, recent_for
 from softassay.serving.sensors import Sensors
 from softassay.serving.served import Served
 from softassay.settings import Settings
@@ -227,7 +227,7 @@ class Live:
     def _watch(self, active: Mapping[str, Served]) -> None:
         """Follow these versions, and load the readings again if they need more than memory holds."""
         self.refresh_biases()
-        needs = {served: Needs(served) for served in active.values()}
+        needs = {served: ReadingsNeeded(served) for served in active.values()}
         recent, wanted = self._recent, recent_for(list(needs.values()))
         if not needs or wanted.horizon > recent.horizon or wanted.columns.keys() - recent.columns.keys():
             with self._database.read() as connection:

@@ -7,14 +7,14 @@ from itertools import compress
 
 import numpy as np
 
-from softassay.samples.durations import format_duration, moment
-from softassay.samples.records import Habit, Window
-from softassay.samples.window import Gate, Lanes, Means, SlidingWindow, window_means
 from softassay.serving.estimate import Estimate, quality_of, reason
-from softassay.serving.inputs import UNSEEN
 from softassay.serving.live.recent import FEWEST_ROWS, Channel, Recent, code_of
 from softassay.serving.served import Served
-from softassay.tables.code_values import Extent
+from softassay.signals.codes import Extent
+from softassay.signals.durations import format_duration, moment
+from softassay.signals.records import TagRhythm, Window
+from softassay.signals.values import UNSEEN
+from softassay.signals.window import Averages, Means, RunningTest, SlidingWindow, window_means
 from softassay_models.arrays import Mask, Vector
 
 # A model that was not trained on a log has seen no rhythm, so its tags get these.
@@ -44,7 +44,7 @@ def window_of(served: Served) -> Window:
     preparation, hold = served.version.preparation, format_duration(PLAIN_HOLD)
     lively = set(preparation.lively if preparation else ())
     habits = {
-        tag.name: Habit(
+        tag.name: TagRhythm(
             hold=hold, frozen_after=format_duration(PLAIN_FROZEN_AFTER) if tag.name in lively else None
         )
         for tag in served.sensor.tags
@@ -63,7 +63,7 @@ def by_tag(served: Served, values: Vector) -> dict[str, float | str | None]:
     return named
 
 
-class Needs:
+class ReadingsNeeded:
     """The channels that a version reads, and how far back."""
 
     def __init__(self, served: Served) -> None:
@@ -86,7 +86,7 @@ class Needs:
 
 
 def _channel(
-    tag: str, text: bool, habit: Habit, low: float | None = None, high: float | None = None
+    tag: str, text: bool, habit: TagRhythm, low: float | None = None, high: float | None = None
 ) -> Channel:
     """Where no log has told which codes a tag cannot read, the range of its training rows does."""
     if text:
@@ -95,7 +95,7 @@ def _channel(
     return Channel(tag, text, habit.sparse, habit.codes or extent.nearest_codes())
 
 
-def recent_for(needs: Sequence[Needs], extra: float = 0.0) -> Recent:
+def recent_for(needs: Sequence[ReadingsNeeded], extra: float = 0.0) -> Recent:
     """Return an empty log that serves all of these."""
     channels = (channel for each in needs for channel in each.channels)
     return Recent(channels, max((each.horizon for each in needs), default=0.0) + extra)
@@ -104,7 +104,7 @@ def recent_for(needs: Sequence[Needs], extra: float = 0.0) -> Recent:
 class Watch:
     """The window ends at the newest reading, so every process gives the same answer until the next one."""
 
-    def __init__(self, served: Served, needs: Needs, recent: Recent) -> None:
+    def __init__(self, served: Served, needs: ReadingsNeeded, recent: Recent) -> None:
         self.served, self._window, self._recent = served, needs.window, recent
         tags, window = served.sensor.tags, needs.window
         columns = np.array([recent.columns[channel] for channel in needs.channels])
@@ -121,13 +121,13 @@ class Watch:
         self._high = np.where(self._is_text, np.inf, served.high)
         self._gate = None
         if window.running and window.running_habit:
-            self._gate = Gate(window.running, int(columns[-1]), window.running_habit.hold)
+            self._gate = RunningTest(window.running, int(columns[-1]), window.running_habit.hold)
 
         # A lane for each tag, and after those one for each state of each text tag.
         owners = np.concatenate([np.arange(len(tags)), *(np.full(len(c), p) for p, c in self._codes.items())])
         states = np.concatenate([np.full(len(tags), np.nan), *self._codes.values()])
         limits = np.array([self._low, self._high])[:, owners]
-        self._lanes = Lanes(self._columns[owners], self._holds[owners], states, self._gate, limits)
+        self._lanes = Averages(self._columns[owners], self._holds[owners], states, self._gate, limits)
         self._delays = np.array([window.delays.get(tag.name, 0.0) for tag in tags])[owners]
         arrays = self._lanes.columns, self._lanes.holds, states, limits, self._delays
         self.key = window.length, self._gate, *(each.tobytes() for each in arrays)

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from softassay.samples.window import Lanes, Log, SlidingWindow, window_means
 from softassay.serving.live import Reading
 from softassay.serving.live.recent import CUT_OFF, FEWEST_ROWS, Channel, Recent
+from softassay.signals.window import Averages, Log, SlidingWindow, window_means
 
 TAGS = "abc"
-LANES = Lanes(np.arange(3), np.array([4.0, 9.0, 30.0]), np.full(3, np.nan))
+LANES = Averages(np.arange(3), np.array([4.0, 9.0, 30.0]), np.full(3, np.nan))
 DELAYS = np.array([0.0, 5.0, 11.5])
 
 

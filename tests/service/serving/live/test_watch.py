@@ -3,13 +3,13 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from softassay.schemas.models import ModelSettings
 from softassay.serving.live import Reading
 from softassay.serving.live.replay import fill, inputs_over
-from softassay.serving.live.watch import Needs, Watch, recent_for
+from softassay.serving.live.watch import ReadingsNeeded, Watch, recent_for
 from softassay.serving.sensors import Sensors
 from softassay.serving.served import Served
 from softassay.store.database import Database
-from softassay.store.records import ModelSettings
 from tests.service.live_plant import Plant
 from tests.service.plant_data import INPUTS, fit
 
@@ -29,7 +29,7 @@ def sensors(service):
 
 
 def watching(served, readings):
-    needs = Needs(served)
+    needs = ReadingsNeeded(served)
     recent = recent_for([needs])
     recent.insert([each.packed(0) for each in readings])
     return Watch(served, needs, recent)
@@ -130,10 +130,10 @@ def test_a_fast_feed_that_stops_is_noticed_within_a_long_hold(plant, sensors):
 def test_after_the_clock_is_set_back_a_restart_leaves_out_the_readings_ahead_of_it(plant, sensors, service):
     plant.send(range(LAST - 120, LAST + 120))
     served, now = sensors.load(plant.name, 1), plant.times[LAST]
-    recent = recent_for([Needs(served)])
+    recent = recent_for([ReadingsNeeded(served)])
     with closing(Database(service.database_url)) as database, database.read() as connection:
         fill(connection, recent, now, np.inf)
-    assert Watch(served, Needs(served), recent).estimate(now).quality == "good"
+    assert Watch(served, ReadingsNeeded(served), recent).estimate(now).quality == "good"
 
 
 def test_the_means_of_a_sampling_too_long_for_memory_cover_all_of_it(plant, sensors, service, monkeypatch):

@@ -1,0 +1,1 @@
+"""What the routes share: access, limits, bodies and problems."""

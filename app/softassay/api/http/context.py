@@ -1,0 +1,67 @@
+"""What a route can ask for."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Query, Request
+
+from softassay.api.http.access import Access
+from softassay.children import Children
+from softassay.schemas.audit import Author
+from softassay.schemas.pages import Paging
+from softassay.serving.live import Live
+from softassay.serving.sensors import Sensors
+from softassay.serving.stateless import Stateless
+from softassay.settings import Settings
+from softassay.store.database import Database
+from softassay.training.queue import FitQueue
+
+
+@dataclass(frozen=True)
+class Services:
+    """The long-lived objects of one API process."""
+
+    settings: Settings
+    database: Database
+    children: Children
+    access: Access
+    fits: FitQueue
+    sensors: Sensors
+    live: Live
+    stateless: Stateless
+
+
+def services_of(request: Request) -> Services:
+    """Return the services that the gate attached."""
+    services: Services = request.scope["services"]
+    return services
+
+
+async def _services(request: Request) -> Services:
+    return services_of(request)
+
+
+async def _actor(request: Request) -> str:
+    return str(request.scope["actor"])
+
+
+Actor = Annotated[str, Depends(_actor)]
+
+
+async def _author(
+    actor: Actor,
+    reason: Annotated[str | None, Query(max_length=2000, description="For the audit trail.")] = None,
+) -> Author:
+    return Author(actor, reason)
+
+
+async def _paging(
+    offset: Annotated[int, Query(ge=0, le=2**31, description="How many items to pass over.")] = 0,
+    limit: Annotated[int, Query(ge=1, le=1000, description="The most items to return.")] = 100,
+) -> Paging:
+    return Paging(offset, limit)
+
+
+App = Annotated[Services, Depends(_services)]
+Signed = Annotated[Author, Depends(_author)]
+Paged = Annotated[Paging, Depends(_paging)]

@@ -1,0 +1,51 @@
+"""An incoming upload, turned into a stored dataset."""
+
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
+from typing import Any, get_origin
+
+from fastapi import Request
+from pydantic import Field
+
+from softassay.api.http.context import Services
+from softassay.api.http.direct import parse
+from softassay.datasets import tasks
+from softassay.datasets.receiving import Upload, received
+from softassay.schemas.datasets import Dataset
+from softassay.tables.options import ReadOptions
+
+_FILE = {"type": "string", "format": "binary"}
+_FORM = {"type": "object", "required": ["file"], "properties": {"file": {"type": "array", "items": _FILE}}}
+UPLOAD_BODY = {
+    "requestBody": {
+        "required": True,
+        "description": "CSV, TSV, xlsx, xls, Parquet or JSON, gzipped or not. Several files make one log.",
+        "content": {"multipart/form-data": {"schema": _FORM}, "application/octet-stream": {"schema": _FILE}},
+    }
+}
+
+
+class UploadOptions(ReadOptions, frozen=True, extra="forbid"):
+    """How to read an upload. A misspelt option is refused, since ignoring it could misread the file."""
+
+    name: str | None = Field(None, max_length=200, description="By default the file's name.")
+
+
+def receive(request: Request) -> AbstractAsyncContextManager[Upload]:
+    """Take in the body. The upload's files last until the `async with` block ends."""
+    return received(request.headers.get("content-type", ""), request.stream())
+
+
+def options_from(fields: Mapping[str, list[str]], query: ReadOptions | None = None) -> UploadOptions:
+    """Return the options that form fields give, over those of the query."""
+    values: dict[str, Any] = query.model_dump() if query else {}
+    for name, given in fields.items():
+        field = UploadOptions.model_fields.get(name)
+        values[name] = given if field and get_origin(field.annotation) is list else given[-1]
+    return parse(UploadOptions, values)
+
+
+async def store(app: Services, upload: Upload, options: UploadOptions, extends: str | None = None) -> Dataset:
+    """Read and store the upload's files in a child process."""
+    plain = ReadOptions(**options.model_dump(exclude={"name"}))
+    return await app.children.run(tasks.store_files, app.settings, upload.files, plain, options.name, extends)

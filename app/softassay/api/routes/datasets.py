@@ -1,0 +1,120 @@
+"""Datasets: upload, align, extend, look at and delete."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from itertools import accumulate, pairwise
+from typing import Annotated, Any
+from urllib.parse import quote
+
+from fastapi import APIRouter, Body, Header, Path, Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from softassay.api.http import uploads
+from softassay.api.http.context import App, Paged, Services, Signed
+from softassay.api.http.examples import DEMO_ASSAYS, DEMO_DATASET, DEMO_LOG
+from softassay.api.http.uploads import UPLOAD_BODY, UploadOptions
+from softassay.datasets import tasks
+from softassay.schemas.alignment import AlignRequest
+from softassay.schemas.dataset_views import Rows, Series
+from softassay.schemas.datasets import Dataset
+from softassay.schemas.pages import Page
+from softassay.store import datasets
+
+router = APIRouter(prefix="/datasets", tags=["datasets"])
+
+DatasetId = Annotated[str, Path(openapi_examples={"demo": {"value": DEMO_DATASET}})]
+Options = Annotated[UploadOptions, Query()]
+
+_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
+_ALIGN = {"process": DEMO_LOG, "assays": DEMO_ASSAYS, "target": "dioxin", "start": "start", "end": "end"}
+
+
+@router.post("", status_code=201, openapi_extra=UPLOAD_BODY)
+async def upload_dataset(app: App, options: Options, request: Request, response: Response) -> Dataset:
+    """Upload an export as it is. `notes` says what was decided, and the options correct it."""
+    async with uploads.receive(request) as upload:
+        return _created(
+            response, await uploads.store(app, upload, uploads.options_from(upload.fields, options))
+        )
+
+
+@router.post("/align", status_code=201)
+async def align_datasets(
+    app: App, asked: Annotated[AlignRequest, Body(examples=[_ALIGN])], response: Response
+) -> Dataset:
+    """Make a training set: a row for each assay, with each tag's mean while it was sampled."""
+    return _created(response, await app.children.run(tasks.store_aligned, app.settings, asked))
+
+
+@router.get("")
+def list_datasets(app: App, paging: Paged) -> Page[Dataset]:
+    """List datasets, newest first."""
+    with app.database.read() as connection:
+        return datasets.listing(connection, paging)
+
+
+@router.get("/{id}")
+def get_dataset(app: App, id: DatasetId) -> Dataset:
+    """Show a dataset's columns and notes."""
+    with app.database.read() as connection:
+        return datasets.get(connection, id)
+
+
+@router.delete("/{id}", status_code=204)
+def delete_dataset(app: App, author: Signed, id: DatasetId) -> None:
+    """Delete a dataset that no model version was fitted on."""
+    datasets.delete(app.database, author, id)
+
+
+@router.post("/{id}/rows", status_code=201, openapi_extra=UPLOAD_BODY)
+async def extend_dataset(
+    app: App, id: DatasetId, options: Options, request: Request, response: Response
+) -> Dataset:
+    """Make a new dataset from this one and more rows. This one and its models do not change."""
+    await asyncio.to_thread(get_dataset, app, id)
+    async with uploads.receive(request) as upload:
+        merged = uploads.options_from(upload.fields, options)
+        return _created(response, await uploads.store(app, upload, merged, extends=id))
+
+
+@router.get("/{id}/rows", response_model=Rows, responses=_CSV)
+async def list_rows(
+    app: App, id: DatasetId, paging: Paged, accept: Annotated[str, Header(include_in_schema=False)] = ""
+) -> Rows | Response:
+    """Show a page of rows. `Accept: text/csv` downloads them all."""
+    if "text/csv" in accept.lower():
+        return await asyncio.to_thread(download_dataset, app, id)
+    dataset = await asyncio.to_thread(get_dataset, app, id)
+    return await app.children.run(tasks.rows, app.settings, dataset, paging.offset, paging.limit)
+
+
+@router.get("/{id}/series")
+async def get_series(
+    app: App,
+    id: DatasetId,
+    column: Annotated[str, Query(openapi_examples={"demo": {"value": "stack_CO"}})],
+    points: Annotated[int, Query(ge=4, le=20_000, description="The most points to return.")] = 2000,
+) -> Series:
+    """Give one column for a plot, thinned so that its peaks remain."""
+    dataset = await asyncio.to_thread(get_dataset, app, id)
+    return await app.children.run(tasks.series, app.settings, dataset, column, points)
+
+
+@router.get("/{id}/csv", response_class=StreamingResponse, responses=_CSV)
+def download_dataset(app: App, id: DatasetId) -> Response:
+    """Download every row as CSV."""
+    with app.database.read() as connection:
+        dataset = datasets.get(connection, id)
+        sizes = datasets.part_sizes(connection, dataset)
+    headers = {"Content-Disposition": f"attachment; filename={quote(dataset.id)}.csv"}
+    return StreamingResponse(_csv(app, dataset, sizes), media_type="text/csv", headers=headers)
+
+
+async def _csv(app: Services, dataset: Dataset, sizes: list[int]) -> AsyncIterator[bytes]:
+    for start, stop in pairwise(accumulate(sizes, initial=0)):
+        yield await app.children.run(tasks.csv_rows, app.settings, dataset, start, stop)
+
+
+def _created(response: Response, dataset: Dataset) -> Dataset:
+    response.headers["Location"] = quote(f"/datasets/{dataset.id}")
+    return dataset

@@ -1,0 +1,180 @@
+"""Readings in, live estimates out."""
+
+import asyncio
+import math
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, Field
+
+from softassay.api.http import metrics
+from softassay.api.http.context import App, Paged, services_of
+from softassay.api.http.direct import DirectRoute, json_body, json_response, parse, parsed
+from softassay.api.http.examples import DEMO_INPUTS, DEMO_MODEL
+from softassay.api.http.fields import ModelName
+from softassay.api.http.times import QueryTime, instant, past_instant, period
+from softassay.errors import ConflictError, InvalidInputError, NotFoundError, UnavailableError
+from softassay.schemas.history import Logged
+from softassay.schemas.pages import Page
+from softassay.serving.estimate import Estimate
+from softassay.serving.live import Reading
+from softassay.serving.live.replay import Replay
+from softassay.serving.live.watch import by_tag
+from softassay.serving.served import Served
+from softassay.signals.durations import moment
+from softassay.signals.values import Value
+from softassay.store import estimates, models, readings
+
+router = APIRouter(tags=["estimates"])
+
+
+class TagValues(BaseModel, extra="forbid"):
+    """Tag values at one time. A null or a status text is a gap; a tag left out keeps its last value."""
+
+    time: datetime | None = Field(
+        None, description="By default now. Without an offset, in the service's zone."
+    )
+    values: dict[str, Value]
+
+
+class Readings(BaseModel, extra="forbid"):
+    """Readings in any order. Of two for one tag and time, the later counts."""
+
+    readings: list[TagValues]
+
+
+class WindowMeans(BaseModel):
+    """The inputs that the active version takes from the stored readings."""
+
+    model: str
+    version: int
+    start: datetime
+    end: datetime
+    values: dict[str, float | str | None]
+    coverage: dict[str, float]
+
+
+def _read_batch(body: bytes, zone: str) -> list[Reading]:
+    return [
+        Reading(
+            each.values,
+            None if each.time is None else past_instant(each.time, zone, f"readings.{place}.time"),
+        )
+        for place, each in enumerate(parse(Readings, body).readings)
+    ]
+
+
+async def add_readings(request: Request) -> Response:
+    """Store readings, all or none. They serve every model that uses their tags."""
+    services = services_of(request)
+    await services.live.record(await parsed(request, partial(_read_batch, zone=services.settings.timezone)))
+    return Response(status_code=204)
+
+
+async def live_estimate(request: Request) -> Response:
+    """Estimate from the stored readings. When they stop, the estimate turns `bad`."""
+    asked = request.query_params
+    explain = asked.get("contributions", "false").lower()
+    if (
+        "model" not in asked
+        or len(asked) > 1 + ("contributions" in asked)
+        or explain not in ("true", "false")
+    ):
+        raise InvalidInputError(
+            "GET /predict takes `model` and, if wanted, `contributions=true`: /predict?model=NAME. "
+            "To send tag values or choose a version, use POST /predict."
+        )
+    estimate = await services_of(request).live.current(asked["model"], explain == "true")
+    metrics.count(estimate.model, [estimate.quality])
+    return json_response(estimate)
+
+
+router.add_api_route(
+    "/readings",
+    add_readings,
+    methods=["POST"],
+    status_code=204,
+    route_class_override=DirectRoute,
+    openapi_extra=json_body(Readings, the_present_values={"readings": [{"values": DEMO_INPUTS}]}),
+)
+router.add_api_route(
+    "/predict",
+    live_estimate,
+    response_model=Estimate,
+    route_class_override=DirectRoute,
+    openapi_extra={
+        "parameters": [
+            {
+                "name": "model",
+                "in": "query",
+                "required": True,
+                "schema": {"type": "string"},
+                "example": DEMO_MODEL,
+            },
+            {"name": "contributions", "in": "query", "schema": {"type": "boolean", "default": False}},
+        ]
+    },
+)
+
+
+@router.get("/models/{name}/window")
+async def window_means(
+    app: App,
+    name: ModelName,
+    end: Annotated[QueryTime | None, Query(description="By default the newest reading's time.")] = None,
+) -> WindowMeans:
+    """Show the means behind the live estimate, now or at an earlier time."""
+    until = None if end is None else instant(end, app.settings.timezone, "end")
+
+    def read(served: Served) -> WindowMeans:
+        with app.database.read() as connection:
+            newest = readings.time_back(connection, math.inf, 0) or 0.0
+            [watch] = Replay(connection, [served]).at(until or newest)
+        window = served.version.window
+        inputs = watch.over(until - window.length, until) if until and window else watch.present()
+        if inputs is None:
+            raise ConflictError(
+                f"No reading of the tags of {name!r} is stored for then. POST /readings stores them."
+            )
+        return WindowMeans(
+            model=name,
+            version=served.version.version,
+            start=moment(inputs.start),
+            end=moment(inputs.end),
+            values=by_tag(served, inputs.values),
+            coverage=dict(zip(served.version.features, inputs.coverage.tolist(), strict=True)),
+        )
+
+    return await asyncio.to_thread(read, await app.sensors.get(name))
+
+
+@router.get("/models/{name}/estimates")
+def list_estimates(
+    app: App,
+    name: ModelName,
+    paging: Paged,
+    start: Annotated[QueryTime | None, Query(description="By default a day before `end`.")] = None,
+    end: Annotated[QueryTime | None, Query(description="By default now.")] = None,
+    detail: Annotated[bool, Query(description="False leaves one a minute and each change of state.")] = True,
+) -> Page[Logged]:
+    """List the live estimates that were published in a period, oldest first."""
+    with suppress(UnavailableError):
+        app.live.flush()
+    first, last = period(start, end, app.settings.timezone, days=1)
+    with app.database.read() as connection:
+        models.get(connection, name)
+        return estimates.history(connection, name, first, last, detail, paging)
+
+
+@router.get("/sensors")
+async def list_sensors(app: App) -> list[Estimate]:
+    """List the live estimate of every model in service."""
+    found = []
+    for name in sorted(app.sensors.active):
+        # A model may leave service while we wait for another's estimate.
+        with suppress(ConflictError, NotFoundError):
+            found.append(await app.live.current(name))
+    return found

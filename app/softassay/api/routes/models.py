@@ -1,0 +1,74 @@
+"""Models: listing, promotion, settings, deletion and the audit trail."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Body
+from pydantic import BaseModel, Field
+
+from softassay.api.http.context import Actor, App, Paged, Signed
+from softassay.api.http.fields import MAX_NUMBER, ModelName
+from softassay.schemas.audit import AuditEntry, Author
+from softassay.schemas.models import Model, ModelSettings
+from softassay.schemas.pages import Page
+from softassay.store import audit, models
+
+router = APIRouter(tags=["models"])
+
+
+class Promotion(BaseModel, extra="forbid"):
+    """The version that is to serve."""
+
+    version: int = Field(ge=1, le=MAX_NUMBER, examples=[1])
+    reason: str | None = Field(None, max_length=2000, examples=["Best on the latest assays"])
+
+
+@router.get("/models")
+def list_models(app: App, paging: Paged) -> Page[Model]:
+    """List models by name."""
+    with app.database.read() as connection:
+        return models.listing(connection, paging)
+
+
+@router.get("/models/{name}")
+def get_model(app: App, name: ModelName) -> Model:
+    """Show which version serves."""
+    with app.database.read() as connection:
+        return models.get(connection, name)
+
+
+@router.put("/models/{name}/active")
+def promote(app: App, actor: Actor, name: ModelName, promotion: Promotion) -> Model:
+    """Promote a version, or roll back to an earlier one."""
+    return app.sensors.promote(Author(actor, promotion.reason), name, promotion.version)
+
+
+@router.delete("/models/{name}/active")
+def retire(app: App, author: Signed, name: ModelName) -> Model:
+    """Take a model out of service. Its versions stay."""
+    return app.sensors.promote(author, name, None)
+
+
+@router.put("/models/{name}/settings")
+def configure(
+    app: App,
+    author: Signed,
+    name: ModelName,
+    settings: Annotated[ModelSettings, Body(examples=[{"tag_limits": {"flue_O2": {"low": 0, "high": 21}}}])],
+) -> Model:
+    """Replace a model's settings."""
+    return app.sensors.configure(author, name, settings)
+
+
+@router.delete("/models/{name}", status_code=204)
+def delete_model(app: App, author: Signed, name: ModelName) -> None:
+    """Delete a model that is out of service, with its versions and history."""
+    with app.database.write(models.LOCK) as connection:
+        models.delete(connection, author, name)
+    app.sensors.refresh()
+
+
+@router.get("/audit")
+def list_audit(app: App, paging: Paged, model: str | None = None) -> Page[AuditEntry]:
+    """List who changed what and why, newest first."""
+    with app.database.read() as connection:
+        return audit.entries(connection, paging, model)

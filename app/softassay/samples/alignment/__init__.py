@@ -1,0 +1,1 @@
+"""A process log and a lab sheet, joined into a row for each assay."""

@@ -1,0 +1,102 @@
+"""The lab sheet's side of an alignment."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+import numpy as np
+import polars as pl
+
+from softassay.errors import InvalidInputError, TooLargeError
+from softassay.samples.checks import find_column, find_time_column
+from softassay.samples.frames import seconds
+from softassay.schemas.alignment import AlignRequest, Skipped
+from softassay.signals.durations import LONGEST, moment
+from softassay.tables.columns import Column
+from softassay.tables.table import Table
+from softassay_models.arrays import Vector
+
+MOST_MEANS = 20_000_000
+
+
+class AssaySheet:
+    """The lab sheet: the windows of its usable assays in time order, and why the others are skipped."""
+
+    def __init__(self, table: Table, request: AlignRequest) -> None:
+        self._target = find_column(table.columns, request.target, "target", "the assay dataset").name
+        if table.rows * len(table.columns) > MOST_MEANS:
+            raise TooLargeError(
+                f"The assay dataset has more than {MOST_MEANS:,} cells. Are `process` and `assays` swapped?"
+            )
+        self._frame = table.frame.collect()
+        if self._frame[self._target].dtype.is_temporal():
+            raise InvalidInputError(f"`target`: {self._target!r} holds times. Name the column of results.")
+        self._starts, self._ends = self._windows(table.columns, request)
+        lengths = self._ends - self._starts
+        self.reasons: dict[int, str] = {}
+        for unusable, reason in (
+            (self._frame[self._target].is_null().to_numpy(), f"It has no value of {self._target!r}."),
+            (np.isnan(lengths), "It has no time."),
+            (lengths <= 0, "Its end is not after its start."),
+            (lengths > LONGEST, "Its window is longer than a year."),
+        ):
+            self.reasons = dict.fromkeys(np.flatnonzero(unusable).tolist(), reason) | self.reasons
+        order = np.argsort(self._starts, kind="stable")
+        self.rows = order[~np.isin(order, list(self.reasons))]
+        if not len(self.rows):
+            raise self.nothing_left()
+        self.spans = self.starts, self.ends = self._starts[self.rows], self._ends[self.rows]
+
+    def _windows(self, columns: tuple[Column, ...], request: AlignRequest) -> tuple[Vector, Vector]:
+        def times(field: str, name: str | None) -> Vector:
+            return seconds(self._frame[find_time_column(columns, name, field, "the assay dataset")])
+
+        if request.window is None:
+            return times("start", request.start), times("end", request.end)
+        if request.start is not None:
+            starts = times("start", request.start)
+            return starts, starts + request.window
+        ends = times("end", request.end)
+        return ends - request.window, ends
+
+    def numbers(self) -> Vector:
+        """The usable assays' results, with classes as numbers."""
+        cells = self._frame[self._target]
+        return (
+            (cells if cells.dtype.is_numeric() else cells.rank("dense")).to_numpy()[self.rows].astype(float)
+        )
+
+    def skipped(self) -> list[Skipped]:
+        def known(stamp: float) -> datetime | None:
+            return None if np.isnan(stamp) else moment(stamp)
+
+        return [
+            Skipped(row=row + 1, start=known(self._starts[row]), end=known(self._ends[row]), reason=reason)
+            for row, reason in sorted(self.reasons.items())
+        ]
+
+    def nothing_left(self) -> InvalidInputError:
+        some = " ".join(f"Row {each.row}: {each.reason}" for each in self.skipped()[:3])
+        return InvalidInputError(f"None of the {len(self._frame)} assays can be aligned. {some}")
+
+    def joined(self, means: list[pl.Series], coverage: Vector) -> pl.DataFrame:
+        """Start, end, the means, their coverage, the sheet's other columns (to group by) and the target."""
+        sheet = self._frame[self.rows]
+        taken = {self._target, *(each.name for each in means)}
+
+        def renamed(cells: pl.Series) -> pl.Series:
+            name = _free_name(cells.name, taken)
+            taken.add(name)
+            return cells.alias(name)
+
+        start, end = (
+            renamed(pl.Series(name, np.rint(stamps * 1e6).astype(np.int64)).cast(pl.Datetime("us", "UTC")))
+            for name, stamps in (("start", self.starts), ("end", self.ends))
+        )
+        others = [each for each in sheet if each.name != self._target and not each.dtype.is_temporal()]
+        extras = map(renamed, [pl.Series("coverage", coverage), *others])
+        frame = pl.DataFrame([start, end, *means, *extras, sheet[self._target]])
+        return frame.filter(~np.isin(self.rows, list(self.reasons)))
+
+
+def _free_name(name: str, taken: Collection[str]) -> str:
+    return _free_name(f"{name} (assay)", taken) if name in taken else name

@@ -1,0 +1,1 @@
+"""A table, made into the rows that a sensor learns from."""

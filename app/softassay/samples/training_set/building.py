@@ -1,0 +1,238 @@
+"""Turn a table into the samples that a sensor learns from, or is scored on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from softassay.errors import InvalidInputError, TooLargeError
+from softassay.samples.checks import check_selection, find_column, list_names
+from softassay.samples.frames import pick, seconds
+from softassay.samples.leaks import is_copy, is_identifier, is_relabelling
+from softassay.samples.training_set.replicates import find_replicates
+from softassay.schemas.training_set import LIMIT_LABELS, LeftOut, Preparation, Selection
+from softassay.signals.records import Window
+from softassay.tables.columns import Column
+from softassay.tables.table import Table
+from softassay_models.arrays import Indices, Matrix, Vector
+from softassay_models.numerics.scaling import constant_columns
+from softassay_models.samples import Label, Samples, Tag
+
+MOST_CATEGORIES = 100
+MOST_CELLS = 100_000_000
+
+
+def build_training_set(
+    table: Table, selection: Selection, window: Window | None = None
+) -> tuple[Samples, Preparation]:
+    """Choose the inputs, encode the target, and put the rows that have one in time order."""
+    task = check_selection(table.columns, selection, window)
+    offered = [
+        column
+        for column in table.columns
+        if column.name != selection.target
+        and (window is None or column.name in window.tags)
+        and (selection.features is None or column.name in selection.features)
+    ]
+    frame, times, notes = _assayed_rows(table, selection, [column.name for column in offered])
+    assays = frame[selection.target]
+    labels = _labels(assays, selection.limit) if task == "classification" else None
+    target = _encode_target(assays, labels, selection.limit)
+    if constant_columns(target[:, None])[0]:
+        same = f"all {labels[int(target[0])]!r}" if labels else "all equal"
+        raise InvalidInputError(
+            f"The {len(target)} values of {selection.target!r} are {same}, so there is nothing to learn. "
+            "Add assays with other results" + (", or check `limit`." if labels == LIMIT_LABELS else ".")
+        )
+
+    tags, left_out = [], []
+    for column in offered:
+        if reason := _why_left_out(column, frame[column.name], selection, assays, target if labels else None):
+            left_out.append(reason)
+        else:
+            tags.append(Tag(column.name, column.unit, _categories(frame[column.name])))
+    if not tags:
+        reasons = "".join(f" {each.column!r}: {each.reason}" for each in left_out[:8])
+        raise InvalidInputError(f"No column is left to learn from. Add columns of process tags.{reasons}")
+
+    values = _encode_inputs(frame, tags)
+    groups = _groups(frame, selection.group, tags, values)
+    if groups is not None and selection.group is None:
+        sizes = np.bincount(groups)
+        notes.append(
+            f"{sizes[sizes > 1].sum()} rows share nearly all their inputs with another row. Validation keeps "
+            f"each of these {(sizes > 1).sum()} sets of replicates together; `group` overrides this."
+        )
+    if gaps := int(np.isnan(values).sum()):
+        notes.append(f"The inputs have {gaps} gaps, which the model fills.")
+    lively = [tag.name for tag in tags if not tag.categories and _is_lively(frame[tag.name])]
+    preparation = Preparation(
+        rows_used=len(frame),
+        rows_skipped=table.rows - len(frame),
+        left_out=left_out,
+        notes=notes,
+        lively=lively,
+    )
+    return Samples(tuple(tags), values, target, labels, groups, times), preparation
+
+
+def build_scoring_set(
+    table: Table, selection: Selection, tags: Sequence[Tag], labels: Sequence[Label] | None = None
+) -> Samples:
+    """Encode another table as a stored version's training set was. An unseen category becomes a gap."""
+    kinds = {tag.name: "number" if tag.categories is None else "category" for tag in tags}
+    if labels is None or selection.limit is not None:
+        kinds[selection.target] = "number"
+    find_column(table.columns, selection.target, "target")
+    for name, kind in kinds.items():
+        column = find_column(table.columns, name, "dataset")
+        if kind == "number" and column.kind != kind and column.missing < table.rows:
+            raise InvalidInputError(
+                f"Column {name!r} held numbers in training, but not here. Correct the cells that are not."
+            )
+    plain = selection.model_copy(update={"group": None})
+    frame, times, _ = _assayed_rows(table, plain, [tag.name for tag in tags])
+    known = None if labels is None else tuple(labels)
+    target = _encode_target(frame[selection.target], known, selection.limit)
+    return Samples(tuple(tags), _encode_inputs(frame, tags), target, known, None, times)
+
+
+def _assayed_rows(
+    table: Table, selection: Selection, inputs: Sequence[str]
+) -> tuple[pl.DataFrame, Vector | None, list[str]]:
+    """The rows that have a target, in time order where the table has times, and those times."""
+    rows = table.rows - find_column(table.columns, selection.target, "target").missing
+    if rows * len(inputs) > MOST_CELLS:
+        raise TooLargeError(
+            f"{rows:,} rows × {len(inputs):,} columns is past the limit of {MOST_CELLS:,} cells for a fit. "
+            "Name fewer `features`, or align the log with its assays first."
+        )
+    clocks = [column for column in table.columns if column.kind == "time" and column.missing < table.rows]
+    clock = min(clocks, key=lambda column: column.missing).name if clocks else None
+    names = dict.fromkeys(name for name in (selection.target, selection.group, clock, *inputs) if name)
+    frame = pick(table, names).filter(pl.nth(0).is_not_null()).collect(engine="streaming")
+    if frame.is_empty():
+        raise InvalidInputError(f"No row has a value of {selection.target!r}. Name the column of assays.")
+    if clock is None or frame[clock].null_count() > len(frame) / 2:
+        return frame, None, []
+    # A row without a time stays beside the row above it, as in a sheet that gives each day once.
+    times = seconds(frame[clock].forward_fill().backward_fill())
+    order = np.argsort(times, kind="stable")
+    return frame[order], times[order], [f"Validation follows the time order of {clock!r}."]
+
+
+def _is_lively(cells: pl.Series) -> bool:
+    """Whether a tag has many values and none that it rests at, as a closed valve rests at 0."""
+    counts = cells.drop_nulls().unique_counts().to_numpy()
+    return bool(len(counts) > min(counts.sum() / 2, 500) and counts.max() <= max(2, counts.sum() / 10))
+
+
+def _as_text(cells: pl.Series) -> pl.Series:
+    """A column of codes reads as numbers in a file that happens to hold only "1" and "2"."""
+    return cells if cells.dtype == pl.String else cells.cast(pl.String).str.strip_suffix(".0")
+
+
+def _positions(cells: pl.Series, names: Sequence[Label]) -> Vector:
+    if isinstance(names[0], str) or cells.dtype == pl.String:
+        cells, keys = _as_text(cells), pl.Series([str(name) for name in names])
+    else:
+        keys = pl.Series([float(name) for name in names])
+    return cells.replace_strict(keys, range(len(keys)), default=None, return_dtype=pl.Float64).to_numpy()
+
+
+def _categories(cells: pl.Series) -> tuple[str, ...] | None:
+    return tuple(cells.drop_nulls().unique().sort()) if cells.dtype == pl.String else None
+
+
+def _labels(assays: pl.Series, limit: float | None) -> tuple[Label, ...]:
+    if limit is not None:
+        return LIMIT_LABELS
+    distinct = assays.unique().sort().to_list()
+    if len(distinct) > min(MOST_CATEGORIES, max(len(assays) / 2, 3)):
+        remedy = (
+            "Correct the cells that are not numbers, or name a column of classes."
+            if assays.dtype == pl.String
+            else "Give a `limit` to classify them as over or under it, or use `task: regression`."
+        )
+        raise InvalidInputError(
+            f"{assays.name!r} has {len(distinct)} different values in {len(assays)} rows, too many to be "
+            f"classes. {remedy}"
+        )
+    whole = assays.dtype != pl.String and all(value.is_integer() for value in distinct)
+    return tuple(map(int, distinct) if whole else distinct)
+
+
+def _encode_target(assays: pl.Series, labels: tuple[Label, ...] | None, limit: float | None) -> Vector:
+    if labels is None:
+        return assays.to_numpy(writable=True)
+    if limit is not None:
+        return (assays.to_numpy() > limit).astype(np.float64)
+    positions = _positions(assays, labels).copy()
+    if np.isnan(positions).any():
+        unseen = _as_text(assays.filter(np.isnan(positions))).unique().sort()
+        raise InvalidInputError(
+            f"{assays.name!r} holds {list_names(unseen)}, but the model knows only the classes "
+            f"{list_names(map(str, labels))}. Correct or remove those rows."
+        )
+    return positions
+
+
+def _encode(cells: pl.Series, categories: tuple[str, ...] | None) -> Vector:
+    return cells.cast(pl.Float64).to_numpy() if categories is None else _positions(cells, categories)
+
+
+def _encode_inputs(frame: pl.DataFrame, tags: Sequence[Tag]) -> Matrix:
+    return np.column_stack([_encode(frame[tag.name], tag.categories) for tag in tags])
+
+
+def _why_left_out(
+    column: Column, cells: pl.Series, selection: Selection, assays: pl.Series, classes: Vector | None
+) -> LeftOut | None:
+    name, known = column.name, len(cells) - cells.null_count()
+    if name in selection.exclude:
+        return LeftOut(column=name, code="excluded", reason="It is named in `exclude`.")
+    if column.kind == "time":
+        return LeftOut(column=name, code="time", reason="Times only give the order of the rows.")
+    if not known:
+        return LeftOut(column=name, code="empty", reason="It has no value in any row that has a target.")
+    categories = _categories(cells)
+    values = _encode(cells, categories)
+    if constant_columns(values[:, None])[0]:
+        return LeftOut(column=name, code="constant", reason="It is constant.")
+    if selection.features is not None:
+        if categories and len(categories) > MOST_CATEGORIES:
+            raise InvalidInputError(
+                f"`features`: {name!r} has {len(categories)} different texts, past the limit of "
+                f"{MOST_CATEGORIES} categories. Correct the cells that should be numbers, or take it out."
+            )
+        return None
+
+    remedy = "Name it in `features` to use it."
+    if name == selection.group:
+        return LeftOut(column=name, code="group", reason=f"It groups the rows. {remedy}")
+    if (classes is not None and is_relabelling(values, classes)) or (
+        not categories and assays.dtype != pl.String and is_copy(values, assays.to_numpy())
+    ):
+        return LeftOut(column=name, code="target_copy", reason=f"It is a copy of the target. {remedy}")
+    if known < len(cells) / 2:
+        reason = f"It has a value in only {known} of {len(cells)} rows. {remedy}"
+        return LeftOut(column=name, code="gaps", reason=reason)
+    if categories and len(categories) > min(MOST_CATEGORIES, max(known * 0.45, 4)):
+        reason = f"It has {len(categories)} different texts in {known} rows, like an id or a remark."
+        return LeftOut(column=name, code="id", reason=reason)
+    if not categories and is_identifier(name, values):
+        return LeftOut(column=name, code="id", reason=f"It is an id or a row counter. {remedy}")
+    return None
+
+
+def _groups(frame: pl.DataFrame, group: str | None, tags: Sequence[Tag], values: Matrix) -> Indices | None:
+    if group is None:
+        return find_replicates(values[:, [tag.categories is None for tag in tags]])
+    ranks = frame[group].rank("dense").cast(pl.Float64).to_numpy()
+    # A row that names no group is a group of its own.
+    groups = np.unique(ranks, return_inverse=True, equal_nan=False)[1]
+    if groups.max() == 0:
+        raise InvalidInputError(
+            f"`group`: all rows have the same {group!r}, so none could be held out. Name another column."
+        )
+    return groups

@@ -1,0 +1,1 @@
+"""The records that the API shows and the store keeps."""

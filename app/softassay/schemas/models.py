@@ -1,0 +1,146 @@
+"""Models, versions and jobs, as the store returns them and the API shows them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field, FiniteFloat, JsonValue, model_validator
+
+from softassay.schemas.training_set import Preparation, Selection
+from softassay.signals.records import Window
+from softassay_models.ensemble.pool import Candidate, Member
+from softassay_models.envelope.tag_statistics import TagStatistics
+from softassay_models.samples import Label, Tag, Task
+from softassay_models.validation.report import Validation
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Origin = Literal["fit", "lambda", "import"]
+Method = Literal["amlsen-lssvm", "pls-ols"]
+UNFINISHED: tuple[Status, ...] = ("queued", "running")
+
+
+class Recipe(Selection, frozen=True):
+    """How a version is fitted."""
+
+    method: Method | None = Field(
+        None, description="By default `amlsen-lssvm`, or for a classification `pls-ols`."
+    )
+    unit: str | None = Field(None, max_length=100, description="By default the target column's unit.")
+    level: float = Field(
+        0.9, ge=0.5, le=0.999, description="The share of assays that intervals should cover."
+    )
+    options: dict[str, JsonValue] = Field(
+        {}, description="`preset`, `lambda` and the method's other options."
+    )
+
+
+class Importance(BaseModel, frozen=True):
+    """A tag's share in moving the estimate. The shares sum to 1."""
+
+    tag: str
+    share: float
+
+
+class Outcome(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=True):
+    """What a fit found. All of it is empty until the fit has succeeded."""
+
+    features: list[str] = []
+    tags: list[Tag] = []
+    labels: list[Label] | None = None
+    tradeoff: float | None = Field(None, alias="lambda")
+    members: list[Member] = []
+    validation: Validation | None = None
+    importance: list[Importance] = []
+    statistics: list[TagStatistics] = Field([], description="Each tag in the training rows.")
+    details: dict[str, Any] = Field({}, description="The method's own account of the fit.")
+    preparation: Preparation | None = None
+    window: Window | None = Field(None, description="Set for a model that was trained on window means.")
+    fingerprint: str | None = Field(None, description="Identifies the content of the training data.")
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """All that is stored when a version succeeds."""
+
+    outcome: Outcome
+    candidates: tuple[Candidate, ...]
+    artifact: bytes
+
+
+class _Heading(BaseModel, frozen=True):
+    """What a version is. As its last base, these fields come first in its JSON."""
+
+    name: str
+    version: int
+    job: str
+    status: Status
+    error: str | None
+    active: bool
+    origin: Origin
+    created: datetime
+    dataset: str | None
+    method: Method
+    task: Task
+    target: str
+    unit: str | None
+    limit: float | None
+
+
+class Version(Outcome, _Heading, frozen=True):
+    """One fitted model, or the fit that is to make it."""
+
+    recipe: Recipe
+
+
+class Job(BaseModel, frozen=True, from_attributes=True):
+    """A fit. `progress` runs from 0 to 1."""
+
+    id: str
+    model: str
+    version: int
+    status: Status
+    progress: float
+    error: str | None
+    created: datetime
+    started: datetime | None
+    finished: datetime | None
+
+
+class Limits(BaseModel, frozen=True, extra="forbid"):
+    """The readings that a healthy instrument can give."""
+
+    low: FiniteFloat | None = None
+    high: FiniteFloat | None = None
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.low is not None and self.high is not None and self.low > self.high:
+            raise ValueError("`low` is above `high`")
+        return self
+
+
+class ModelSettings(BaseModel, frozen=True, extra="forbid"):
+    """Settings that hold for every version of a model."""
+
+    tag_limits: dict[str, Limits] = Field(
+        {}, description="Engineering limits by tag. A reading beyond them counts as a failed instrument."
+    )
+
+
+class Model(BaseModel, frozen=True, from_attributes=True):
+    """A named sensor."""
+
+    name: str
+    created: datetime
+    active_version: int | None
+    latest_version: int | None
+    settings: ModelSettings
+
+
+class InService(BaseModel, frozen=True, from_attributes=True):
+    """What decides a model's answers: if this has not changed, neither have they."""
+
+    name: str
+    version: int
+    id: str
+    settings: ModelSettings

@@ -1,0 +1,61 @@
+"""Columns of text to numbers, and the decimal mark that they need."""
+
+import polars as pl
+
+from softassay.errors import InvalidInputError
+from softassay.tables.cells.evidence import ColumnEvidence, Example
+from softassay.tables.cells.meaning import AMBIGUOUS, Cell
+from softassay.tables.options import Mark
+from softassay.wording import quoted
+
+CENSORED_SHARE = {"half": 0.5, "limit": 1.0, "zero": 0.0}
+
+
+def plain_numbers(cell: pl.Expr, mark: Mark, padded: bool) -> pl.Expr:
+    """Convert the cells that are plain numbers under this mark, quickly; the rest become null."""
+    cell = cell.str.strip_chars() if padded else cell
+    if mark == ",":
+        cell = pl.when(~cell.str.contains(".", literal=True)).then(cell.str.replace(",", ".", literal=True))
+    return cell.cast(pl.Float64, strict=False)
+
+
+def note_marks(
+    evidence: ColumnEvidence, texts: pl.Series, numbers: pl.Series, lines: pl.Series, mark: Mark
+) -> None:
+    """Record whether the plain numbers prove the decimal mark, or depend on it."""
+    marked = texts.str.contains(mark, literal=True) & numbers.is_not_null()
+    if not marked.any():
+        return
+    texts, lines = texts.filter(marked), lines.filter(marked)
+    ambiguous = texts.str.contains(rf"^\s*[-+]?{AMBIGUOUS}\s*$")
+    if not ambiguous.all():
+        evidence.marks.add(mark)
+    if ambiguous.any():
+        at = ambiguous.arg_true()[0]
+        evidence.ambiguous.setdefault(mark, Example(lines[at], texts[at].strip()))
+
+
+def value_of(cell: Cell, mark: Mark, censored: str) -> float | None:
+    """Return a cell's number. One below a detection limit becomes a share of the limit."""
+    value = cell.value(mark)
+    return value * CENSORED_SHARE[censored] if value and value > 0 and cell.bound == "<" else value
+
+
+def proven_mark(evidence: ColumnEvidence, in_file: set[Mark], earlier: Mark | None) -> Mark | None:
+    """Return the mark that the column shows, else the one that the file or earlier rows show."""
+    marks = evidence.marks or in_file
+    if not marks:
+        return earlier
+    return next(iter(marks)) if len(marks) == 1 else None
+
+
+def check_unproven(evidence: ColumnEvidence, name: str, place: str, point_is_usual: bool) -> None:
+    """Refuse a column without a proven mark if any of its values depends on one."""
+    example = evidence.ambiguous.get(",")
+    if example is None and not point_is_usual and "." not in evidence.marks:
+        example = evidence.ambiguous.get(".")
+    if example:
+        raise InvalidInputError(
+            f"Column {quoted(name)}, {place} {example.line}: {quoted(example.text)} is ambiguous: its "
+            "mark may be decimal or stand between thousands. Give `decimal=comma` or `decimal=point`."
+        )

@@ -1,0 +1,1 @@
+"""A file of any format, opened as rows of text."""

@@ -1,0 +1,1 @@
+"""Where a file has its names, its data and its tags."""

@@ -1,0 +1,1 @@
+"""Tables as Parquet parts in scratch files."""

@@ -1,0 +1,50 @@
+"""The work on a dataset's rows: a fit, or a score. It runs in a child process."""
+
+from contextlib import suppress
+
+import softassay_models
+from softassay.errors import UnavailableError
+from softassay.samples.training_set.building import build_scoring_set, build_training_set
+from softassay.schemas.models import Fitted, Outcome
+from softassay.store import datasets, jobs, versions
+from softassay.store.database import Database
+from softassay.store.dataset_rows import open_table
+from softassay.training.outcome import package
+from softassay_models.sensor import scoring
+from softassay_models.sensor.fitting import fit_sensor
+from softassay_models.validation.report import Validation
+
+
+def load_estimators() -> None:
+    """Import the estimators, which takes longer than a small fit."""
+    for name in softassay_models.__all__:
+        getattr(softassay_models, name)
+
+
+def fit(database: Database, job: str) -> Fitted:
+    """Fit the job's version. Storing the result is left to the caller."""
+    with database.read() as connection:
+        state = jobs.get(connection, job)
+        version = versions.get(connection, state.model, state.version)
+        dataset = datasets.get(connection, str(version.dataset))
+    recipe = version.recipe
+    with open_table(database, dataset.id) as table:
+        samples, preparation = build_training_set(table, recipe, dataset.window)
+
+    def progress(fraction: float) -> None:
+        with suppress(UnavailableError), database.write() as connection:
+            jobs.advance(connection, job, min(fraction, 0.99))
+
+    sensor = fit_sensor(samples, version.method, recipe.options, recipe.level, progress)
+    source = Outcome(preparation=preparation, window=dataset.window, fingerprint=dataset.fingerprint)
+    return package(sensor, source)
+
+
+def score(database: Database, name: str, number: int, dataset_id: str) -> Validation:
+    """Score a stored version on the rows of a dataset."""
+    with database.read() as connection:
+        version = versions.finished(connection, name, number)
+        sensor = versions.sensor(connection, version)
+    with open_table(database, dataset_id) as table:
+        samples = build_scoring_set(table, version.recipe, sensor.tags, sensor.labels)
+    return scoring.score(sensor, samples)

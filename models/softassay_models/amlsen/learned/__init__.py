@@ -1,0 +1,1 @@
+"""The default preset, whose kernels are learned from the assays."""

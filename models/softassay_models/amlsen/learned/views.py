@@ -1,0 +1,164 @@
+"""The input metrics: several views of the same inputs, side by side in one matrix of features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
+
+from softassay_models.arrays import Indices, Matrix, Vector
+from softassay_models.numerics.pls import fit_pls
+from softassay_models.numerics.scaling import Scaler
+
+View: TypeAlias = Literal["z-scores", "bent", "ramps", "pls", "leading pls", "principal"]
+
+# An input counts up to this many training ranges beyond its training range; past that it is held.
+_REACH = 1.0
+_BEND_WIDTHS = (0.01, 0.03, 0.1, 0.3)
+_RAMPS = 8
+_MOST_RAMPS = 640
+_PLS_COMPONENTS = 12
+_LEADING_COMPONENTS = 2
+_PRINCIPAL_COMPONENTS = 30
+# Principal components are whitened down to about this variance; weaker ones stay small.
+_WHITENING_FLOOR = 0.03
+
+
+@dataclass(frozen=True)
+class Views:
+    """Maps inputs to the features [z-scores | bent | ramps | PLS scores | principal components].
+
+    A bent input is asinh((z − centre) / width): logarithmic where the input is skewed or has long tails.
+    A ramp rises between two neighbouring quantiles of one input, so that a sum of ramps is an additive model.
+    `gain` and `offset` centre every feature and give each view about unit variance per input or component.
+    """
+
+    scaler: Scaler
+    low: Vector
+    high: Vector
+    bend_centre: Vector
+    bend_width: Vector
+    ramp_inputs: Indices
+    ramp_low: Vector
+    ramp_high: Vector
+    projection: Matrix
+    pls_components: int
+    gain: Vector
+    offset: Vector
+
+    @classmethod
+    def fit(cls, inputs: Matrix, target: Vector) -> Self:
+        """Learn every view from these rows."""
+        scaler = Scaler.fit(inputs)
+        scores = scaler.transform(inputs)
+        low, high = scores.min(axis=0), scores.max(axis=0)
+        reach = _REACH * (high - low)
+        ramp_inputs, ramp_low, ramp_high = _ramps(scores)
+        pls = _pls_directions(scores, target)
+        projection = np.hstack([pls, _principal_directions(scores)])
+        count = 2 * len(low) + len(ramp_low) + projection.shape[1]
+        views = cls(
+            scaler,
+            low - reach,
+            high + reach,
+            *_bends(scores),
+            ramp_inputs,
+            ramp_low,
+            ramp_high,
+            projection,
+            pls.shape[1],
+            np.ones(count),
+            np.zeros(count),
+        )
+        features = views.transform(inputs)
+        bent, ramps = views.columns("bent"), views.columns("ramps")
+        views.gain[bent] = Scaler.fit(features[:, bent]).gain
+        views.gain[ramps] = _ramp_gains(features[:, ramps], ramp_inputs, ramp_high - ramp_low)
+        views.offset[:] = features.mean(axis=0) * views.gain
+        return views
+
+    def transform(self, inputs: Matrix) -> Matrix:
+        """Return every feature of these rows, or of one row given as a vector."""
+        scores = np.minimum(np.maximum(self.scaler.transform(inputs), self.low), self.high)
+        bent = np.arcsinh((scores - self.bend_centre) / self.bend_width)
+        ramps = np.minimum(np.maximum(scores.take(self.ramp_inputs, axis=-1), self.ramp_low), self.ramp_high)
+        features = np.concatenate((scores, bent, ramps, scores.dot(self.projection)), axis=-1)
+        features *= self.gain
+        features -= self.offset
+        return features
+
+    def columns(self, view: View) -> Indices:
+        """Return the positions of one view's features."""
+        if view == "leading pls":
+            return self.columns("pls")[:_LEADING_COMPONENTS]
+        inputs, principal = len(self.low), self.projection.shape[1] - self.pls_components
+        sizes = {
+            "z-scores": inputs,
+            "bent": inputs,
+            "ramps": len(self.ramp_low),
+            "pls": self.pls_components,
+            "principal": principal,
+        }
+        stop = dict(zip(sizes, np.cumsum(list(sizes.values())), strict=True))[view]
+        return np.arange(stop - sizes[view], stop)
+
+    def pick(self, views: Sequence[View]) -> tuple[Indices, Indices]:
+        """Return the positions of these views' features, and numbers that only an input's ramps share."""
+        columns = sources = np.arange(0)
+        for view in views:
+            own = self.columns(view)
+            numbers = np.unique(self.ramp_inputs if view == "ramps" else own, return_inverse=True)[1]
+            columns, sources = np.r_[columns, own], np.r_[sources, numbers + sources.max(initial=-1) + 1]
+        return columns, sources
+
+
+def _bends(scores: Matrix) -> tuple[Vector, Vector]:
+    """Choose, for each input, the centre and width under which it is most likely to be normal."""
+    ordered = np.sort(scores, axis=0)
+    half = len(scores) // 2
+    span = np.maximum(ordered[-1] - ordered[0], 1.0)
+    options = [(ordered[half], 1e3 * span)]
+    options += [(centre, share * span) for centre in ordered[[0, -1, half]] for share in _BEND_WIDTHS]
+    likelihoods = np.empty((len(options), len(span)))
+    for at, (centre, width) in enumerate(options):
+        shifted = (scores - centre) / width
+        variance = np.arcsinh(shifted).var(axis=0) * width**2 + 1e-24
+        likelihoods[at] = -0.5 * (np.log(variance) + np.log1p(shifted**2).mean(axis=0))
+    likelihoods[0] += 3 / len(scores)  # the price of a bend's parameters
+    # Where most rows hold one value, as in a switch or a category, a bend would only magnify that spike.
+    spiked = (ordered[half:] == ordered[: len(scores) - half]).any(axis=0)
+    chosen = np.array(options)[np.where(spiked, 0, likelihoods.argmax(axis=0)), :, np.arange(len(span))]
+    return chosen[:, 0].copy(), chosen[:, 1].copy()
+
+
+def _ramps(scores: Matrix) -> tuple[Indices, Vector, Vector]:
+    steps = int(np.clip(_MOST_RAMPS // scores.shape[1], 1, _RAMPS))
+    knots = np.sort(scores, axis=0)[np.linspace(0, len(scores) - 1, steps + 1).round().astype(np.intp)].T
+    inputs, step = np.nonzero(np.diff(knots) > 1e-9)
+    return inputs, knots[inputs, step], knots[inputs, step + 1]
+
+
+def _ramp_gains(ramps: Matrix, inputs: Indices, lengths: Vector) -> Vector:
+    """Make equal weights on an input's ramps a random walk of unit variance over its ranks and its range."""
+    steps = 1 / np.bincount(inputs)[inputs] + lengths / np.bincount(inputs, lengths)[inputs]
+    gains = np.sqrt(steps) / lengths
+    return np.asarray(gains / np.sqrt(np.bincount(inputs, ramps.var(axis=0) * gains**2))[inputs])
+
+
+def _pls_directions(scores: Matrix, target: Vector) -> Matrix:
+    pls = fit_pls(scores, target, min(_PLS_COMPONENTS, len(scores) // 3))
+    return _unit_variance(pls.rotations, pls.score_spread, pls.score_spread**-0.5)
+
+
+def _principal_directions(scores: Matrix) -> Matrix:
+    wide = scores.shape[1] > len(scores)
+    variances, vectors = np.linalg.eigh((scores @ scores.T if wide else scores.T @ scores) / len(scores))
+    kept = np.flatnonzero(variances > 1e-9)[::-1][:_PRINCIPAL_COMPONENTS]
+    variances, vectors = variances[kept], vectors[:, kept]
+    directions = scores.T @ vectors / np.sqrt(len(scores) * variances) if wide else vectors
+    return _unit_variance(directions, np.sqrt(variances), (variances + _WHITENING_FLOOR) ** -0.5)
+
+
+def _unit_variance(directions: Matrix, spreads: Vector, gains: Vector) -> Matrix:
+    """Apply the gains, scaled so that the components' mean variance is 1."""
+    return np.asarray(directions * gains * np.sqrt(len(gains) / (np.sum((spreads * gains) ** 2) or 1.0)))

@@ -1,0 +1,1 @@
+"""The published grid of Gaussian kernels, and its solver."""

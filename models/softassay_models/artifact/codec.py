@@ -1,0 +1,89 @@
+"""Frozen dataclasses ↔ a JSON tree and a list of arrays.
+
+Decoding follows the type annotations down from a root class that the caller names. The data only ever
+picks among the types that an annotation lists, so it cannot import a module or build any other class.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softassay_models.artifact.records import NAMES
+
+Array = NDArray[Any]
+
+
+def encode(root: object) -> tuple[Any, list[Array]]:
+    """Return the tree and the arrays that it points to. An array that appears twice is listed once."""
+    arrays: dict[int, tuple[int, Array]] = {}
+
+    def walk(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            return {"array": arrays.setdefault(id(value), (len(arrays), value))[0]}
+        if is_dataclass(value):
+            values = {field.name: walk(getattr(value, field.name)) for field in fields(value)}
+            return {"record": NAMES[type(value)], "fields": values}
+        if isinstance(value, dict):
+            return {"map": {key: walk(each) for key, each in value.items()}}
+        if isinstance(value, tuple | list):
+            return [walk(each) for each in value]
+        return value.item() if isinstance(value, np.generic) else value
+
+    return walk(root), [array for _, array in arrays.values()]
+
+
+def decode(tree: Any, root: type, arrays: Sequence[Array], choices: Mapping[type, Sequence[type]]) -> Any:
+    """Build a `root`, or raise ValueError. `choices` lists the classes that may stand for each protocol."""
+
+    def walk(node: Any, hint: Any) -> Any:
+        for option in _options(hint):
+            kind, arguments = get_origin(option) or option, get_args(option)
+            match node:
+                case {"record": name, "fields": dict(values)}:
+                    for record in choices.get(kind, [kind]):
+                        if isinstance(record, type) and record in NAMES and NAMES[record] == name:
+                            return build(record, values)
+                case {"array": int(at)} if kind is get_origin(Array):  # an alias of ndarray, in newer numpy
+                    return arrays[at]
+                case {"map": dict(values)} if kind in (dict, Any):
+                    item = arguments[1] if arguments else Any
+                    return {key: walk(each, item) for key, each in values.items()}
+                case list() if kind in (list, Any):
+                    return [walk(each, arguments[0] if arguments else Any) for each in node]
+                case list() if kind is tuple:
+                    hints = arguments[:1] * len(node) if arguments[-1] is ... else arguments
+                    return tuple(walk(each, item) for each, item in zip(node, hints, strict=True))
+                case None | bool() | int() | float() | str() if _is_instance(node, kind, arguments):
+                    return node
+        raise ValueError(f"expected {getattr(hint, '__name__', hint)}, found {str(node)[:60]}")
+
+    def build(record: type, values: dict[str, Any]) -> Any:
+        hints = _field_types(record)
+        if odd := values.keys() ^ hints.keys():
+            raise ValueError(f"{record.__name__} has missing or unknown fields: {str(sorted(odd))[:60]}")
+        return record(**{name: walk(values[name], hint) for name, hint in hints.items()})
+
+    return walk(tree, root)
+
+
+def _is_instance(scalar: object, kind: Any, arguments: tuple[Any, ...]) -> bool:
+    if kind is Literal:
+        return scalar in arguments
+    return kind is Any or type(scalar) is kind or (kind is float and type(scalar) is int)
+
+
+def _options(hint: Any) -> tuple[Any, ...]:
+    if get_origin(hint) in (Union, UnionType):
+        return get_args(hint)
+    return (NoneType if hint is None else hint,)
+
+
+@cache
+def _field_types(record: type) -> dict[str, Any]:
+    hints = get_type_hints(record)
+    return {field.name: hints[field.name] for field in fields(record)}

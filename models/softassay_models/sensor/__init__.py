@@ -1,0 +1,1 @@
+"""A whole sensor: fitting it, answering with it and scoring it."""
