@@ -10,6 +10,7 @@ from softassay.datasets import tasks
 from softassay.demo import exports, incinerator
 from softassay.demo.incinerator import DAY
 from softassay.errors import ConflictError, NotFoundError
+from softassay.feedback import promotion
 from softassay.schemas.alignment import AlignRequest
 from softassay.schemas.audit import Author
 from softassay.schemas.models import UNFINISHED, Recipe
@@ -46,7 +47,8 @@ def seed(services: Services) -> None:
         time.sleep(0.05)
         with services.database.read() as connection:
             status = jobs.get(connection, version.job).status
-    services.sensors.promote(AUTHOR, DEMO_MODEL, version.version)
+    promotion.promote(services.database, AUTHOR, DEMO_MODEL, version.version)
+    services.sensors.refresh()
 
 
 def _store_datasets(services: Services) -> None:

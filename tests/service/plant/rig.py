@@ -5,6 +5,7 @@ import time
 
 from pymodbus.client import ModbusTcpClient
 
+from softassay.feedback import promotion
 from softassay.plant.board import Board
 from softassay.schemas.audit import Author
 from softassay.serving.live import Live, Reading
@@ -26,10 +27,12 @@ class Rig:
 
     def add(self, name, kind="dxn"):
         version = derive.import_(self.database, AUTHOR, name, self._exports[kind])
-        self.sensors.promote(AUTHOR, name, version.version)
+        promotion.promote(self.database, AUTHOR, name, version.version)
+        self.sensors.refresh()
 
     def retire(self, name):
-        self.sensors.promote(AUTHOR, name, None)
+        promotion.promote(self.database, AUTHOR, name, None)
+        self.sensors.refresh()
 
     def delete(self, name):
         self.retire(name)

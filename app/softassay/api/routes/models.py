@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from softassay.api.http.context import Actor, App, Paged, Signed
 from softassay.api.http.fields import MAX_NUMBER, ModelName
+from softassay.feedback import promotion
 from softassay.schemas.audit import AuditEntry, Author
 from softassay.schemas.models import Model, ModelSettings
 from softassay.schemas.pages import Page
@@ -37,15 +38,19 @@ def get_model(app: App, name: ModelName) -> Model:
 
 
 @router.put("/models/{name}/active")
-def promote(app: App, actor: Actor, name: ModelName, promotion: Promotion) -> Model:
+def promote(app: App, actor: Actor, name: ModelName, asked: Promotion) -> Model:
     """Promote a version, or roll back to an earlier one."""
-    return app.sensors.promote(Author(actor, promotion.reason), name, promotion.version)
+    model = promotion.promote(app.database, Author(actor, asked.reason), name, asked.version)
+    app.sensors.refresh()
+    return model
 
 
 @router.delete("/models/{name}/active")
 def retire(app: App, author: Signed, name: ModelName) -> Model:
     """Take a model out of service. Its versions stay."""
-    return app.sensors.promote(author, name, None)
+    model = promotion.promote(app.database, author, name, None)
+    app.sensors.refresh()
+    return model
 
 
 @router.put("/models/{name}/settings")
@@ -56,7 +61,9 @@ def configure(
     settings: Annotated[ModelSettings, Body(examples=[{"tag_limits": {"flue_O2": {"low": 0, "high": 21}}}])],
 ) -> Model:
     """Replace a model's settings."""
-    return app.sensors.configure(author, name, settings)
+    model = promotion.configure(app.database, author, name, settings)
+    app.sensors.refresh()
+    return model
 
 
 @router.delete("/models/{name}", status_code=204)
