@@ -1,4 +1,8 @@
-"""What is known about a table's columns. Serving imports this, so it stays free of polars."""
+"""What is known about a table's columns.
+
+A column may have companions: hidden columns of numbers that say more about each of its cells. They are stored
+and copied with the rows, and no view shows them.
+"""
 
 from datetime import datetime
 from typing import Literal
@@ -6,6 +10,11 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 Kind = Literal["number", "category", "time"]
+
+# No name that is read from a file holds this control character.
+COMPANION_MARK = "\x1f"
+# The companions of a result such as <0.002 or >100. They hold its limit, and are null beside a plain number.
+BOUND_ROLES = {"<": "below", ">": "above"}
 
 
 class Column(BaseModel, frozen=True):
@@ -20,3 +29,9 @@ class Column(BaseModel, frozen=True):
     mean: float | None = None
     gaps: dict[str, int] = Field(default_factory=dict, description="Status texts read as gaps, with counts.")
     censored: int = Field(default=0, description="Cells such as `<0.002`, which are kept as numbers.")
+    companions: tuple[str, ...] = Field((), description="What else is stored about each cell.")
+
+
+def companion_name(column: str, role: str) -> str:
+    """Return the name under which a frame holds a column's companion."""
+    return f"{column}{COMPANION_MARK}{role}"

@@ -1,4 +1,4 @@
-"""What the user can say about a file, and the limits on it. Free of polars."""
+"""What the user can say about a file, and the limits on it."""
 
 import codecs
 import re
@@ -13,6 +13,7 @@ from softassay.errors import TooLargeError
 
 Mark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
+Censored = Literal["half", "limit", "zero"]
 
 MEGABYTE = 2**20
 _MARK_NAMES = {"point": ".", "dot": ".", "comma": ","}
@@ -41,7 +42,7 @@ class ReadOptions(BaseModel, frozen=True):
     header_row: int | None = Field(None, ge=0, le=1000, description="The line with the names; 0 if none.")
     layout: Literal["wide", "long"] | None = Field(None, description="`long`: a row per tag and time.")
     good_quality: list[str] = Field([], description="In the long layout, the qualities that are good.")
-    censored: Literal["half", "limit", "zero"] = Field("half", description="What `<0.002` is read as.")
+    censored: Censored = Field("half", description="What `<0.002` is read as.")
     codes: Literal["gap", "keep"] = Field("gap", description="What -9999 far from every reading becomes.")
     number: list[str] = Field([], description="Columns to read as numbers; any other cell is a gap.")
     category: list[str] = Field([], description="Columns to read as text.")
@@ -88,6 +89,7 @@ class Conventions(BaseModel, frozen=True):
     timezone: str = "UTC"
     decimal: Mark | None = None
     date_order: DateOrder | None = None
+    censored: Censored = "half"
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ import polars as pl
 from softassay.tables.cells import numbers, vocabulary
 from softassay.tables.cells.evidence import ENOUGH_VALUES, ColumnEvidence, Example
 from softassay.tables.cells.meaning import Cell, read_cell
-from softassay.tables.columns import Kind
+from softassay.tables.cells.results import result_of
+from softassay.tables.columns import BOUND_ROLES, COMPANION_MARK, Kind, companion_name
 from softassay.tables.formats.grid import LINE, Grid
 from softassay.tables.layout.sources import ColumnSource
 from softassay.tables.options import Conventions, DateOrder, Mark, ReadOptions
@@ -70,7 +71,12 @@ class Survey:
                 columns[source.key] = self._labels(batch, source.key)
             elif kinds[source.key] == "time":
                 columns[source.key] = self._times(batch, source, starts)
-        return pl.DataFrame([columns[source.key].alias(source.name) for source in self.context.sources])
+        names = {source.key: source.name for source in self.context.sources}
+        named = [columns.pop(key).alias(name) for key, name in names.items()]
+        for companion, cells in columns.items():
+            key, role = companion.split(COMPANION_MARK)
+            named.append(cells.alias(companion_name(names[key], role)))
+        return pl.DataFrame(named)
 
     def revised(self) -> ReadingPlan:
         """Return the plan that the evidence calls for."""
@@ -111,7 +117,7 @@ class Survey:
             if len(evidence.values) < ENOUGH_VALUES:
                 evidence.values.update(column.drop_nulls().head(10 * ENOUGH_VALUES))
             has_odd = column.null_count() > batch.get_column(key).null_count()
-            columns[key] = self._with_odd_numbers(batch, key, column) if has_odd else column
+            columns |= self._with_odd_numbers(batch, key, column) if has_odd else {key: column}
         in_file = self.marks_in_file(self.plan.kinds)
         for key, column in zip(keys, plain, strict=True):
             if self._needs_proof(key, in_file):
@@ -125,19 +131,25 @@ class Survey:
             return False
         return mark not in self.evidence[key].marks and in_file != {mark}
 
-    def _with_odd_numbers(self, batch: pl.DataFrame, key: str, column: pl.Series) -> pl.Series:
-        """Read, one distinct text at a time, the cells that are not plain numbers."""
-        texts, evidence = batch.get_column(key), self.evidence[key]
-        cells = self._judge(evidence, texts, batch[LINE], column.is_null())
+    def _with_odd_numbers(self, batch: pl.DataFrame, key: str, column: pl.Series) -> dict[str, pl.Series]:
+        """Read, one distinct text at a time, the cells that are not plain numbers. Bounds get companions."""
+        texts = batch.get_column(key)
+        cells = self._judge(self.evidence[key], texts, batch[LINE], column.is_null())
         mark, rule = self.plan.marks[key], self.context.options.censored
-        values = {
-            text: numbers.value_of(cell, mark, rule) for text, cell in cells.items() if cell.sort == "number"
-        }
-        if not values:
-            return column
-        if any(text != text.strip() for text in values):
+        results = {text: each for text, cell in cells.items() if (each := result_of(cell, mark, rule))}
+        if not results:
+            return {key: column}
+        if any(text != text.strip() for text in results):
             self._padded.add(key)
-        return column.fill_null(texts.replace_strict(values, default=None, return_dtype=pl.Float64))
+
+        def spread(by_text: Mapping[str, float | None]) -> pl.Series:
+            return texts.replace_strict(by_text, default=None, return_dtype=pl.Float64)
+
+        columns = {key: column.fill_null(spread({text: each.value for text, each in results.items()}))}
+        for bound, role in BOUND_ROLES.items():
+            if limits := {text: each.limit for text, each in results.items() if each.bound == bound}:
+                columns[companion_name(key, role)] = spread(limits)
+        return columns
 
     def _judge(
         self,

@@ -49,7 +49,7 @@ def _where(survey: Survey, source: ColumnSource, example: Example) -> str:
 
 
 def annotated(survey: Survey, columns: tuple[Column, ...]) -> tuple[Column, ...]:
-    """Add units, and the counts of status texts and censored values."""
+    """Add units, and the counts of status texts."""
     sources = {source.name: source for source in survey.context.sources}
     result = []
     for column in columns:
@@ -57,10 +57,7 @@ def annotated(survey: Survey, columns: tuple[Column, ...]) -> tuple[Column, ...]
         evidence = survey.evidence[source.key]
         details: dict[str, object] = {"gaps": dict(evidence.texts)} if column.kind != "category" else {}
         if column.kind == "number":
-            details |= {
-                "unit": source.unit or ("%" if evidence.percent else None),
-                "censored": evidence.censored,
-            }
+            details["unit"] = source.unit or ("%" if evidence.percent else None)
         result.append(column.model_copy(update=details))
     return tuple(result)
 
@@ -73,6 +70,7 @@ def conventions(survey: Survey) -> Conventions:
         timezone=context.zone,
         decimal=context.options.decimal or (marks.pop() if len(marks) == 1 else context.earlier.decimal),
         date_order=survey.plan.order if survey.dates else context.earlier.date_order,
+        censored=context.options.censored,
     )
 
 

@@ -19,6 +19,7 @@ class Result:
     log: pl.DataFrame
     columns: dict
     notes: str
+    bounds: dict
 
 
 def read(*contents, limits=None, **options):
@@ -32,7 +33,11 @@ def read(*contents, limits=None, **options):
         table = reading.table()
         data = table.frame.collect().to_dict(as_series=False)
         columns = {column.name: column for column in table.columns}
-        return Result(data, table.log.collect(), columns, "\n".join(reading.notes))
+        bounds = {
+            name: {role: table.companion(name, role).to_list() for role in column.companions}
+            for name, column in columns.items()
+        }
+        return Result(data, table.log.collect(), columns, "\n".join(reading.notes), bounds)
 
 
 def utc(text):

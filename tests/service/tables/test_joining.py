@@ -40,3 +40,10 @@ def test_a_text_column_can_be_empty_or_all_digits_in_one_file():
 def test_a_file_that_does_not_continue_the_log_is_refused_by_name(later, cause):
     with pytest.raises(InvalidInputError, match=f"^'file2': .*{cause}"):
         read(MARCH.replace("O2\n", "O2\n;°C;%\n"), later)
+
+
+def test_each_bound_keeps_its_side_and_limit_across_files():
+    result = read("x,dxn\n1,0.03\n", "x,dxn\n2,<0.002\n3,>0.5\n", "x,dxn\n2,<0.002\n4,<0.004\n")
+    assert result.data == {"x": [1, 2, 3, 4], "dxn": [0.03, 0.001, 0.5, 0.002]}
+    assert result.bounds["dxn"] == {"below": [None, 0.002, None, 0.004], "above": [None, None, 0.5, None]}
+    assert result.columns["dxn"].censored == 3

@@ -32,7 +32,6 @@ class ColumnEvidence:
     marks: set[Mark] = field(default_factory=set)
     ambiguous: dict[str, Example] = field(default_factory=dict)
     impossible: int = 0  # written like times, but on no calendar
-    censored: int = 0
     percent: bool = False
 
     def add(self, cell: Cell, example: Example, count: int) -> None:
@@ -51,7 +50,6 @@ class ColumnEvidence:
             self.values.add(cell.value(".") or 0.0)
         if cell.is_ambiguous:
             self.ambiguous.setdefault("," if "," in example.text else ".", example)
-        self.censored += count * bool(cell.bound)
         self.percent |= cell.percent
 
     def kind(self) -> Kind:

@@ -4,11 +4,9 @@ import polars as pl
 
 from softassay.errors import InvalidInputError
 from softassay.tables.cells.evidence import ColumnEvidence, Example
-from softassay.tables.cells.meaning import AMBIGUOUS, Cell
+from softassay.tables.cells.meaning import AMBIGUOUS
 from softassay.tables.options import Mark
 from softassay.wording import quoted
-
-CENSORED_SHARE = {"half": 0.5, "limit": 1.0, "zero": 0.0}
 
 
 def plain_numbers(cell: pl.Expr, mark: Mark, padded: bool) -> pl.Expr:
@@ -33,12 +31,6 @@ def note_marks(
     if ambiguous.any():
         at = ambiguous.arg_true()[0]
         evidence.ambiguous.setdefault(mark, Example(lines[at], texts[at].strip()))
-
-
-def value_of(cell: Cell, mark: Mark, censored: str) -> float | None:
-    """Return a cell's number. One below a detection limit becomes a share of the limit."""
-    value = cell.value(mark)
-    return value * CENSORED_SHARE[censored] if value and value > 0 and cell.bound == "<" else value
 
 
 def proven_mark(evidence: ColumnEvidence, in_file: set[Mark], earlier: Mark | None) -> Mark | None:

@@ -13,7 +13,7 @@ from softassay.errors import InvalidInputError
 from softassay.tables.cells import flags, vocabulary
 from softassay.tables.cells.meaning import read_cell
 from softassay.tables.cells.time_formats import time_format
-from softassay.tables.columns import Kind
+from softassay.tables.columns import COMPANION_MARK, Kind
 from softassay.tables.formats.grid import Grid
 from softassay.tables.layout.header import Header
 from softassay.tables.options import ReadOptions
@@ -164,6 +164,7 @@ def unique_names(given: list[str], notes: list[str]) -> list[str]:
     for index, name in enumerate(given, 1):
         # polars would take these for patterns.
         usable = f"({name})" if name == "*" or (name.startswith("^") and name.endswith("$")) else name
+        usable = usable.replace(COMPANION_MARK, " ")
         stem = new = usable or f"column_{index}"
         while new in names or (new != name and new in taken):
             copies[stem] = copies.get(stem, 1) + 1

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from softassay.tables.columns import Column
+from softassay.tables.columns import Column, companion_name
 from softassay.tables.storage.summary import DTYPES, combined, describe
 from softassay.tables.table import Table
 
@@ -50,13 +50,14 @@ def write_part(
 def recounted(columns: Sequence[Column], parts: Sequence[Part]) -> tuple[Column, ...]:
     """Return the columns with the statistics of these parts."""
     fresh = {column.name: column for column in combined([(part.columns, part.rows) for part in parts])}
-    facts = {"missing", "min", "max", "mean"}
+    facts = {"missing", "min", "max", "mean", "censored", "companions"}
     return tuple(column.model_copy(update=fresh[column.name].model_dump(include=facts)) for column in columns)
 
 
 def scan(parts: Sequence[bytes] | Sequence[Path], columns: Sequence[Column]) -> pl.LazyFrame:
-    """Return the given columns of the parts as one frame, as stored."""
+    """Return the given columns of the parts and their companions as one frame, as stored."""
     schema = {column.name: DTYPES[column.kind] for column in columns}
+    schema |= {companion_name(each.name, role): pl.Float64() for each in columns for role in each.companions}
     if not parts:
         return pl.LazyFrame(schema=schema)
     return pl.scan_parquet(
@@ -72,5 +73,4 @@ def table_from(
     parts: Sequence[bytes] | Sequence[Path], columns: Sequence[Column], rows: int, sparse: bool
 ) -> Table:
     """Return the table that the parts make up."""
-    frame = scan(parts, columns)
-    return Table(tuple(columns), rows, frame.fill_nan(None) if sparse else frame, frame if sparse else None)
+    return Table(tuple(columns), rows, scan(parts, columns), sparse)

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from softassay.tables.columns import Column, Kind
+from softassay.tables.columns import BOUND_ROLES, COMPANION_MARK, Column, Kind
 from softassay.tables.table import Table
 
 DTYPES: dict[Kind, pl.DataType] = {
@@ -19,12 +19,22 @@ DTYPES: dict[Kind, pl.DataType] = {
 
 def describe(frame: pl.DataFrame) -> tuple[Column, ...]:
     """Return each column's kind and statistics."""
+    companions: dict[str, dict[str, int]] = {}
+    for cells in frame:
+        owner, mark, role = cells.name.partition(COMPANION_MARK)
+        if mark:
+            companions.setdefault(owner, {})[role] = cells.count()
     columns = []
     for column in frame:
+        if COMPANION_MARK in column.name:
+            continue
         kind: Kind = (
             "number" if column.dtype.is_numeric() else "time" if column.dtype.is_temporal() else "category"
         )
         facts: dict[str, Any] = {"missing": column.null_count()}
+        if counts := companions.get(column.name):
+            facts["companions"] = tuple(counts)
+            facts["censored"] = sum(counts.get(role, 0) for role in BOUND_ROLES.values())
         if kind != "category" and column.null_count() < len(column):
             facts |= {"min": column.min(), "max": column.max()}
             if kind == "number":
@@ -35,7 +45,7 @@ def describe(frame: pl.DataFrame) -> tuple[Column, ...]:
 
 
 def table_of(frame: pl.DataFrame, units: Mapping[str, str | None] | None = None) -> Table:
-    """Wrap a frame whose columns already have a table's types."""
+    """Wrap a frame whose columns already have a table's types. It may hold companions."""
     columns = (
         column.model_copy(update={"unit": (units or {}).get(column.name)}) for column in describe(frame)
     )
@@ -71,4 +81,5 @@ def _combined_column(pieces: list[tuple[Column, int]], rows: int) -> Column:
         mean=float(sum(Fraction(mean) * count for mean, count in means) / total) if means else None,
         gaps=dict(gaps),
         censored=sum(column.censored for column, _ in pieces),
+        companions=tuple(dict.fromkeys(role for column, _ in pieces for role in column.companions)),
     )
