@@ -8,7 +8,7 @@ import typer
 
 from softassay.cli import files, fit, keys, models, predict, service, simulate
 from softassay.cli.terminal import remark
-from softassay.errors import SoftassayError, UnavailableError
+from softassay.errors import BusyError, SoftassayError, UnavailableError
 
 app = typer.Typer(
     help="Soft sensors: live estimates from plant data and a few lab assays.",
@@ -22,6 +22,14 @@ for commands in (service, fit, models, predict, files, simulate):
     app.add_typer(commands.app)
 app.add_typer(keys.app, name="keys", rich_help_panel=service.PANEL)
 
+# What to do here about an error's code. The names in braces come from the error's `about`.
+_ADVICE = {
+    "no_key": "Put it in SOFTASSAY_KEY. `softassay keys create` makes one.",
+    "no_model": "`softassay models` lists the names.",
+    "no_version": "`softassay models {model}` lists them.",
+    "not_in_service": "`softassay promote {model} VERSION` puts a version in service.",
+}
+
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. A refusal is one message on standard error."""
@@ -31,5 +39,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="softassay")
     except SoftassayError as error:
-        remark(f"Error: {error}")
-        sys.exit(3 if isinstance(error, UnavailableError) else 1)
+        remark(f"Error: {error} {error.advice(_ADVICE)}".strip())
+        sys.exit(3 if isinstance(error, UnavailableError | BusyError) else 1)

@@ -136,17 +136,16 @@ def fit(
                 assays = uploads.add([lab], how_lab, "--read-lab")
                 process = uploads.add(files, how, "--read")
                 dataset = uploads.align({"process": process, "assays": assays, "target": target, **alignment})
-            with reading.rewording(_FLAGS):
+            with reading.as_flags(_FLAGS):
                 version = remote.call("POST", "/models", json=recipe | {"dataset": dataset})
         if wait:
             version = _finished(remote, version, advance)
     if preparation := version["preparation"]:
         skipped = f"; {preparation['rows_skipped']:,} more had no target" * bool(preparation["rows_skipped"])
         remark(f"Fitted on {preparation['rows_used']:,} rows{skipped}.")
-        for note in preparation["notes"]:
-            remark(f"  {reading.reworded(note, _FLAGS)}")
+        reading.show_notes(preparation["notes"])
     remark("")
-    result(as_json, version, reading.reworded(summary.describe(version), _FLAGS))
+    result(as_json, version, summary.describe(version))
 
 
 def _value(text: str) -> Any:
@@ -166,26 +165,25 @@ class _Uploads:
     def add(self, paths: Sequence[Path], how: Mapping[str, list[str]], flag: str) -> str:
         about, spelled = paths[0] if len(paths) == 1 else None, reading.remedies(flag)
         self._advance(f"Reading {paths[0].name}", None)
-        with attached(paths) as parts, reading.rewording(spelled, about):
+        with attached(paths) as parts, reading.as_flags(spelled, about):
             dataset = self._remote.call("POST", "/datasets", files=parts, data=how, patient=True)
-        return self._made(dataset, f"Read {dataset['name']}", spelled)
+        return self._made(dataset, f"Read {dataset['name']}", flag)
 
     def align(self, request: Mapping[str, Any]) -> str:
         self._advance("Aligning", None)
-        with reading.rewording(_FLAGS):
+        with reading.as_flags(_FLAGS):
             dataset = self._remote.call("POST", "/datasets/align", json=request, patient=True)
-        made, skipped = self._made(dataset, "Aligned", _FLAGS), dataset["skipped"]
+        made, skipped = self._made(dataset, "Aligned"), dataset["skipped"]
         for each in skipped[:_SKIPPED_SHOWN]:
-            remark(f"  Skipped assay {each['row']}: {reading.reworded(each['reason'], _FLAGS)}")
+            remark(f"  Skipped assay {each['row']}: {each['reason']}")
         if len(skipped) > _SKIPPED_SHOWN:
             remark(f"  Skipped {len(skipped) - _SKIPPED_SHOWN} more assays; the report lists them.")
         return made
 
-    def _made(self, dataset: Mapping[str, Any], step: str, spelled: Mapping[str, str]) -> str:
+    def _made(self, dataset: Mapping[str, Any], step: str, flag: str | None = None) -> str:
         self.made.append(dataset["id"])
         remark(f"{step}: {dataset['rows']:,} rows, {len(dataset['columns']):,} columns.")
-        for note in dataset["notes"]:
-            remark(f"  {reading.reworded(note, spelled)}")
+        reading.show_notes(dataset["notes"], flag)
         return self.made[-1]
 
 
@@ -222,5 +220,5 @@ def _finished(remote: Remote, version: Any, advance: Advance) -> Any:
         ) from None
     if job["status"] != "succeeded":
         ending = f"failed. {job['error']}" if job["error"] else "was cancelled."
-        raise SoftassayError(reading.reworded(f"The fit of {summary.title(version)} {ending}", _FLAGS))
+        raise SoftassayError(f"The fit of {summary.title(version)} {ending}")
     return remote.call("GET", model_path(version["name"], "versions", version["version"]))

@@ -62,14 +62,13 @@ def predict(
         "headers": {"Accept": "application/json" if as_json else "text/csv"},
         "data": how,
     }
-    with connect(url) as remote, attached([file]) as parts, reading.rewording(spelled), ExitStack() as stack:
+    with connect(url) as remote, attached([file]) as parts, reading.as_flags(spelled), ExitStack() as stack:
         with progress() as advance:
             advance(f"Estimating {file.name}", None)
             response = stack.enter_context(remote.stream("POST", "/predict/file", files=parts, **request))
         with saved(output, force) as destination:
             destination.writelines(response.iter_bytes())
     tally = json.loads(response.headers["x-tally"])
-    for note in tally.pop("notes"):
-        remark(reading.reworded(note, spelled))
+    reading.show_notes(tally.pop("notes"), "--read")
     where = f" in {output}" * (output != STANDARD_OUTPUT)
     remark(f"Estimates{where}: {', '.join(f'{count:,} {quality}' for quality, count in tally.items())}.")

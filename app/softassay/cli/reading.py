@@ -1,6 +1,5 @@
-"""The options that say how to read a file, and the service's remedies put in terms of them."""
+"""The options that say how to read a file, and an error's fields spelled as flags."""
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Annotated, Any
@@ -8,7 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from softassay.cli.remote import given
-from softassay.errors import SoftassayError
+from softassay.cli.terminal import remark
+from softassay.errors import SoftassayError, as_field
 
 PANEL = "Reading the file (only if it is misread or refused)"
 
@@ -39,7 +39,6 @@ _THROUGH_READ = (
     "category",
     "time",
 )
-_FIELD = re.compile(r"`(\w+)(?:(?:=|: )([^`]+))?`")
 
 
 def pairs(texts: list[str] | None, flag: str, last: bool = False) -> list[tuple[str, str]]:
@@ -69,21 +68,23 @@ def remedies(flag: str = "--read") -> dict[str, str]:
     )
 
 
-def reworded(text: str, spelled: Mapping[str, str]) -> str:
-    """Put `date_order=dmy` as `--date-order dmy`."""
-
-    def flag(match: re.Match[str]) -> str:
-        return f"`{(spelled[match[1]] + (match[2] or '')).strip()}`" if match[1] in spelled else match[0]
-
-    return _FIELD.sub(flag, text)
-
-
 @contextmanager
-def rewording(spelled: Mapping[str, str], about: object = None) -> Iterator[None]:
-    """Reword a refusal, and say which file it is `about`."""
+def as_flags(flags: Mapping[str, str], about: object = None) -> Iterator[None]:
+    """Spell an error's fields with these flags, and say which file it is `about`."""
+
+    def spell(field: str, value: str | None) -> str:
+        return (flags[field] + (value or "")).strip() if field in flags else as_field(field, value)
+
     try:
         yield
     except SoftassayError as error:
-        if type(error) is not SoftassayError:
-            raise
-        raise SoftassayError(f"{about}: " * bool(about) + reworded(str(error), spelled)) from None
+        place = f"{about}: " if about else ""
+        raise type(error)(place + error.worded(spell), error.code, **error.about) from None
+
+
+def show_notes(notes: list[str], flag: str | None = None) -> None:
+    """Print what the service decided. `flag` is how an option that a note names is given here."""
+    for note in notes:
+        remark(f"  {note}")
+    if flag and any("`" in note for note in notes):
+        remark(f"  Give such an option as {flag} NAME=VALUE.")

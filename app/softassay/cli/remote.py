@@ -10,7 +10,8 @@ from urllib.parse import quote
 
 import typer
 
-from softassay.errors import InvalidInputError, SoftassayError, UnavailableError
+from softassay.errors import InvalidInputError, NotFoundError, SoftassayError, UnavailableError
+from softassay.schemas.statuses import KINDS
 
 if TYPE_CHECKING:
     import httpx
@@ -28,13 +29,6 @@ Url = Annotated[
 
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 _CONNECT_SECONDS, _ANSWER_SECONDS = 10.0, 60.0
-# The service words its remedies for HTTP callers.
-_COMMANDS = {
-    r"GET /models/([^/\s]+)/versions(?= )": r"`softassay models \1`",
-    r"GET /models(?= )": "`softassay models`",
-    r"PUT /models/([^/\s]+)/active": r"`softassay promote \1 VERSION`",
-    r"Send a key as `Authorization: Bearer KEY`": "The service needs a key: put it in SOFTASSAY_KEY",
-}
 
 
 class Remote:
@@ -100,10 +94,7 @@ class Remote:
                 f"{response.reason_phrase}{moved}. Check --url or SOFTASSAY_URL, and any proxy."
             )
         response.read()
-        detail = response.json()["detail"]
-        for route, command in _COMMANDS.items():
-            detail = re.sub(route, command, detail)
-        raise (UnavailableError if response.status_code in (429, 503) else SoftassayError)(detail)
+        raise KINDS.get(response.status_code, SoftassayError).from_data(response.json())
 
 
 @contextmanager
@@ -142,7 +133,7 @@ def connect(url: str | None) -> Iterator[Remote]:
 def model_path(name: str, *rest: object) -> str:
     """Return the path of a model, or of something under it."""
     if not name.strip(".") or "/" in name:
-        raise InvalidInputError(f"There is no model named {name!r}. `softassay models` lists the names.")
+        raise NotFoundError(f"There is no model named {name!r}.", "no_model")
     return "/".join(["/models", quote(name, safe=""), *map(str, rest)])
 
 

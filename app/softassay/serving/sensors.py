@@ -88,7 +88,4 @@ class Sensors:
             return UnavailableError(f"{self.unloadable[name]} Promote another version.")
         with self._database.read() as connection:
             models.get(connection, name)
-        return ConflictError(
-            f"Model {name!r} has no version in service. GET /models/{name}/versions shows how its fits "
-            f"stand, and PUT /models/{name}/active promotes one."
-        )
+        return ConflictError(f"Model {name!r} has no version in service.", "not_in_service", model=name)

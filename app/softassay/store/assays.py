@@ -29,7 +29,7 @@ def delete(connection: sa.Connection, model: str, number: int) -> Assay:
     query = assays.delete().where(assays.c.model == model, assays.c.id == number)
     record = connection.scalar(query.returning(assays.c.record))
     if record is None:
-        raise NotFoundError(f"Model {model!r} has no assay {number}. GET /models/{model}/assays lists them.")
+        raise NotFoundError(f"Model {model!r} has no assay {number}.", "no_assay", model=model)
     return Assay(id=number, **record)
 
 

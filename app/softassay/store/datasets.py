@@ -170,4 +170,4 @@ def _dataset(row: Any) -> Dataset:
 
 
 def _not_found(dataset_id: str) -> NotFoundError:
-    return NotFoundError(f"There is no dataset {quoted(dataset_id)}. GET /datasets lists them.")
+    return NotFoundError(f"There is no dataset {quoted(dataset_id)}.", "no_dataset")

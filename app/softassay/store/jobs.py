@@ -22,7 +22,7 @@ def get(connection: sa.Connection, job: str) -> Job:
     """Return one job."""
     row = connection.execute(_JOBS.where(versions.c.id == job)).first()
     if row is None:
-        raise NotFoundError(f"There is no job {job[:100]!r}. GET /jobs lists them.")
+        raise NotFoundError(f"There is no job {job[:100]!r}.", "no_job")
     return Job.model_validate(row)
 
 
@@ -79,8 +79,7 @@ def cancel(connection: sa.Connection, author: Author, job: str) -> Job:
         models.activate_first(connection, state.model)
     elif state.status != "cancelled":
         raise ConflictError(
-            f"The job has already {state.status}. "
-            f"DELETE /models/{state.model}/versions/{state.version} removes its version."
+            f"The job has already {state.status}.", "job_ended", model=state.model, version=state.version
         )
     return state
 

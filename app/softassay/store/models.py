@@ -24,7 +24,7 @@ def get(connection: sa.Connection, name: str) -> Model:
     """Return one model."""
     row = connection.execute(_MODELS.where(models.c.name == name)).first()
     if row is None:
-        raise NotFoundError(f"There is no model named {name[:100]!r}. GET /models lists the names.")
+        raise NotFoundError(f"There is no model named {name[:100]!r}.", "no_model")
     return Model.model_validate(row)
 
 
@@ -81,18 +81,12 @@ def configure(connection: sa.Connection, author: Author, name: str, settings: Mo
 def delete(connection: sa.Connection, author: Author, name: str) -> None:
     """Remove a model that is out of service, with its versions and history."""
     if get(connection, name).active_version is not None:
-        raise ConflictError(
-            f"Model {name!r} is in service. Take it out first with DELETE /models/{name}/active."
-        )
-    if unfinished := _unfinished(connection, name):
-        raise ConflictError(f"Version {unfinished[0]} of {name!r} is being fitted. Cancel its job first.")
+        raise ConflictError(f"Model {name!r} is in service.", "model_in_service", model=name)
+    fits = sa.select(versions.c.number, versions.c.id).where(versions.c.status.in_(UNFINISHED))
+    if fit := connection.execute(fits.where(versions.c.model == name)).first():
+        raise ConflictError(f"Version {fit.number} of {name!r} is being fitted.", "being_fitted", job=fit.id)
     connection.execute(models.delete().where(models.c.name == name))
     audit.record(connection, author, "model_deleted", name)
-
-
-def _unfinished(connection: sa.Connection, name: str) -> list[int]:
-    query = sa.select(versions.c.number).where(versions.c.model == name, versions.c.status.in_(UNFINISHED))
-    return list(connection.scalars(query))
 
 
 def _update(connection: sa.Connection, name: str, /, **values: Any) -> None:

@@ -74,9 +74,7 @@ def get(connection: sa.Connection, name: str, number: int) -> Version:
     row = connection.execute(_VERSIONS.where(versions.c.model == name, versions.c.number == number)).first()
     if row is None:
         models.get(connection, name)
-        raise NotFoundError(
-            f"Model {name!r} has no version {number}. GET /models/{name}/versions lists them."
-        )
+        raise NotFoundError(f"Model {name!r} has no version {number}.", "no_version", model=name)
     return _version(row)
 
 
@@ -85,8 +83,9 @@ def finished(connection: sa.Connection, name: str, number: int) -> Version:
     version = get(connection, name, number)
     if version.status != "succeeded":
         raise ConflictError(
-            f"Version {number} of {name!r} holds no model: its fit has the status `{version.status}`. "
-            f"See GET /jobs/{version.job}."
+            f"Version {number} of {name!r} holds no model: its fit has the status `{version.status}`.",
+            "not_fitted",
+            job=version.job,
         )
     return version
 
@@ -102,7 +101,11 @@ def artifact(connection: sa.Connection, version: Version) -> bytes:
     """Return the fitted model's bytes."""
     data: bytes | None = connection.scalar(sa.select(versions.c.artifact).where(versions.c.id == version.job))
     if data is None:
-        raise NotFoundError(f"Version {version.version} of {version.name!r} has been deleted.")
+        raise NotFoundError(
+            f"Version {version.version} of {version.name!r} has been deleted.",
+            "no_version",
+            model=version.name,
+        )
     return data
 
 
@@ -112,7 +115,7 @@ def sensor(connection: sa.Connection, version: Version) -> Sensor:
         return loads(artifact(connection, version))
     except ArtifactError as error:
         raise ConflictError(
-            f"Version {version.version} of {version.name!r} cannot be loaded. {error}"
+            f"Version {version.version} of {version.name!r} cannot be loaded. {error}", "unloadable"
         ) from error
 
 
@@ -129,11 +132,11 @@ def delete(connection: sa.Connection, author: Author, name: str, number: int) ->
     """Remove a version that neither serves nor is being fitted."""
     version = get(connection, name, number)
     if version.active:
-        raise ConflictError(f"Version {number} of {name!r} is in service. Promote another one first.")
-    if version.status in UNFINISHED:
         raise ConflictError(
-            f"Version {number} of {name!r} is being fitted. DELETE /jobs/{version.job} first."
+            f"Version {number} of {name!r} is in service. Promote another one first.", "version_in_service"
         )
+    if version.status in UNFINISHED:
+        raise ConflictError(f"Version {number} of {name!r} is being fitted.", "being_fitted", job=version.job)
     connection.execute(versions.delete().where(versions.c.id == version.job))
     audit.record(connection, author, "version_deleted", name, number)
 

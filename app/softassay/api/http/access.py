@@ -77,9 +77,7 @@ class Access:
     async def _key(self, authorization: bytes) -> Key:
         scheme, _, secret = authorization.partition(b" ")
         if scheme.lower() != b"bearer":
-            raise UnauthenticatedError(
-                "Send a key as `Authorization: Bearer KEY`. `softassay keys create` makes one."
-            )
+            raise UnauthenticatedError("The service needs a key.", "no_key")
         digest = keys.digest(secret.strip())
         if digest not in self._keys:
             # It may have been made a moment ago. Wrong keys queue here, so they cannot crowd the database.

@@ -14,6 +14,7 @@ from softassay import logs
 from softassay.api.http import metrics, problems
 from softassay.api.http.context import Services
 from softassay.api.http.direct import DirectRoute
+from softassay.errors import SoftassayError
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +61,7 @@ class Gate:
             else:
                 log.exception("The request failed")
                 detail = f"This is a fault in softassay. The log has the cause under request id {identity}."
-                response = problems.problem(scope["path"], 500, detail)
+                response = problems.problem(scope["path"], 500, SoftassayError(detail))
             await response(scope, receive, labelled)
         finally:
             _account(scope, status, time.perf_counter() - began)

@@ -1,6 +1,6 @@
 """Errors as RFC 9457 problem details."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
@@ -10,28 +10,32 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from softassay import errors
+from softassay.api.http.direct import as_json
+from softassay.errors import Fix, InvalidInputError, NotFoundError, SoftassayError
+from softassay.schemas.statuses import KINDS
 from softassay_models.errors import ArtifactError, FitError
 
 MEDIA_TYPE = "application/problem+json"
+REFUSALS = (SoftassayError, FitError, ArtifactError, RequestValidationError, HTTPException, ClientDisconnect)
+
 _MOST_FIELDS = 20
-
-_STATUS: dict[type[Exception], int] = {
-    ClientDisconnect: 400,
-    errors.UnauthenticatedError: 401,
-    errors.ForbiddenError: 403,
-    errors.NotFoundError: 404,
-    errors.ConflictError: 409,
-    errors.TooLargeError: 413,
-    errors.InvalidInputError: 422,
-    FitError: 422,
-    ArtifactError: 422,
-    errors.BusyError: 429,
-    errors.UnavailableError: 503,
-}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "30"}, 503: {"Retry-After": "5"}}
-
-REFUSALS = (*_STATUS, RequestValidationError, HTTPException)
+# What a caller over HTTP can do about a code. The names in braces come from the error's `about`.
+_ADVICE = {
+    "no_route": "The routes are listed at /docs.",
+    "no_key": "Send it as `Authorization: Bearer KEY`. `softassay keys create` makes one.",
+    "no_dataset": "GET /datasets lists them.",
+    "no_job": "GET /jobs lists them.",
+    "no_model": "GET /models lists the names.",
+    "no_version": "GET /models/{model}/versions lists them.",
+    "no_assay": "GET /models/{model}/assays lists them.",
+    "not_fitted": "See GET /jobs/{job}.",
+    "not_in_service": "GET /models/{model}/versions shows how its fits stand, and "
+    "PUT /models/{model}/active promotes one.",
+    "model_in_service": "DELETE /models/{model}/active takes it out.",
+    "being_fitted": "DELETE /jobs/{job} cancels the fit.",
+    "job_ended": "DELETE /models/{model}/versions/{version} removes its version.",
+}
 
 
 class FieldProblem(BaseModel):
@@ -41,54 +45,63 @@ class FieldProblem(BaseModel):
     message: str
 
 
+class Remedy(BaseModel):
+    """A field or an option that would settle a problem."""
+
+    field: str
+    values: list[str] = Field(description="The values to choose from, where they are known.")
+    say: str = Field(description="The advice, with `{}` in place of the field.")
+
+
 class Problem(BaseModel):
     """Why a request was refused, and what to do about it."""
 
     type: str = "about:blank"
     title: str
     status: int
-    detail: str
+    detail: str = Field(description="The cause and the remedy, worded for HTTP.")
+    code: str = Field(description="The kind of problem. It stays the same from release to release.")
+    cause: str = Field(description="What was wrong and where, for a client that words the remedy itself.")
+    fields: list[Remedy]
+    about: dict[str, str | int] = Field(description="The model, version or job concerned.")
     errors: list[FieldProblem] | None = None
     error: str | None = Field(None, description="Under /v2, `detail` again, where that protocol looks.")
 
 
-async def handle(request: Request, error: Exception) -> Response:
+async def handle(request: Request, raised: Exception) -> Response:
     """Answer one of `REFUSALS`."""
     path = request.scope["path"]
-    if isinstance(error, RequestValidationError):
-        fields = _field_problems(error.errors())
-        return problem(path, 422, " ".join(f"{each.field}: {each.message}." for each in fields), fields)
-    if isinstance(error, HTTPException):
-        hint = ". The routes are listed at /docs." if error.status_code in (404, 405) else ""
-        return problem(path, error.status_code, f"{error.detail}{hint}", headers=error.headers)
-    status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
-    return problem(path, status, str(error), headers=_HEADERS.get(status))
+    if isinstance(raised, RequestValidationError):
+        faults = [
+            {"field": _field(each), "message": _message(each)} for each in raised.errors()[:_MOST_FIELDS]
+        ]
+        fixes = (Fix(each["field"], say=f"{{}}: {each['message']}.") for each in faults)
+        return problem(path, 422, InvalidInputError("", "invalid_field", *fixes), errors=faults)
+    if isinstance(raised, HTTPException):
+        status, cause = raised.status_code, f"{raised.detail.rstrip('.')}."
+        if status in (404, 405):
+            return problem(path, status, NotFoundError(cause, "no_route"), raised.headers)
+        return problem(path, status, KINDS.get(status, InvalidInputError)(cause), raised.headers)
+    if isinstance(raised, FitError):
+        return problem(path, 422, InvalidInputError(str(raised), "cannot_fit"))
+    if isinstance(raised, ArtifactError):
+        return problem(path, 422, InvalidInputError(str(raised), "unloadable"))
+    if not isinstance(raised, SoftassayError):
+        return problem(path, 400, InvalidInputError("The connection closed before the body was whole."))
+    status = next((status for status, kind in KINDS.items() if isinstance(raised, kind)), 500)
+    return problem(path, status, raised, _HEADERS.get(status))
 
 
 def problem(
-    path: str,
-    status: int,
-    detail: str,
-    fields: list[FieldProblem] | None = None,
-    headers: Mapping[str, str] | None = None,
+    path: str, status: int, error: SoftassayError, headers: Mapping[str, str] | None = None, **more: object
 ) -> Response:
     """Build the response to a request for `path`."""
-    detail = _printable(detail)
-    body = Problem(
-        title=HTTPStatus(status).phrase,
-        status=status,
-        detail=detail,
-        errors=fields,
-        error=detail if path.startswith("/v2") else None,
-    )
-    return Response(body.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
-
-
-def _field_problems(faults: Sequence[Any]) -> list[FieldProblem]:
-    return [
-        FieldProblem(field=_printable(_field(fault)), message=_printable(_message(fault)))
-        for fault in faults[:_MOST_FIELDS]
-    ]
+    detail = f"{error} {error.advice(_ADVICE)}".strip()
+    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
+    body |= error.as_data() | more
+    if path.startswith("/v2"):
+        body["error"] = detail
+    return Response(as_json(_printable(body)), status, headers, MEDIA_TYPE)
 
 
 def _field(fault: Mapping[str, Any]) -> str:
@@ -106,6 +119,10 @@ def _message(fault: Mapping[str, Any]) -> str:
     return str(fault["msg"]).removeprefix("Value error, ").rstrip(".")
 
 
-def _printable(text: str) -> str:
+def _printable(content: Any) -> Any:
     """JSON lets a caller send half a surrogate pair, which cannot be written back."""
-    return text.encode(errors="backslashreplace").decode()
+    if isinstance(content, dict):
+        return {name: _printable(each) for name, each in content.items()}
+    if isinstance(content, list):
+        return [_printable(each) for each in content]
+    return content.encode(errors="backslashreplace").decode() if isinstance(content, str) else content

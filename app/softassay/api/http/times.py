@@ -8,12 +8,13 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator
 
-from softassay.errors import InvalidInputError
+from softassay.errors import Fix, InvalidInputError
 
 # How far a sender's clock may run ahead of ours, in seconds.
 CLOCK_SKEW = 60.0
 _EARLIEST = 366 * 86400.0
 _JUST_NOW = 600.0
+_CHECK_CLOCK = "Check {}, and the sender's clock."
 
 
 def _restore_plus(given: Any) -> Any:
@@ -37,11 +38,13 @@ def instant(given: datetime, zone: str, field: str) -> float:
             near = [each for each in (seconds, other) if abs(time.time() - each) < _JUST_NOW]
             if not near:
                 raise InvalidInputError(
-                    f"`{field}`: the clocks of {zone} changed around {given}. Send the time with its offset."
+                    f"The clocks of {zone} changed around {given}.",
+                    "bad_time",
+                    Fix(field, say="Send {} with its offset."),
                 )
             seconds = near[0]
     if seconds < _EARLIEST:
-        raise InvalidInputError(f"`{field}`: {given} is before 1971. Check that the sender's clock is set.")
+        raise InvalidInputError(f"{given} is before 1971.", "bad_time", Fix(field, say=_CHECK_CLOCK))
     return seconds
 
 
@@ -51,8 +54,9 @@ def past_instant(given: datetime, zone: str, field: str) -> float:
     if (ahead := seconds - time.time()) > CLOCK_SKEW:
         read_as = "" if given.tzinfo else f" (read as {zone} time; add an offset or set SOFTASSAY_TIMEZONE)"
         raise InvalidInputError(
-            f"`{field}`: {given.isoformat()}{read_as} is {ahead / 60:,.0f} min in the future. "
-            "Nothing was stored. Check the sender's clock."
+            f"{given.isoformat()}{read_as} is {ahead / 60:,.0f} min in the future. Nothing was stored.",
+            "bad_time",
+            Fix(field, say=_CHECK_CLOCK),
         )
     return seconds
 
@@ -63,6 +67,9 @@ def period(start: datetime | None, end: datetime | None, zone: str, days: float)
     first = last - days * 86400 if start is None else instant(start, zone, "start")
     if first > last:
         raise InvalidInputError(
-            "`start` is after `end`, which is now unless you give it. Swap or correct them."
+            "The period ends before it starts.",
+            "bad_time",
+            Fix("start", say="Give an earlier {}."),
+            Fix("end", say="Or give a later {}, which is now by default."),
         )
     return first, last

@@ -12,11 +12,24 @@ export const key = {
   forget: () => [sessionStorage, localStorage].forEach((storage) => storage.removeItem(KEY)),
 };
 
-/** A refusal, in the service's words. `status` is 0 when there was no answer. */
+const asField = (field, value) => `\`${value === undefined ? field : `${field}=${value}`}\``;
+
+/** A refusal: its code, its cause, and the fields that would settle it. `status` is 0 without an answer. */
 class ApiError extends Error {
-  constructor(status, message) {
-    super(message);
-    this.status = status;
+  constructor(status, { code, cause, fields = [] }) {
+    super();
+    Object.assign(this, { status, code, cause, fields });
+    this.message = this.worded(() => null);
+  }
+
+  /** The cause and the remedy. `spell` names a field and a value as the page does, where it can. */
+  worded(spell) {
+    const sentence = ({ field, values, say }) => {
+      const choices = values.length ? values : [undefined];
+      const spelled = choices.map((value) => spell(field, value) ?? asField(field, value));
+      return say.replace("{}", () => spelled.join(" or "));
+    };
+    return [this.cause, ...this.fields.map(sentence)].join(" ").trim();
   }
 }
 
@@ -32,18 +45,20 @@ export function withQuery(path, query = {}) {
 const authorization = () => (key.get() ? { Authorization: `Bearer ${key.get()}` } : {});
 
 function refusal(status, text) {
-  let detail;
+  let problem;
   try {
-    detail = JSON.parse(text).detail;
+    problem = JSON.parse(text);
   } catch {
-    detail = status ? `Something other than softassay answered, with status ${status}.` : UNREACHABLE;
+    problem = null;
   }
+  const foreign = { cause: `Something other than softassay answered, with status ${status}.` };
+  const error = new ApiError(status, problem?.fields ? problem : foreign);
   if (status === 401) {
     const hadKey = Boolean(key.get());
     key.forget();
-    dispatchEvent(new CustomEvent("unauthenticated", { detail: hadKey ? detail : null }));
+    dispatchEvent(new CustomEvent("unauthenticated", { detail: hadKey ? error.message : null }));
   }
-  return new ApiError(status, detail);
+  return error;
 }
 
 async function request(method, path, { query, body, seconds, accept = "application/json" } = {}) {
@@ -67,7 +82,7 @@ async function request(method, path, { query, body, seconds, accept = "applicati
     content = await response.blob();
   } catch {
     if (method === "GET") visit.throwIfAborted();
-    throw new ApiError(0, UNREACHABLE);
+    throw new ApiError(0, { cause: UNREACHABLE });
   }
   if (!response.ok) throw refusal(response.status, await content.text());
   return content;
@@ -115,8 +130,10 @@ export async function upload(path, files, query, onProgress) {
     sending.onloadend = resolve;
     sending.send(form);
   });
-  if (!sending.status)
-    throw new ApiError(0, `${UNREACHABLE} If the file has changed since you chose it, choose it again.`);
+  if (!sending.status) {
+    const cause = `${UNREACHABLE} If the file has changed since you chose it, choose it again.`;
+    throw new ApiError(0, { cause });
+  }
   if (sending.status !== 201) throw refusal(sending.status, sending.responseText);
   visit.throwIfAborted();
   return JSON.parse(sending.responseText);

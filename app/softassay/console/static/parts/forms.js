@@ -71,17 +71,32 @@ async function busy(button, task, onError) {
   }
 }
 
+/** Word a refusal's remedy with the labels of a form, and open and mark the controls that would settle it. */
+function pointAtFields(element, error) {
+  error.message = error.worded((name, value) => {
+    const control = element.elements.namedItem(name);
+    const label = control?.labels?.[0]?.textContent;
+    if (!label) return null;
+    control.ariaInvalid = "true";
+    control.closest("details")?.setAttribute("open", "");
+    const option = [...(control.options ?? [])].find((each) => each.value === value);
+    return value === undefined ? `“${label}”` : `“${label}” as “${option?.text ?? value}”`;
+  });
+}
+
 /** A form whose refusal is shown above its button, with all that was typed left in place. */
 export function form({ submit, kind = "primary", onSubmit, beside }, ...content) {
   const problem = h("div");
   const button = h(`button.${kind}`, { type: "submit" }, submit);
   const onError = (error) => {
+    if (error.fields) pointAtFields(element, error);
     if (element.isConnected) fill(problem, failure(error)).scrollIntoView({ block: "nearest" });
     else toast(error.message);
   };
   const onsubmit = (event) => {
     event.preventDefault();
     problem.replaceChildren();
+    for (const control of element.elements) control.ariaInvalid = null;
     busy(button, () => onSubmit(valuesOf(element)), onError);
   };
   const element = h("form.stack", { onsubmit }, content, problem, h("div.actions", button, beside));
