@@ -21,7 +21,7 @@ import numpy as np
 
 from benchmarks.features import Plant, seconds
 from softassay.settings import Settings
-from softassay.training import tasks
+from softassay.training import fitting
 from tests.service.harness import Process, Service, fresh_database, wait_for
 from tests.service.plant_data import INPUTS, assay_csv, fit, predict, upload
 
@@ -90,7 +90,7 @@ def small_job(service: Service) -> None:
         predict(client, fit(client, f"small{next(names)}", dataset, options={})["name"])
 
     job = fit(client, "small", dataset, options={})["job"]
-    compute = lambda: tasks.fit(Settings(database_url=service.database_url), job)  # noqa: E731
+    compute = lambda: fitting.fit(Settings(database_url=service.database_url), job)  # noqa: E731
     compute()
     pairs = [(seconds(whole, 1), seconds(compute, 1)) for _ in range(5)]
     taken, computing = (median(each) for each in zip(*pairs, strict=True))

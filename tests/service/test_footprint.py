@@ -9,7 +9,7 @@ from softassay.server import run
 from softassay.training.derive import artifact
 import zipfile
 artifact.loads(zipfile.ZipFile(Path(sys.argv[1])).read("model.npz")).runtime()
-print(sorted({"polars", "scipy", "sklearn", "pandas", "asyncua", "pymodbus"} & sys.modules.keys()))
+print(sorted({"scipy", "sklearn", "pandas", "asyncua", "pymodbus"} & sys.modules.keys()))
 """
 
 

@@ -11,6 +11,8 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from softassay.errors import TooLargeError
+from softassay.feedback.extension import marked_assays
+from softassay.feedback.held_out import HeldOutRow, held_out_rows
 from softassay.feedback.ledger import inputs_for, truth
 from softassay.feedback.retraining import ASSAY_COLUMN
 from softassay.schemas.assays import Assay
@@ -22,7 +24,6 @@ from softassay.settings import Settings
 from softassay.signals.durations import moment
 from softassay.store import assays, readings
 from softassay.store.database import Database, database_of
-from softassay.training.held_out import HeldOutRow, held_out_rows
 from softassay_models.samples import Label
 
 MOST_READINGS = 3_000_000
@@ -91,8 +92,6 @@ class _Learner:
     """A version and its training rows. It is never judged on an assay that it has learned."""
 
     def __init__(self, database: Database, served: Served) -> None:
-        from softassay.feedback.extension import marked_assays
-
         self._served, self._rows = served, held_out_rows(served.sensor)
         dataset = served.version.dataset if served.sensor.held_out.times is None else None
         self._marked = set() if dataset is None else marked_assays(database, dataset, ASSAY_COLUMN)

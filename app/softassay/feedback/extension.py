@@ -1,4 +1,4 @@
-"""Append assays to a training table. This imports polars, so only child processes load it."""
+"""Append assays to a training table."""
 
 from collections.abc import Sequence
 from pathlib import Path

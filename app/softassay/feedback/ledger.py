@@ -17,9 +17,10 @@ from softassay.serving.live.replay import Replay, inputs_over
 from softassay.serving.live.watch import by_tag
 from softassay.serving.served import Served
 from softassay.signals.durations import moment
-from softassay.signals.values import UNSEEN, Value, as_number
+from softassay.signals.values import UNSEEN, Value
 from softassay.store import assays, audit, estimates, models, schema
 from softassay.store.database import Database
+from softassay.tables.cells.results import read_result
 from softassay_models.samples import Label
 
 LONGEST_SAMPLING = 45 * 86400.0
@@ -167,28 +168,20 @@ def _renew_biases(connection: sa.Connection, author: Author, name: str) -> None:
             )
 
 
-def _read_value(version: Version, given: float | str) -> tuple[int | float | str, list[str]]:
+def _read_value(version: Version, given: float | str) -> Label:
     if version.labels and version.limit is None:
         if (label := truth(version, given.strip() if isinstance(given, str) else given)) is None:
             known = list_names(map(str, version.labels))
             raise InvalidInputError(f"`value`: {str(given)[:60]!r} is none of the model's labels: {known}.")
-        return label, []
-    censored = isinstance(given, str) and given.lstrip().startswith("<")
-    number = as_number(str(given).lstrip().removeprefix("<"))
-    if not abs(number) < 1e100:
-        raise InvalidInputError(f"`value`: {str(given)[:60]!r} is not a result. Send a number, or '<0.002'.")
-    return (
-        (number / 2, [f"A result below the limit of detection counts as half of it, {number / 2:g}."])
-        if censored
-        else (number, [])
-    )
+        return label
+    return read_result(given, version.censored).value
 
 
 def _compared(connection: sa.Connection, served: Served, result: LabResult) -> Assay:
     version, start, end = served.version, result.start, result.end
     if not 0 <= end - start <= LONGEST_SAMPLING:
         raise InvalidInputError("`end` must follow `start`, by at most 45 days. Correct the sampling period.")
-    value, notes = _read_value(version, result.value)
+    value, notes = _read_value(version, result.value), []
     window = version.window.length if version.window else None
     if start == end and window:
         start -= window

@@ -1,6 +1,7 @@
 """Make the dataset for a retraining: the active version's rows and the assays that came back since."""
 
 from softassay.errors import ConflictError
+from softassay.feedback.extension import store_extended
 from softassay.feedback.ledger import inputs_for, truth
 from softassay.schemas.models import Recipe
 from softassay.serving.sensors import Sensors
@@ -14,8 +15,6 @@ ASSAY_COLUMN = "feedback assay"
 
 def prepare(settings: Settings, name: str, number: int) -> tuple[str, Recipe]:
     """Store the new dataset, and return its id with the recipe to fit on it. It runs in a child process."""
-    from softassay.feedback.extension import store_extended
-
     database = database_of(settings)
     served = Sensors(database).load(name, number)
     version = served.version

@@ -4,11 +4,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from softassay.errors import NotFoundError
+from softassay.feedback.held_out import HeldOutRow, held_out_rows
 from softassay.schemas.datasets import Dataset
 from softassay.schemas.models import ModelSettings, Version
 from softassay.store import datasets, models, versions
 from softassay.store.database import Database
-from softassay.training.held_out import HeldOutRow, held_out_rows
 from softassay_models.sensor.fitted import Sensor
 from softassay_models.validation.acceptance import Acceptance, assess_acceptance
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from softassay.feedback.held_out import HeldOutRow
 from softassay.schemas.models import Version
-from softassay.training.held_out import HeldOutRow
 from softassay_models.ensemble.pool import Candidate
 from softassay_models.ensemble.tradeoff import choose
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, FiniteFloat, JsonValue, model_validator
 
 from softassay.schemas.training_set import Preparation, Selection
 from softassay.signals.records import Window
+from softassay.tables.options import Censored
 from softassay_models.ensemble.pool import Candidate, Member
 from softassay_models.envelope.tag_statistics import TagStatistics
 from softassay_models.samples import Label, Tag, Task
@@ -55,6 +56,7 @@ class Outcome(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=
     details: dict[str, Any] = Field({}, description="The method's own account of the fit.")
     preparation: Preparation | None = None
     window: Window | None = Field(None, description="Set for a model that was trained on window means.")
+    censored: Censored = Field("half", description="What a result such as `<0.002` counts as.")
     fingerprint: str | None = Field(None, description="Identifies the content of the training data.")
 
 

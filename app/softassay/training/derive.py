@@ -13,6 +13,7 @@ from softassay.schemas.training_set import Preparation
 from softassay.signals.records import Window
 from softassay.store import models, versions
 from softassay.store.database import Database
+from softassay.tables.options import Censored
 from softassay.training.outcome import package
 from softassay_models import artifact
 
@@ -26,6 +27,7 @@ class _Manifest(BaseModel):
     recipe: Recipe
     preparation: Preparation | None
     window: Window | None
+    censored: Censored = "half"
     fingerprint: str | None
 
 
@@ -67,7 +69,7 @@ def import_(database: Database, author: Author, name: str, data: bytes) -> Versi
         window is not None and any(tag.name not in window.tags for tag in sensor.tags)
     ):
         raise InvalidInputError("The file's description does not belong to the model in it. Export it again.")
-    source = Outcome(preparation=manifest.preparation, window=window, fingerprint=manifest.fingerprint)
+    source = Outcome.model_validate(manifest, from_attributes=True)
     return _add(database, author, name, None, recipe, "import", package(sensor, source))
 
 

@@ -1,17 +1,19 @@
-"""The work on a dataset's rows: a fit, or a score. It runs in a child process."""
+"""The work on a dataset's rows: a fit, or a score. It runs in a child process.
+
+What needs scipy is imported where it is used, so that the API process can name these functions without it.
+"""
 
 from contextlib import suppress
 
 import softassay_models
 from softassay.errors import UnavailableError
-from softassay.samples.training_set.building import build_scoring_set, build_training_set
 from softassay.schemas.models import Fitted, Outcome
+from softassay.settings import Settings
 from softassay.store import datasets, jobs, versions
-from softassay.store.database import Database
+from softassay.store.database import database_of
 from softassay.store.dataset_rows import open_table
 from softassay.training.outcome import package
 from softassay_models.sensor import scoring
-from softassay_models.sensor.fitting import fit_sensor
 from softassay_models.validation.report import Validation
 
 
@@ -21,8 +23,12 @@ def load_estimators() -> None:
         getattr(softassay_models, name)
 
 
-def fit(database: Database, job: str) -> Fitted:
+def fit(settings: Settings, job: str) -> Fitted:
     """Fit the job's version. Storing the result is left to the caller."""
+    from softassay.samples.training_set.building import build_training_set
+    from softassay_models.sensor.fitting import fit_sensor
+
+    database = database_of(settings)
     with database.read() as connection:
         state = jobs.get(connection, job)
         version = versions.get(connection, state.model, state.version)
@@ -36,12 +42,20 @@ def fit(database: Database, job: str) -> Fitted:
             jobs.advance(connection, job, min(fraction, 0.99))
 
     sensor = fit_sensor(samples, version.method, recipe.options, recipe.level, progress)
-    source = Outcome(preparation=preparation, window=dataset.window, fingerprint=dataset.fingerprint)
+    source = Outcome(
+        preparation=preparation,
+        window=dataset.window,
+        censored=dataset.conventions.censored,
+        fingerprint=dataset.fingerprint,
+    )
     return package(sensor, source)
 
 
-def score(database: Database, name: str, number: int, dataset_id: str) -> Validation:
+def score(settings: Settings, name: str, number: int, dataset_id: str) -> Validation:
     """Score a stored version on the rows of a dataset."""
+    from softassay.samples.training_set.building import build_scoring_set
+
+    database = database_of(settings)
     with database.read() as connection:
         version = versions.finished(connection, name, number)
         sensor = versions.sensor(connection, version)

@@ -14,7 +14,7 @@ from softassay.schemas.models import Fitted
 from softassay.settings import Settings
 from softassay.store import jobs, models, versions
 from softassay.store.database import database_of
-from softassay.training import tasks
+from softassay.training import fitting
 from softassay_models.errors import ArtifactError, FitError
 
 log = logging.getLogger(__name__)
@@ -73,7 +73,7 @@ class FitJob:
         crashes = 0
         while True:
             try:
-                return await self._children.run(tasks.fit, self._settings, self._job)
+                return await self._children.run(fitting.fit, self._settings, self._job)
             except ChildDiedError as error:
                 crashes += 1
                 if crashes == MOST_CRASHES:

@@ -26,6 +26,7 @@ def package(sensor: Sensor, source: Outcome) -> Fitted:
         details=sensor.pool.details(),
         preparation=source.preparation,
         window=source.window,
+        censored=source.censored,
         fingerprint=source.fingerprint,
     )
     return Fitted(outcome, sensor.pool.candidates, data)

@@ -13,7 +13,7 @@ from softassay.children import Children
 from softassay.settings import Settings
 from softassay.store import jobs, models
 from softassay.store.database import Database, database_of
-from softassay.training import tasks
+from softassay.training import fitting
 from softassay.training.job import FitJob
 from softassay.training.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW
 
@@ -45,7 +45,7 @@ def fit_worker(settings: Settings, children: Children) -> Iterator[None]:
     async def fit(job: str) -> None:
         await attempt(job)
 
-    children.warm(tasks.warm_up)
+    children.warm(fitting.load_estimators)
     DBOS(
         config={
             "name": APPLICATION,

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from tests.service.live_plant import Plant, iso
-from tests.service.plant_data import INPUTS, body_of, fit, predict
+from tests.service.plant_data import INPUTS, assay_csv, body_of, fit, predict
 
 
 def post_assay(client, name, hour, value, status=201, **fields):
@@ -155,3 +155,11 @@ def test_retraining_takes_an_assay_s_means_with_the_delays_of_the_version_retrai
     dataset = body_of(client.post(f"{path}/retrain?wait=100"), 201)["dataset"]
     *_, added = csv.DictReader(client.get(f"/datasets/{dataset}/csv").text.splitlines())
     assert float(added[CO]) == pytest.approx(plant.log["CO"][at - 100 : at - 40].mean())
+
+
+def test_a_result_is_read_as_the_model_s_first_sheet_was(client, name):
+    dataset = body_of(client.post("/datasets?censored=limit", content=assay_csv()), 201)["id"]
+    fit(client, name, dataset)
+    results = [post_assay(client, name, hour, value)["value"] for hour, value in enumerate(["<6", ">9,5"])]
+    assert results == [6, 9.5]
+    assert "code for no value" in post_assay(client, name, 2, -9999, status=422)["detail"]
