@@ -1,6 +1,7 @@
-"""What a release stored opens in every later one. Each folder here is one format, and is never rewritten.
+"""What a release stored opens in every later one. No folder here is ever rewritten.
 
 `answers.json` holds the requests that were made when the database was written, with what they gave then.
+`1-every-kind` has each method and preset, and an aligned model with limits, readings, assays and a bias.
 """
 
 import gzip
@@ -10,9 +11,10 @@ from pathlib import Path
 import pytest
 
 from tests.service.harness import Service
-from tests.service.plant_data import INPUTS, body_of, predict
+from tests.service.plant_data import INPUTS, body_of
 
 FORMATS = sorted(path.parent for path in Path(__file__).parent.glob("*/answers.json"))
+EXPORTS = sorted(Path(__file__).parent.glob("*/*.softassay"))
 
 
 def assert_holds(found, expected, where):
@@ -29,18 +31,30 @@ def assert_holds(found, expected, where):
         )
 
 
+def answers_in(folder):
+    return json.loads((folder / "answers.json").read_text(encoding="utf-8"))
+
+
 @pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
 def test_a_stored_database_answers_as_it_did(folder, tmp_path, running):
     database = tmp_path / "stored.db"
     database.write_bytes(gzip.decompress((folder / "database.sqlite.gz").read_bytes()))
-    client = running(Service(tmp_path, f"sqlite:///{database}", "--no-fit-worker")).wait_until_up().client
-    for each in json.loads((folder / "answers.json").read_text(encoding="utf-8"))["requests"]:
+    kept = {"reading_retention_days": 36500, "estimate_retention_days": 36500}
+    service = running(Service(tmp_path, f"sqlite:///{database}", "--no-fit-worker", **kept))
+    client = service.wait_until_up().client
+    for each in answers_in(folder)["requests"]:
         found = body_of(client.request(each["method"], each["path"], json=each["body"]))
-        assert_holds(found, each["answer"], each["path"])
+        assert_holds(found, each["answer"], f"{each['path']} {(each['body'] or {}).get('model', '')}")
 
 
-@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
-def test_an_exported_model_predicts_as_it_did(folder, client, name):
-    body_of(client.post(f"/models/{name}/import", content=(folder / "model.softassay").read_bytes()), 201)
-    expected = json.loads((folder / "answers.json").read_text(encoding="utf-8"))["exported"]
-    assert_holds(predict(client, name, INPUTS), expected, "estimate")
+@pytest.mark.parametrize("path", EXPORTS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_an_exported_model_predicts_as_it_did(path, client, name):
+    body_of(client.post(f"/models/{name}/import", content=path.read_bytes()), 201)
+    answers = answers_in(path.parent)
+    if "exported" in answers:
+        then = {"body": {"inputs": INPUTS}, "answer": answers["exported"]}
+    else:
+        then = answers["exports"][path.name]
+    assert_holds(
+        body_of(client.post("/predict", json=then["body"] | {"model": name})), then["answer"], path.name
+    )
