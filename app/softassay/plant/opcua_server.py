@@ -21,9 +21,9 @@ from asyncua.server.user_managers import UserManager
 from asyncua.ua.status_codes import StatusCodes
 
 from softassay.errors import InvalidInputError
+from softassay.loops import repeating
 from softassay.plant import opcua_certificates as certificates
 from softassay.plant.board import Board, Signal
-from softassay.plant.loops import repeating
 from softassay.plant.opcua_nodes import NAMESPACE, data_values, variables
 from softassay.plant.settings import PlantSettings
 

@@ -8,9 +8,9 @@ from ipaddress import IPv4Address, IPv6Address
 from softassay.api.http.access import is_loopback
 from softassay.api.http.context import Services
 from softassay.errors import ConflictError
+from softassay.loops import repeating
 from softassay.plant.board import Board
 from softassay.plant.extras import require
-from softassay.plant.loops import repeating
 from softassay.plant.settings import PlantSettings, load_plant_settings, variable
 from softassay.server.ports import free_address
 from softassay.server.wiring import BackgroundService

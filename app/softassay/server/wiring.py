@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import logging
 import signal
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +20,7 @@ from softassay.api.http.context import Services
 from softassay.children import Children, when_orphaned
 from softassay.datasets import tasks as ingest
 from softassay.errors import UnavailableError
+from softassay.loops import repeating
 from softassay.serving.live import Live
 from softassay.serving.sensors import Sensors
 from softassay.serving.stateless import Stateless
@@ -28,8 +28,6 @@ from softassay.settings import Settings
 from softassay.store.database import database_of
 from softassay.training import worker
 from softassay.training.queue import FitQueue
-
-log = logging.getLogger(__name__)
 
 # Something that runs once per service, on its serving objects: a plant protocol, the demo's readings.
 BackgroundService = Callable[[Services], AbstractAsyncContextManager[object]]
@@ -77,12 +75,13 @@ async def upkeep(services: Services) -> AsyncIterator[None]:
     }
     for chore in chores:
         await asyncio.to_thread(chore)
-    tasks = [asyncio.create_task(_repeat(chore, seconds)) for chore, seconds in chores.items()]
     try:
-        yield
+        async with AsyncExitStack() as stack:
+            for chore, seconds in chores.items():
+                what = getattr(chore, "func", chore).__qualname__
+                await stack.enter_async_context(repeating(partial(asyncio.to_thread, chore), seconds, what))
+            yield
     finally:
-        for task in tasks:
-            task.cancel()
         with suppress(UnavailableError):
             services.live.flush()
 
@@ -123,23 +122,3 @@ async def accompanied(services: Services, companions: Sequence[BackgroundService
         for companion in companions:
             await stack.enter_async_context(companion(services))
         yield
-
-
-async def _repeat(chore: Callable[[], object], seconds: float) -> None:
-    """Run a chore in a thread for ever. A run of failures is logged once."""
-    failing = False
-    while True:
-        await asyncio.sleep(seconds)
-        try:
-            await asyncio.to_thread(chore)
-        except Exception as error:
-            if not failing:
-                log.warning(
-                    "%s: %s",
-                    getattr(chore, "func", chore).__qualname__,
-                    error,
-                    exc_info=not isinstance(error, UnavailableError),
-                )
-            failing = True
-        else:
-            failing = False

@@ -1,15 +1,17 @@
-"""Work that goes on for as long as a protocol is served."""
+"""Work that is repeated for as long as the service runs."""
 
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
+from softassay.errors import SoftassayError
+
 log = logging.getLogger(__name__)
 
 
 @asynccontextmanager
-async def repeating(step: Callable[[], Awaitable[None]], seconds: float, what: str) -> AsyncIterator[None]:
+async def repeating(step: Callable[[], Awaitable[object]], seconds: float, what: str) -> AsyncIterator[None]:
     """Run `step` in the background, again and again, with a pause. A failure is logged when it is news."""
 
     async def repeat() -> None:
@@ -20,7 +22,8 @@ async def repeating(step: Callable[[], Awaitable[None]], seconds: float, what: s
                 logged = None
             except Exception as error:
                 if (failure := f"{type(error).__name__}: {error}".removesuffix(": ")) != logged:
-                    log.warning("%s failed and will be tried again. %s", what, failure)
+                    is_fault = not isinstance(error, SoftassayError | OSError)
+                    log.warning("%s failed and will be tried again. %s", what, failure, exc_info=is_fault)
                 logged = failure
             await asyncio.sleep(seconds)
 
