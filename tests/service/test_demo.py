@@ -32,8 +32,7 @@ def test_the_printed_curl_lines_give_estimates(demo):
         for line in lines
     )
     assert (live["model"], live["unit"]) == ("dxn", "ng TEQ/Nm³")
-    assert not {"no_readings", "warming_up"} & {reason["code"] for reason in live["reasons"]}
-    assert sample["quality"] == "good"
+    assert (live["quality"], sample["quality"]) == ("good", "good"), (live, sample)
     assert sample["value"] == pytest.approx(0.045, rel=0.15)
 
 

@@ -2,7 +2,7 @@
 
 import io
 import time
-from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -13,13 +13,11 @@ from softassay.cli.terminal import AsJson, result
 
 app = typer.Typer()
 
-# A fixed period gives everyone the same fit.
-_END = datetime(2025, 7, 1, tzinfo=UTC).timestamp()
-
 
 @app.command(rich_help_panel="Files")
 def simulate(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to put them.")] = Path(),
+    upsets: Annotated[bool, typer.Option("--upsets", help="Add a weekly stop and short upsets.")] = False,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
@@ -27,15 +25,15 @@ def simulate(
     from softassay.demo import exports
 
     files = {
-        folder / "simulated-log.csv": (exports.write_log, _END),
-        folder / "simulated-lab.csv": (exports.write_assays, _END),
-        folder / "simulated-readings.json": (exports.write_readings, time.time()),
+        folder / "simulated-log.csv": partial(exports.write_log, upsets=upsets),
+        folder / "simulated-lab.csv": partial(exports.write_assays, upsets=upsets),
+        folder / "simulated-readings.json": partial(exports.write_readings, now=time.time()),
     }
     for path in files:
         check_free(path, force)
-    for path, (write, end) in files.items():
+    for path, write in files.items():
         text = io.StringIO(newline="")
-        write(text, end)
+        write(text)
         with saved(path, force) as file:
             file.write(text.getvalue().encode())
     result(as_json, {"files": list(map(str, files))}, "\n".join(f"Saved {path}" for path in files))

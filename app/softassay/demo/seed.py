@@ -8,7 +8,7 @@ from softassay.api.http.context import Services
 from softassay.api.http.examples import DEMO_ASSAYS, DEMO_DATASET, DEMO_LOG, DEMO_MODEL
 from softassay.datasets import tasks
 from softassay.demo import exports, incinerator
-from softassay.demo.incinerator import DAY
+from softassay.demo.incinerator import HOUR
 from softassay.errors import ConflictError, NotFoundError
 from softassay.feedback import promotion
 from softassay.schemas.alignment import AlignRequest
@@ -52,14 +52,14 @@ def seed(services: Services) -> None:
 
 
 def _store_datasets(services: Services) -> None:
-    end = time.time() // DAY * DAY - 14 * DAY
+    shift = time.time() // HOUR * HOUR - exports.PRESENT
     files = {DEMO_LOG: ("log", exports.write_log), DEMO_ASSAYS: ("assays", exports.write_assays)}
     for dataset_id, (kind, write) in files.items():
         if not _exists(services, dataset_id):
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder, f"simulated {kind}.csv")
                 with path.open("w", newline="", encoding="utf-8") as file:
-                    write(file, end)
+                    write(file, shift=shift)
                 tasks.store_files(services.settings, [(path.name, path)], dataset_id=dataset_id)
     if not _exists(services, DEMO_DATASET):
         columns = {"target": incinerator.TARGET, "start": "start", "end": "end", "running": "steam_flow > 20"}

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from softassay.demo import incinerator
+from softassay.demo import exports, incinerator
 from tests.service.harness import PATIENCE
 
 TUTORIAL = Path(__file__).parents[3] / "docs" / "tutorial.md"
@@ -33,8 +33,8 @@ def test_the_tutorials_commands_lead_from_two_files_to_a_polled_sensor(run, serv
 
     cold, live = estimates
     assert (cold["value"], cold["quality"]) == (None, "bad")
-    end = np.datetime64(live["time"].removesuffix("Z"), "s").astype(float)
-    true = incinerator.dioxin(np.arange(end - 6 * 3600, end, 300)).mean()
-    assert live["value"] == pytest.approx(true, rel=0.5, abs=0.02)
+    true = incinerator.dioxin(np.arange(exports.PRESENT - 6 * 3600, exports.PRESENT, 300)).mean()
+    assert live["value"] == pytest.approx(true, rel=0.25)
+    assert (live["quality"], live["limit_status"]) == ("good", "below")
     assert (live["unit"], live["limit"]) == ("ng TEQ/Nm³", 0.1)
     assert "simulated-lab.csv" in Path("line1-v1-report.html").read_text(encoding="utf-8")
