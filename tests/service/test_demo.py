@@ -43,7 +43,7 @@ def test_it_starts_with_a_history_and_lab_assays(demo):
 
 def test_a_window_model_refuses_inputs_without_as(demo):
     response = demo.client.post("/predict", json={"model": "dxn", "inputs": {}})
-    assert '"as"' in body_of(response, 422)["detail"]
+    assert body_of(response, 422)["code"] == "role_needed"
 
 
 def examples_of(documented, schemas):

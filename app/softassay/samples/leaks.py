@@ -7,7 +7,7 @@ import numpy as np
 from softassay_models.arrays import Vector
 
 _FEWEST_ROWS = 6  # With fewer, a real tag can look like anything by chance.
-_THING = r"(sample|obs|observ|observation|row|record|run|batch|lot|case|test|assay|serial|probe|样本)"
+_THING = r"(sample|obs|observation|row|record|run|batch|lot|case|test|assay|serial|probe|样本)"
 _NUMBERED = r"(no|nr|num|number|index|idx|code|seq|counter|#|№)"
 # "ID fan speed", "NO" and "melt index" are real tags, so these words count only in certain places.
 _ID_NAME = re.compile(rf"(.*[^a-z])?id|{_THING} ?(id|{_NUMBERED})?")

@@ -21,9 +21,9 @@ from softassay.children import Children, when_orphaned
 from softassay.datasets import tasks as ingest
 from softassay.errors import UnavailableError
 from softassay.loops import repeating
+from softassay.serving.entry import Estimating
 from softassay.serving.live import Live
 from softassay.serving.sensors import Sensors
-from softassay.serving.stateless import Stateless
 from softassay.settings import Settings
 from softassay.store.database import database_of
 from softassay.training import worker
@@ -58,7 +58,7 @@ def services_for(settings: Settings) -> Services:
         FitQueue(database, settings.max_queued_jobs, worker.wake),
         sensors,
         live,
-        Stateless(live.bias, metrics.count),
+        Estimating(live, settings.max_batch_rows, metrics.count),
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from softassay.schemas.models import Limits, ModelSettings, Version
-from softassay.serving.doubts import grouped_doubts
+from softassay.schemas.verdict import NO_VERDICT, Verdict
 from softassay.serving.estimate import (
     Contributions,
     Estimate,
@@ -16,13 +16,20 @@ from softassay.serving.estimate import (
     Quality,
     Reason,
     Side,
+)
+from softassay.serving.quality import (
+    NO_FINDINGS,
+    Findings,
+    grouped_doubts,
     quality_of,
     reason,
     side_by_probability,
     side_of,
 )
-from softassay.signals.values import InputReader, Value
+from softassay.signals.codes import Extent
+from softassay.signals.values import NO_CODES, CodeBounds, InputReader, Value
 from softassay_models.arrays import Mask, Matrix
+from softassay_models.envelope.tag_statistics import TagStatistics
 from softassay_models.sensor.fitted import Sensor
 from softassay_models.sensor.runtime import Assessment
 
@@ -38,7 +45,8 @@ class Served:
     def __init__(self, version: Version, sensor: Sensor, settings: ModelSettings) -> None:
         self.version = version
         self.sensor = sensor
-        self.reader = InputReader(sensor.tags)
+        self.codes = [_code_bounds(version, seen) for seen in sensor.statistics]
+        self.reader = InputReader(sensor.tags, self.codes)
         self._runtime = sensor.runtime()
         limits = [
             settings.tag_limits.get(tag.name, Limits()) if tag.categories is None else Limits(low=0)
@@ -48,29 +56,29 @@ class Served:
         self.high = np.array([_LARGEST if each.high is None else each.high for each in limits])
         standing = {"no_skill": not sensor.skill, "no_interval": not (sensor.labels or sensor.calibration)}
         self._standing = tuple(reason(code) for code, holds in standing.items() if holds)
-        self._best = quality_of(self._standing)
 
     def estimates(
         self,
         values: Matrix,
         time: datetime,
-        faults: Mapping[str, Mask] | None = None,
-        bias: float = 0.0,
+        verdict: Verdict = NO_VERDICT,
         explain: bool = False,
+        findings: Findings = NO_FINDINGS,
     ) -> Estimates:
-        """Estimate each row of `values`. `faults` marks, by reason, further cells that must not be used."""
-        usable = (values >= self.low) & (values <= self.high)
-        for cells in (faults or {}).values():
+        """Estimate each row of `values`. Every estimate, by whatever route, is made here."""
+        usable, bias = self.usable(values), verdict.bias
+        for cells in findings.set_aside.values():
             usable &= ~cells
         complete = np.count_nonzero(usable) == usable.size
         kept = values if complete else np.where(usable, values, np.nan)
         found = self._runtime.assess(kept)
 
         version, count = self.version, len(values)
-        quality, reasons, bad = [self._best] * count, [self._standing] * count, []
-        if not complete or np.count_nonzero(found.outside):
-            for rows, doubts in grouped_doubts(values, usable, faults or {}, found, self.sensor.tags):
-                every = (*doubts, *self._standing)
+        standing = (*self._standing, *map(reason, verdict.reasons))
+        quality, reasons, bad = [quality_of(standing)] * count, [standing] * count, []
+        if not complete or findings.doubted or np.count_nonzero(found.outside):
+            for rows, doubts in grouped_doubts(values, usable, findings, found, self.sensor.tags):
+                every = (*doubts, *standing)
                 worst = quality_of(every)
                 for row in rows:
                     quality[row], reasons[row] = worst, every
@@ -97,6 +105,10 @@ class Served:
             shares,
             contributions,
         )
+
+    def usable(self, values: Matrix) -> Mask:
+        """Mark the values that are no gaps, no unseen categories, and within their engineering limits."""
+        return (values >= self.low) & (values <= self.high)
 
     def estimate(self, inputs: Mapping[str, Value], time: datetime) -> Estimate:
         """Estimate one set of values, without a bias."""
@@ -148,3 +160,10 @@ class Served:
             Contributions(baseline + bias, dict(zip(self.version.features, moves, strict=True)))
             for baseline, moves in zip(baselines.tolist(), by_tag.tolist(), strict=True)
         ]
+
+
+def _code_bounds(version: Version, seen: TagStatistics) -> CodeBounds:
+    """Where no log has told which codes a tag cannot read, the range of its training rows does."""
+    if version.window and (codes := version.window.tags[seen.name].codes):
+        return codes
+    return NO_CODES if seen.min is None or seen.max is None else Extent(seen.min, seen.max).nearest_codes()

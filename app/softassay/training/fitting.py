@@ -13,8 +13,6 @@ from softassay.store import datasets, jobs, versions
 from softassay.store.database import database_of
 from softassay.store.dataset_rows import open_table
 from softassay.training.outcome import package
-from softassay_models.sensor import scoring
-from softassay_models.validation.report import Validation
 
 
 def load_estimators() -> None:
@@ -49,16 +47,3 @@ def fit(settings: Settings, job: str) -> Fitted:
         fingerprint=dataset.fingerprint,
     )
     return package(sensor, source)
-
-
-def score(settings: Settings, name: str, number: int, dataset_id: str) -> Validation:
-    """Score a stored version on the rows of a dataset."""
-    from softassay.samples.training_set.building import build_scoring_set
-
-    database = database_of(settings)
-    with database.read() as connection:
-        version = versions.finished(connection, name, number)
-        sensor = versions.sensor(connection, version)
-    with open_table(database, dataset_id) as table:
-        samples = build_scoring_set(table, version.recipe, sensor.tags, sensor.labels)
-    return scoring.score(sensor, samples)

@@ -124,7 +124,7 @@ def test_a_model_of_window_means_must_be_told_what_the_inputs_are(client):
     plant.send(range(-90, 0))
     inputs = by_tag(plant.row(-2))
     refusal = body_of(client.post(f"/v2/models/{plant.name}/infer", json={"inputs": inputs}), 422)
-    assert '"as": "reading"' in refusal["error"]
+    assert "as=reading" in refusal["error"]
     before, found = plant.live(), infer(client, plant.name, inputs, **{"as": "reading"})
     assert plant.live()["time"] != before["time"]
     assert found["value"] == [plant.live()["value"]] != [None]

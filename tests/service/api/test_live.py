@@ -5,8 +5,7 @@ import pytest
 
 from softassay.api.http.times import instant
 from softassay.errors import InvalidInputError
-from softassay.serving.live import Live
-from softassay.serving.sensors import Sensors
+from softassay.serving.live.retention import sweep
 from softassay.settings import Settings
 from softassay.signals.durations import moment
 from softassay.store import readings
@@ -81,9 +80,8 @@ def test_a_local_time_takes_the_zone_and_a_doubled_hour_is_refused():
 def test_a_clock_that_jumps_years_ahead_expires_nothing(database, monkeypatch):
     with database.write() as connection:
         readings.add(connection, [Packed.of(1e9, ("a",), [1.0], {})])
-    live = Live(database, Sensors(database), Settings())
     monkeypatch.setattr(time, "time", lambda: 4e9)
-    live.sweep()
+    sweep(database, Settings())
     with database.read() as connection:
         assert len(readings.after(connection, 0)) == 1
 
@@ -92,6 +90,6 @@ def test_retention_counts_from_a_readings_arrival(database):
     with database.write() as connection:
         readings.add(connection, [Packed.of(1e9, ("a",), [1.0], {})])
     for days, left in ((1, 1), (1e-12, 0)):
-        Live(database, Sensors(database), Settings(reading_retention_days=days)).sweep()
+        sweep(database, Settings(reading_retention_days=days))
         with database.read() as connection:
             assert len(readings.after(connection, 0)) == left

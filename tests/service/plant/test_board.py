@@ -9,7 +9,7 @@ from softassay.plant import board
 from softassay.plant.board import Board
 from softassay.plant.register_map import MOST_BLOCKS, REASON_BITS, RegisterMap, address_of
 from softassay.plant.settings import PlantSettings
-from softassay.serving.estimate import REASONS
+from softassay.serving.quality import REASONS
 from softassay.store.registers import Block
 from tests.service.plant.rig import floats
 from tests.service.plant_data import INPUTS

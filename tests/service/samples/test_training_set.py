@@ -5,6 +5,7 @@ from softassay.errors import InvalidInputError
 from softassay.samples.training_set.building import build_scoring_set, build_training_set
 from softassay.schemas.training_set import Selection
 from softassay.signals.records import TagRhythm, Window
+from softassay.signals.values import NO_CODES, UNSEEN, InputReader
 from softassay_models.samples import Tag
 
 ROWS = 40
@@ -155,8 +156,9 @@ def test_refusals_name_the_cause(build, selection, message):
 def test_another_table_is_encoded_by_the_stored_tags_and_labels(table):
     tags = [Tag("line", categories=("1", "2", "x")), Tag("T")]
     other = table({"T": [5.0, 6.0], "line": [2, 3], "y": [7, 1]})
-    samples = build_scoring_set(other, Selection(target="y"), tags, (1, 4, 7))
-    np.testing.assert_array_equal(samples.values, [[1, 5], [np.nan, 6]])
+    reader = InputReader(tags, [NO_CODES] * len(tags))
+    samples = build_scoring_set(other, Selection(target="y"), reader, (1, 4, 7), None)
+    np.testing.assert_array_equal(samples.values, [[1, 5], [UNSEEN, 6]])
     assert samples.target.tolist() == [2, 0]
     with pytest.raises(InvalidInputError, match="holds '7'"):
-        build_scoring_set(other, Selection(target="y"), tags, (1, 4))
+        build_scoring_set(other, Selection(target="y"), reader, (1, 4), None)

@@ -9,9 +9,9 @@ from softassay.api.http.access import Access
 from softassay.children import Children
 from softassay.schemas.audit import Author
 from softassay.schemas.pages import Paging
+from softassay.serving.entry import Estimating
 from softassay.serving.live import Live
 from softassay.serving.sensors import Sensors
-from softassay.serving.stateless import Stateless
 from softassay.settings import Settings
 from softassay.store.database import Database
 from softassay.training.queue import FitQueue
@@ -28,7 +28,7 @@ class Services:
     fits: FitQueue
     sensors: Sensors
     live: Live
-    stateless: Stateless
+    estimating: Estimating
 
 
 def services_of(request: Request) -> Services:

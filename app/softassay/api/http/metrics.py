@@ -62,7 +62,7 @@ class _State(Collector):
         live = self._services.live
         ages = [([name], age) for name in sensors.active if (age := live.data_age(name)) is not None]
         yield _gauge("data_age_seconds", "The age of a model's newest reading.", ["model"], ages)
-        qualities = [([name, quality], 1) for name in sensors.active if (quality := live.quality(name))]
+        qualities = [([name, each.estimate.quality], 1) for name, each in live.answers.copy().items()]
         yield _gauge("live_quality", "The live estimate's present quality.", ["model", "quality"], qualities)
         yield _gauge(
             "unloadable_models",

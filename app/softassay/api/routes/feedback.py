@@ -73,7 +73,7 @@ async def add_assay(
     assay, is_new = await asyncio.to_thread(
         ledger.add, app.database, Author(actor, asked.reason), served, result
     )
-    await asyncio.to_thread(app.live.refresh_biases)
+    await asyncio.to_thread(app.live.verdicts.refresh)
     response.status_code = 201 if is_new else 200
     return assay
 
@@ -92,7 +92,7 @@ def delete_assay(
 ) -> None:
     """Delete an assay, and take back its part in the bias."""
     ledger.remove(app.database, author, name, id)
-    app.live.refresh_biases()
+    app.live.verdicts.refresh()
 
 
 @router.get("/feedback")
@@ -126,7 +126,7 @@ async def remove_bias(app: App, author: Signed, name: ModelName) -> Bias:
 
 def _set_bias(app: Services, author: Author, version: Version, rule: Bias) -> Bias:
     bias = ledger.set_bias(app.database, author, version, rule)
-    app.live.refresh_biases()
+    app.live.verdicts.refresh()
     return bias
 
 

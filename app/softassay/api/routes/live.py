@@ -10,7 +10,6 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from softassay.api.http import metrics
 from softassay.api.http.context import App, Paged, services_of
 from softassay.api.http.direct import DirectRoute, json_body, json_response, parse, parsed
 from softassay.api.http.examples import DEMO_INPUTS, DEMO_MODEL
@@ -22,7 +21,6 @@ from softassay.schemas.pages import Page
 from softassay.serving.estimate import Estimate
 from softassay.serving.live import Reading
 from softassay.serving.live.replay import Replay
-from softassay.serving.live.watch import by_tag
 from softassay.serving.served import Served
 from softassay.signals.durations import moment
 from softassay.signals.values import Value
@@ -43,7 +41,7 @@ class TagValues(BaseModel, extra="forbid"):
 class Readings(BaseModel, extra="forbid"):
     """Readings in any order. Of two for one tag and time, the later counts."""
 
-    readings: list[TagValues]
+    readings: list[TagValues] = Field(fail_fast=True)
 
 
 class WindowMeans(BaseModel):
@@ -87,9 +85,9 @@ async def live_estimate(request: Request) -> Response:
             "GET /predict takes `model` and, if wanted, `contributions=true`: /predict?model=NAME. "
             "To send tag values or choose a version, use POST /predict."
         )
-    estimate = await services_of(request).live.current(asked["model"], explain == "true")
-    metrics.count(estimate.model, [estimate.quality])
-    return json_response(estimate)
+    return json_response(
+        await services_of(request).estimating.live(asked["model"], explain=explain == "true")
+    )
 
 
 router.add_api_route(
@@ -144,7 +142,7 @@ async def window_means(
             version=served.version.version,
             start=moment(inputs.start),
             end=moment(inputs.end),
-            values=by_tag(served, inputs.values),
+            values=served.reader.named(inputs.values.tolist()),
             coverage=dict(zip(served.version.features, inputs.coverage.tolist(), strict=True)),
         )
 

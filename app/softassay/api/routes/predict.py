@@ -4,17 +4,13 @@ from dataclasses import dataclass
 
 from fastapi import APIRouter, Request, Response
 
-from softassay.api.http import metrics
-from softassay.api.http.context import Services, services_of
+from softassay.api.http.context import services_of
 from softassay.api.http.direct import DirectRoute, JsonResponse, as_json, json_body, json_response, parsed
 from softassay.api.http.examples import DEMO_INPUTS, DEMO_MODEL
 from softassay.api.routes.predict_request import Batch, PredictRequest
-from softassay.errors import InvalidInputError, TooLargeError
+from softassay.errors import TooLargeError
+from softassay.serving.entry import in_slices
 from softassay.serving.estimate import Estimate
-from softassay.serving.live import Reading
-from softassay.serving.served import Served
-from softassay.serving.stateless import in_slices
-from softassay.signals.durations import format_duration
 
 router = APIRouter(tags=["estimates"], route_class=DirectRoute)
 
@@ -45,33 +41,19 @@ class Predictions:
 async def predict(request: Request) -> Response:
     """Estimate from tag values. A sick sensor lowers the estimate's `quality`; it is not an error."""
     services, batch = services_of(request), await parsed(request, Batch)
-    asked = batch.asked
+    asked, estimating = batch.asked, services.estimating
     served = await services.sensors.get(asked.model, asked.version)
     if asked.role == "reading":
-        await services.live.record([Reading(asked.inputs or {})])
-        estimate = await services.live.current(asked.model, asked.contributions)
-        metrics.count(estimate.model, [estimate.quality])
-        return json_response(estimate)
-    check_batch(services, served, batch.count, asked.role)
+        return json_response(await estimating.live(asked.model, asked.inputs, asked.contributions))
+    estimating.check_samples(served, batch.count, asked.role)
     if asked.inputs is not None and not asked.contributions:
-        return json_response(await services.stateless.one(served, asked.inputs))
+        return json_response(await estimating.one(served, asked.inputs))
     if asked.contributions and batch.count > MOST_EXPLAINED_ROWS:
         raise TooLargeError(f"Contributions are given for at most {MOST_EXPLAINED_ROWS:,} rows at a time.")
 
     def answer(part: slice) -> memoryview:
-        estimates = services.stateless.many(served, batch.values(served.reader, part), asked.contributions)
+        estimates = estimating.many(served, batch.values(served.reader, part), asked.contributions)
         return memoryview(as_json(estimates.rows()))[1:-1]
 
     pieces = [each for part in await in_slices(batch.count, answer) for each in (b",", part)][1:]
     return JsonResponse(b"".join(pieces if asked.rows is None else [b'{"predictions":[', *pieces, b"]}"]))
-
-
-def check_batch(services: Services, served: Served, rows: int, role: str | None) -> None:
-    """Refuse too many rows, and values that might be a snapshot where the model needs window means."""
-    if rows > (most := services.settings.max_batch_rows):
-        raise TooLargeError(f"A batch holds at most {most:,} rows, not {rows:,}. Send it in parts.")
-    if role is None and (window := served.version.window):
-        raise InvalidInputError(
-            f"Model {served.version.name!r} was trained on {format_duration(window.length)} means, so say "
-            'what these inputs are: add "as": "reading" for present values, or "as": "sample" for means.'
-        )

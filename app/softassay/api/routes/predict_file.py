@@ -13,11 +13,11 @@ from softassay.api.http.downloads import Download, named, scratch_file
 from softassay.api.http.examples import DEMO_MODEL
 from softassay.api.http.fields import MAX_NUMBER
 from softassay.api.routes.predict import Predictions
-from softassay.errors import InvalidInputError
-from softassay.schemas.models import Version
-from softassay.serving.files import tasks
-from softassay.serving.files.tasks import Order, Tally
-from softassay.signals.durations import Duration, format_duration
+from softassay.errors import Fix, InvalidInputError
+from softassay.serving.entry import check_role
+from softassay.serving.files.estimating import Order, Tally, estimate_file
+from softassay.serving.served import Served
+from softassay.signals.durations import Duration
 from softassay.tables.options import ReadOptions
 
 router = APIRouter(tags=["estimates"])
@@ -68,7 +68,7 @@ async def predict_file(
     """
     served = await app.sensors.get(asked.model, asked.version)
     version = served.version
-    every = _step(version, asked)
+    every = _step(served, asked)
     as_json = "application/json" in accept.lower()
     with scratch_file() as (path, cleanup):
         async with uploads.receive(request) as upload:
@@ -77,29 +77,26 @@ async def predict_file(
             reading = ReadOptions(**asked.model_dump(include=set(ReadOptions.model_fields)))
             options = uploads.options_from(upload.fields, reading)
             plain = ReadOptions(**options.model_dump(exclude={"name"}))
-            bias = app.live.bias(served)
+            verdict = app.live.verdicts.of(served)
             source = upload.files[0][1]
             order = Order(
-                version.name, version.version, bias, source, plain, path, as_json, every, asked.clock
+                version.name, version.version, verdict, source, plain, path, as_json, every, asked.clock
             )
-            tally = await app.children.run(tasks.estimate_file, app.settings, order)
+            tally = await app.children.run(estimate_file, app.settings, order)
         name = f"{version.name}-v{version.version}-estimates.{'json' if as_json else 'csv'}"
         headers = named(name) | {"X-Tally": _header(tally)}
         return Download(path, cleanup, "application/json" if as_json else "text/csv", headers)
 
 
-def _step(version: Version, asked: FileQuery) -> float | None:
+def _step(served: Served, asked: FileQuery) -> float | None:
     """Return the seconds between a log's estimates, or None where each row gets its own."""
-    if version.window and asked.role == "log":
-        return asked.every or min(version.window.length, _USUAL_STEP)
-    if version.window and asked.role is None:
-        length = format_duration(version.window.length)
-        raise InvalidInputError(
-            f"Model {version.name!r} was trained on {length} means, so it must know what the file holds. "
-            f"Add `as=log` for a process log, or `as=sample` if each row holds {length} means."
-        )
+    check_role(served, asked.role, "log", "a process log")
+    if (window := served.version.window) and asked.role == "log":
+        return asked.every or min(window.length, _USUAL_STEP)
     if asked.every:
-        raise InvalidInputError("Here each row gets an estimate of its own. Leave `every` out.")
+        raise InvalidInputError(
+            "Here each row gets an estimate of its own.", None, Fix("every", say="Leave {} out.")
+        )
     return None
 
 

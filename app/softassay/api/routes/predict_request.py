@@ -1,20 +1,22 @@
 """The body of POST /predict. A large batch is decoded a slice at a time, without a dict for each row."""
 
-from collections.abc import Sequence
+import math
+import re
+from codecs import BOM_UTF8
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import chain
 from typing import Any, Literal, Self
 
 import msgspec
-from pydantic import BaseModel, Field, model_validator
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError, model_validator
 
-from softassay.api.http.direct import MOST_INLINE_BYTES, parse
+from softassay.api.http.direct import parse
 from softassay.api.http.fields import MAX_NUMBER
 from softassay.signals.values import InputReader, Value
 from softassay_models.arrays import Matrix
-
-_MOST_TABLE_TAGS = 5000
 
 
 class PredictRequest(BaseModel, extra="forbid"):
@@ -44,55 +46,61 @@ class PredictRequest(BaseModel, extra="forbid"):
         return self
 
 
-_OTHER_FIELDS = [field.alias or name for name, field in PredictRequest.model_fields.items() if name != "rows"]
-_Split: Any = msgspec.defstruct(
-    "Split",
-    [("rows", list[msgspec.Raw]), *((name, msgspec.Raw, msgspec.UNSET) for name in _OTHER_FIELDS)],
-    forbid_unknown_fields=True,
-)
-_REFUSALS = (msgspec.DecodeError, ValueError, RecursionError)
+_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_ROWS = msgspec.json.Decoder(list[msgspec.Raw] | None)
+# Any value, with a tag's as a float, so that the refusal of a misplaced one is pydantic's to word.
+_ANY = msgspec.json.Decoder(dict[str, Value | list[Any] | dict[str, Any]] | list[Any] | int | Value)
+_ROW = TypeAdapter(dict[str, Value])
+# Gaps that are no JSON: the words that Python writes, and numbers past a float's range. Texts are skipped.
+_GAPS = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity|-?\d[\d.eE+-]*+', re.DOTALL)
 
 
 class Batch:
-    """A request with its `count` rows.
-
-    msgspec takes strict JSON whose rows keep to the first row's tags, at twice the speed. Whatever it
-    refuses, such as a NaN, pydantic reads, or refuses in words.
-    """
+    """A request with its `count` rows, which stay JSON text until a slice of them is estimated."""
 
     def __init__(self, body: bytes) -> None:
-        self._body = body
-        self._texts: list[msgspec.Raw] = []
-        rest = body
-        if len(body) > MOST_INLINE_BYTES:
-            with suppress(*_REFUSALS, IndexError):
-                split = msgspec.json.decode(body, type=_Split)
-                self._tags = tuple(msgspec.json.decode(split.rows[0], type=dict[str, Value]))
-                if 0 < len(self._tags) <= _MOST_TABLE_TAGS:
-                    self._decode = _row_decoder(self._tags).decode
-                    self._texts, split.rows = split.rows, []
-                    rest = msgspec.json.encode(split)
-        self.asked = asked = parse(PredictRequest, rest)
-        self.count = 1 if asked.rows is None else len(self._texts or asked.rows)
+        texts = _decoded(_FIELDS, body.removeprefix(BOM_UTF8))
+        self._rows = _decoded(_ROWS, texts.pop("rows")) if "rows" in texts else None
+        fields = {name: _decoded(_ANY, text) for name, text in texts.items()}
+        self.asked = parse(PredictRequest, fields | {"rows": self._rows and []})
+        self.count = 1 if self._rows is None else len(self._rows)
 
     def values(self, reader: InputReader, part: slice) -> Matrix:
         """Return a model's inputs from some of the rows."""
-        if self._texts and "_rows" not in vars(self):
-            with suppress(*_REFUSALS):
-                rows = map(msgspec.structs.astuple, map(self._decode, self._texts[part]))
-                return reader.read_table(self._tags, list(chain.from_iterable(rows)))
-        return reader.read(self._rows[part])
-
-    @cached_property
-    def _rows(self) -> Sequence[dict[str, Value]]:
-        asked = parse(PredictRequest, self._body) if self._texts else self.asked
-        return [asked.inputs or {}] if asked.rows is None else asked.rows
+        if self._rows is None:
+            return reader.read([self.asked.inputs or {}])
+        with suppress(ValueError, RecursionError):
+            rows = map(msgspec.structs.astuple, map(_row_decoder(reader.names), self._rows[part]))
+            return reader.read_cells(list(chain.from_iterable(rows)))
+        return reader.read([_whole_row(self._rows[at], at) for at in range(self.count)[part]])
 
 
-@lru_cache(8)
-def _row_decoder(tags: tuple[str, ...]) -> msgspec.json.Decoder[Any]:
+def _decoded(decoder: msgspec.json.Decoder[Any], text: bytes | msgspec.Raw) -> Any:
+    with suppress(ValueError, RecursionError):
+        return decoder.decode(text)
+    try:
+        return decoder.decode(_GAPS.sub(_gap_as_null, text))
+    except (ValueError, RecursionError) as error:
+        fault = {"type": "json_invalid", "loc": (), "ctx": {"error": str(error)}}
+        raise RequestValidationError([fault]) from None
+
+
+def _gap_as_null(found: re.Match[bytes]) -> bytes:
+    return found[0] if found[1] or math.isfinite(float(found[0])) else b"null"
+
+
+@lru_cache(32)
+def _row_decoder(tags: tuple[str, ...]) -> Callable[[msgspec.Raw], Any]:
+    """Decode just these tags, in their order. It raises ValueError for a name with a quote in it."""
     names = {f"tag{at}": tag for at, tag in enumerate(tags)}
-    fields = [(name, Value, None) for name in names]
-    return msgspec.json.Decoder(
-        msgspec.defstruct("Row", fields, rename=names, forbid_unknown_fields=True, gc=False)
-    )
+    row = msgspec.defstruct("Row", [(name, Value, None) for name in names], rename=names, gc=False)
+    return msgspec.json.Decoder(row).decode
+
+
+def _whole_row(text: msgspec.Raw, at: int) -> dict[str, Value]:
+    """Decode a row with all its tags, so that a refusal can name the place."""
+    try:
+        return _ROW.validate_python(_decoded(_ANY, text))
+    except ValidationError as error:
+        fault = error.errors(include_input=False)[0]
+        raise RequestValidationError([{**fault, "loc": ("rows", at, *fault["loc"])}]) from None

@@ -16,9 +16,10 @@ from softassay.feedback.held_out import HeldOutRow, held_out_rows
 from softassay.schemas.audit import Author
 from softassay.schemas.models import Version
 from softassay.schemas.pages import Page, page_from
+from softassay.serving.files.scoring import score_dataset
 from softassay.store import models, versions
 from softassay.tables.output.spreadsheet import as_text
-from softassay.training import derive, fitting
+from softassay.training import derive
 from softassay_models.ensemble.tradeoff import LambdaRow, lambda_table
 from softassay_models.validation.report import Validation
 
@@ -119,7 +120,7 @@ def held_out(app: App, name: ModelName, number: VersionNumber, paging: Paged) ->
 @router.post("/versions/{number}/score")
 async def score(app: App, name: ModelName, number: VersionNumber, scoring: Scoring) -> Validation:
     """Score a version on another dataset. Rows that it was trained on would flatter it."""
-    return await app.children.run(fitting.score, app.settings, name, number, scoring.dataset)
+    return await app.children.run(score_dataset, app.settings, name, number, scoring.dataset)
 
 
 @router.get("/versions/{number}/export", response_class=Response, responses={200: {"content": _FILE}})

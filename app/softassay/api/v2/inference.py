@@ -11,13 +11,11 @@ import orjson
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, JsonValue
 
-from softassay.api.http import metrics
 from softassay.api.http.context import App, Services
 from softassay.api.http.direct import json_body, parsed
 from softassay.api.http.examples import DEMO_INPUTS
 from softassay.api.http.fields import ModelName, VersionNumber
 from softassay.api.routes import health
-from softassay.api.routes.predict import check_batch
 from softassay.api.v2.tensor_layout import TensorLayout
 from softassay.api.v2.tensors import (
     InferenceRequest,
@@ -28,10 +26,9 @@ from softassay.api.v2.tensors import (
     respond,
 )
 from softassay.errors import InvalidInputError, TooLargeError
+from softassay.serving.entry import in_slices
 from softassay.serving.estimate import Estimates
-from softassay.serving.live import Reading
 from softassay.serving.served import Served
-from softassay.serving.stateless import in_slices
 from softassay.signals.values import Value
 
 router = APIRouter(prefix="/v2", tags=["open inference protocol"])
@@ -157,7 +154,7 @@ async def _infer(app: Services, name: str, number: int | None, request: Request)
         raise TooLargeError(
             f"A request holds at most {app.settings.max_columns:,} tags. Send the model's own."
         )
-    check_batch(app, served, layout.count, parameters.role)
+    app.estimating.check_samples(served, layout.count, parameters.role)
 
     def answer(served: Served, parts: list[Estimates]) -> Response:
         return respond(asked, name, served.version.version, _outputs(served, parts))
@@ -165,7 +162,7 @@ async def _infer(app: Services, name: str, number: int | None, request: Request)
     def estimate(cells: list[Value], part: slice) -> Estimates:
         width = len(layout.tags)
         some = cells[part.start * width : part.stop * width]
-        return app.stateless.many(served, served.reader.read_table(layout.tags, some))
+        return app.estimating.many(served, served.reader.read_table(layout.tags, some))
 
     if parameters.role != "reading":
         if not asked.inputs:
@@ -180,10 +177,7 @@ async def _infer(app: Services, name: str, number: int | None, request: Request)
         raise InvalidInputError(
             "A reading is one row, and takes no version. POST /readings stores many at once."
         )
-    if cells := layout.cells():
-        await app.live.record([Reading(dict(zip(layout.tags, cells, strict=True)))])
-    live = await app.live.current(name)
-    metrics.count(name, [live.quality])
+    live = await app.estimating.live(name, dict(zip(layout.tags, layout.cells(), strict=False)) or None)
     return answer(await app.sensors.get(name, live.version), [Estimates.of(live)])
 
 

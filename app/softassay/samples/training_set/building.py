@@ -9,9 +9,11 @@ from softassay.errors import InvalidInputError, TooLargeError
 from softassay.samples.checks import check_selection, find_column, list_names
 from softassay.samples.frames import pick, seconds
 from softassay.samples.leaks import is_copy, is_identifier, is_relabelling
+from softassay.samples.tag_values import check_tags, tag_values
 from softassay.samples.training_set.replicates import find_replicates
 from softassay.schemas.training_set import LIMIT_LABELS, LeftOut, Preparation, Selection
 from softassay.signals.records import Window
+from softassay.signals.values import InputReader
 from softassay.tables.columns import Column
 from softassay.tables.table import Table
 from softassay_models.arrays import Indices, Matrix, Vector
@@ -77,24 +79,19 @@ def build_training_set(
 
 
 def build_scoring_set(
-    table: Table, selection: Selection, tags: Sequence[Tag], labels: Sequence[Label] | None = None
+    table: Table, selection: Selection, reader: InputReader, labels: Sequence[Label] | None, unit: str | None
 ) -> Samples:
-    """Encode another table as a stored version's training set was. An unseen category becomes a gap."""
-    kinds = {tag.name: "number" if tag.categories is None else "category" for tag in tags}
-    if labels is None or selection.limit is not None:
-        kinds[selection.target] = "number"
-    find_column(table.columns, selection.target, "target")
-    for name, kind in kinds.items():
-        column = find_column(table.columns, name, "dataset")
-        if kind == "number" and column.kind != kind and column.missing < table.rows:
-            raise InvalidInputError(
-                f"Column {name!r} held numbers in training, but not here. Correct the cells that are not."
-            )
+    """Read another table for a fitted version, which has these tags and labels and a target in this unit."""
+    for name in reader.names:
+        find_column(table.columns, name, "dataset")
+    has_classes = labels is not None and selection.limit is None
+    result = [] if has_classes else [Tag(find_column(table.columns, selection.target, "target").name, unit)]
+    check_tags(table.columns, table.rows, [*reader.tags, *result])
     plain = selection.model_copy(update={"group": None})
-    frame, times, _ = _assayed_rows(table, plain, [tag.name for tag in tags])
+    frame, times, _ = _assayed_rows(table, plain, reader.names)
     known = None if labels is None else tuple(labels)
     target = _encode_target(frame[selection.target], known, selection.limit)
-    return Samples(tuple(tags), _encode_inputs(frame, tags), target, known, None, times)
+    return Samples(tuple(reader.tags), tag_values(frame, reader), target, known, None, times)
 
 
 def _assayed_rows(

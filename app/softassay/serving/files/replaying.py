@@ -10,6 +10,7 @@ import polars as pl
 from softassay.errors import TooLargeError
 from softassay.samples.checks import find_time_column
 from softassay.samples.frames import pick, seconds
+from softassay.schemas.verdict import Verdict
 from softassay.serving.estimate import Estimate
 from softassay.serving.live import Reading
 from softassay.serving.live.watch import ReadingsNeeded, Watch, recent_for
@@ -21,7 +22,7 @@ _CELLS_AT_ONCE = 200_000
 
 
 def replay(
-    served: Served, table: Table, clock: str | None, every: float, bias: float, most: int
+    served: Served, table: Table, clock: str | None, every: float, verdict: Verdict, most: int
 ) -> Iterator[tuple[float, Estimate]]:
     """Yield what a poll would have got at each multiple of `every` seconds, and at the log's last row."""
     clock = find_time_column(table.columns, clock, "clock", "the file")
@@ -42,10 +43,10 @@ def replay(
     done = 0
     for page in _pages(table, clock, tags, in_order):
         for turn, readings in groupby(page, lambda each: int(polls.searchsorted(each.time or 0.0))):
-            yield from ((now, watch.estimate(now, bias)) for now in polls[done:turn].tolist())
+            yield from ((now, watch.estimate(now, verdict)) for now in polls[done:turn].tolist())
             done = turn
             recent.insert([each.packed(0.0) for each in readings])
-    yield from ((now, watch.estimate(now, bias)) for now in polls[done:].tolist())
+    yield from ((now, watch.estimate(now, verdict)) for now in polls[done:].tolist())
 
 
 def _pages(table: Table, clock: str, tags: list[str], in_order: bool) -> Iterator[list[Reading]]:

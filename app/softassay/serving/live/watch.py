@@ -1,19 +1,19 @@
 """One version watching the recent readings: its inputs, and the reasons that depend on time."""
 
-import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
 
-from softassay.serving.estimate import Estimate, quality_of, reason
+from softassay.schemas.verdict import NO_VERDICT, Verdict
+from softassay.serving.estimate import Estimate
 from softassay.serving.live.recent import FEWEST_ROWS, Channel, Recent, code_of
+from softassay.serving.quality import Findings, reason
 from softassay.serving.served import Served
-from softassay.signals.codes import Extent
 from softassay.signals.durations import format_duration, moment
 from softassay.signals.records import TagRhythm, Window
-from softassay.signals.values import UNSEEN
+from softassay.signals.values import NO_CODES, UNSEEN
 from softassay.signals.window import Averages, Means, RunningTest, SlidingWindow, window_means
 from softassay_models.arrays import Mask, Vector
 
@@ -54,13 +54,7 @@ def window_of(served: Served) -> Window:
 
 def by_tag(served: Served, values: Vector) -> dict[str, float | str | None]:
     """Name a version's inputs, with None for a gap or an unseen category."""
-    named: dict[str, float | str | None] = {}
-    for tag, value in zip(served.sensor.tags, values.tolist(), strict=True):
-        if not math.isfinite(value) or (tag.categories and value == UNSEEN):
-            named[tag.name] = None
-        else:
-            named[tag.name] = tag.categories[int(value)] if tag.categories else value
-    return named
+    return served.reader.named(values.tolist())
 
 
 class ReadingsNeeded:
@@ -71,28 +65,20 @@ class ReadingsNeeded:
         tags = served.sensor.tags
         self.habits = [window.tags[tag.name] for tag in tags]
         self.channels = [
-            _channel(tag.name, tag.categories is not None, habit, seen.min, seen.max)
-            for tag, habit, seen in zip(tags, self.habits, served.sensor.statistics, strict=True)
+            Channel(tag.name, tag.categories is not None, habit.sparse, codes)
+            for tag, habit, codes in zip(tags, self.habits, served.codes, strict=True)
         ]
         holds = [habit.hold for habit in self.habits]
         if window.running and (habit := window.running_habit):
-            self.channels.append(_channel(window.running.tag, habit.states is not None, habit))
+            self.channels.append(
+                Channel(window.running.tag, habit.states is not None, habit.sparse, habit.codes or NO_CODES)
+            )
             holds.append(habit.hold)
         rest = min(max(habit.frozen_after or 0.0 for habit in self.habits), _LONGEST_REST_KEPT)
         # The window ends at the newest reading, which may itself be one hold old.
         self.horizon = (
             max(window.length + max(window.delays.values(), default=0.0), rest) + 2 * max(holds) + 120
         )
-
-
-def _channel(
-    tag: str, text: bool, habit: TagRhythm, low: float | None = None, high: float | None = None
-) -> Channel:
-    """Where no log has told which codes a tag cannot read, the range of its training rows does."""
-    if text:
-        return Channel(tag, text, habit.sparse)
-    extent = Extent(-math.inf, math.inf) if low is None or high is None else Extent(low, high)
-    return Channel(tag, text, habit.sparse, habit.codes or extent.nearest_codes())
 
 
 def recent_for(needs: Sequence[ReadingsNeeded], extra: float = 0.0) -> Recent:
@@ -171,7 +157,7 @@ class Watch:
                 values[place] = UNSEEN if 1 - shares.sum() > shares.max() + 1e-9 else shares.round(9).argmax()
         return Inputs(start, end, values[:count], means.coverage[:count])
 
-    def estimate(self, now: float, bias: float = 0.0, explain: bool = False) -> Estimate:
+    def estimate(self, now: float, verdict: Verdict = NO_VERDICT, explain: bool = False) -> Estimate:
         """Return the estimate that a caller gets at this moment."""
         log, window = self._recent.log, self._window
         since = log.since[-1, self._columns] if len(log.times) else np.full(len(self._columns), -np.inf)
@@ -209,15 +195,13 @@ class Watch:
             lost |= ~healthy
         if window.length:
             sick["missing"] |= beyond & lost
-        faults = {code: (cells & lost)[None] for code, cells in sick.items()} if lost.any() else None
-        estimate = self.served.estimates(inputs.values[None], time, faults, bias, explain).rows()[0]
+        faults = {code: cells & lost for code, cells in sick.items()} if lost.any() else {}
         doubts = {code: cells & ~lost for code, cells in sick.items()} | {"outside_limits": beyond}
         partial = healthy & ~lost & (inputs.coverage < FULL_COVERAGE)
         if np.count_nonzero(partial) > np.count_nonzero(healthy) / 2:
             doubts["partial_window"] = partial
-        return _with_doubts(
-            estimate, [(code, self._names(cells)) for code, cells in doubts.items() if cells.any()]
-        )
+        findings = Findings(faults, {code: cells for code, cells in doubts.items() if cells.any()})
+        return self.served.estimates(inputs.values[None], time, verdict, explain, findings).rows()[0]
 
     def _has_stopped(self, now: float, since: Vector) -> bool:
         """Notice the end of a fast feed early, though a model of a slow log would hold for hours."""
@@ -232,15 +216,3 @@ class Watch:
 
     def _names(self, cells: Mask) -> list[str]:
         return list(compress(self.served.version.features, cells.tolist()))
-
-
-def _with_doubts(estimate: Estimate, doubts: Iterable[tuple[str, list[str]]]) -> Estimate:
-    reasons = {each.code: each for each in estimate.reasons}
-    for code, tags in doubts:
-        reasons[code] = reason(code, dict.fromkeys((*reasons[code].tags, *tags)) if code in reasons else tags)
-    if tuple(reasons.values()) == estimate.reasons:
-        return estimate
-    quality, side = quality_of(reasons.values()), estimate.limit_status
-    if side == "below" and quality != "good":
-        side = "cannot_tell"
-    return replace(estimate, quality=quality, reasons=tuple(reasons.values()), limit_status=side)

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from softassay.serving.stateless import in_slices
+from softassay.serving.entry import in_slices
 
 
 def test_the_first_failure_ends_a_batch():

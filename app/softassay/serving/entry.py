@@ -1,4 +1,4 @@
-"""Estimates for samples: inputs that are like a training row, and are not stored."""
+"""The one entry for estimates. HTTP and the plant protocols only translate to it and from it."""
 
 import asyncio
 import os
@@ -7,8 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import TypeVar
 
+from softassay.errors import Fix, InvalidInputError, TooLargeError
 from softassay.serving.estimate import Estimate, Estimates, Quality
+from softassay.serving.live import Live, Reading
 from softassay.serving.served import Served
+from softassay.signals.durations import format_duration
 from softassay.signals.values import Value
 from softassay_models.arrays import Matrix
 
@@ -29,18 +32,44 @@ async def in_slices(rows: int, work: Callable[[slice], T]) -> list[T]:
             part.cancel()
 
 
-class Stateless:
-    """`bias` says what lab feedback adds to a version; `observe` sees the quality of each estimate."""
+def check_role(served: Served, role: str | None, other: str, meaning: str) -> None:
+    """A model of window means must be told whether it is given such means, or the `other` kind of rows."""
+    if role is None and (window := served.version.window):
+        length = format_duration(window.length)
+        raise InvalidInputError(
+            f"Model {served.version.name!r} was trained on {length} means, so say what these inputs are.",
+            "role_needed",
+            Fix("as", other, say=f"Give {{}} for {meaning},"),
+            Fix("as", "sample", say=f"or {{}} for {length} means."),
+        )
 
-    def __init__(
-        self, bias: Callable[[Served], float], observe: Callable[[str, Sequence[Quality]], None]
-    ) -> None:
-        self._bias, self._observe = bias, observe
+
+class Estimating:
+    """Answers for samples, which are like training rows and are not stored, and for live readings."""
+
+    def __init__(self, live: Live, most_rows: int, observe: Callable[[str, Sequence[Quality]], None]) -> None:
+        self._live, self._most_rows, self._observe = live, most_rows, observe
         self._waiting: dict[Served, list[tuple[Row, asyncio.Future[Estimate]]]] = {}
+
+    async def live(self, name: str, reading: Row | None = None, explain: bool = False) -> Estimate:
+        """Return the live estimate, after storing the tags' present values if there are any."""
+        if reading is not None:
+            await self._live.record([Reading(reading)])
+        estimate = await self._live.current(name, explain)
+        self._observe(name, [estimate.quality])
+        return estimate
+
+    def check_samples(self, served: Served, rows: int, role: str | None) -> None:
+        """Refuse too many rows, and values that might be a snapshot where the model needs window means."""
+        if rows > self._most_rows:
+            raise TooLargeError(
+                f"A batch holds at most {self._most_rows:,} rows, not {rows:,}. Send it in parts."
+            )
+        check_role(served, role, "reading", "present values")
 
     def many(self, served: Served, values: Matrix, explain: bool = False) -> Estimates:
         """Estimate rows × tags. Any thread may call this."""
-        estimates = served.estimates(values, datetime.now(UTC), None, self._bias(served), explain)
+        estimates = served.estimates(values, datetime.now(UTC), self._live.verdicts.of(served), explain)
         self._observe(served.version.name, estimates.quality)
         return estimates
 

@@ -1,0 +1,104 @@
+"""Stored readings into this process's memory, whichever process stored them."""
+
+import asyncio
+import math
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+from softassay.errors import UnavailableError
+from softassay.serving.live.replay import fill
+from softassay.serving.live.watch import ReadingsNeeded, Watch, recent_for
+from softassay.serving.sensors import Sensors
+from softassay.serving.served import Served
+from softassay.serving.verdicts import Verdicts
+from softassay.store import readings
+from softassay.store.database import Database
+
+# In seconds: how far a poll may lag the store, and how long it waits for a slow store.
+_LAG = 0.01
+_PATIENCE = 0.5
+
+
+class Follower:
+    """Keeps a `Watch` for each version in service, all on one log of the `recent` readings."""
+
+    def __init__(self, database: Database, sensors: Sensors, verdicts: Verdicts) -> None:
+        self._database, self._sensors, self._verdicts = database, sensors, verdicts
+        # Threads hold this while they use the recent readings, and never while they wait for the store.
+        self.memory = threading.RLock()
+        self.recent = recent_for([])
+        self.watches: dict[Served, Watch] = {}
+        self._following: Mapping[str, Served] = {}
+        self._cursor = 0
+        self._synced = self._written = self._impatient_until = -math.inf
+        self._syncing: asyncio.Task[None] | None = None
+        self._reading = threading.Lock()
+
+    async def catch_up(self, served: Served) -> None:
+        """Wait until memory is up to date for this version, but not for a store that is slow or away."""
+        clock = time.perf_counter()
+        wanted = max(clock - _LAG, self._written)
+        if served not in self.watches:
+            await self._sync_from(clock)
+        elif self._synced < wanted and clock >= self._impatient_until:
+            try:
+                async with asyncio.timeout(_PATIENCE if self._synced >= self._written else 5 * _PATIENCE):
+                    await self._sync_from(wanted)
+            except (TimeoutError, UnavailableError):
+                self._impatient_until = time.perf_counter() + 1
+
+    def take_written(self) -> None:
+        """Take in what this process has just stored, so that the sender waits for that and no poll does."""
+        self._written, self._impatient_until = time.perf_counter(), -math.inf
+        with suppress(UnavailableError):  # they are stored, so a failure here is not the sender's
+            self.sync()
+
+    def sync(self) -> None:
+        """Take in the readings that have been stored since the last time."""
+        with self._reading:
+            began, active = time.perf_counter(), self._sensors.active
+            if active is not self._following:
+                self._watch(active)
+            while self.watches:
+                with self._database.read() as connection:
+                    page = readings.after(connection, self._cursor)
+                if page:
+                    with self.memory:
+                        self.recent.insert(page)
+                    self._cursor = page[-1].id
+                if len(page) < readings.PAGE:
+                    break
+            self._synced = began
+
+    async def _sync_from(self, clock: float) -> None:
+        """Wait until a look at the store that began no earlier than this has ended."""
+        while self._synced < clock:
+            if self._syncing is None or self._syncing.done():
+                self._syncing = asyncio.create_task(asyncio.to_thread(self.sync))
+                # Its waiters may all have given up by the time that it fails.
+                self._syncing.add_done_callback(lambda task: task.cancelled() or task.exception())
+            await asyncio.shield(self._syncing)
+
+    def _watch(self, active: Mapping[str, Served]) -> None:
+        """Follow these versions, and load the readings again if they need more than memory holds."""
+        self._verdicts.refresh()
+        needs = {served: ReadingsNeeded(served) for served in active.values()}
+        recent, wanted = self.recent, recent_for(list(needs.values()))
+        if not needs or wanted.horizon > recent.horizon or wanted.columns.keys() - recent.columns.keys():
+            with self._database.read() as connection:
+                # What arrives during the load is inserted twice, in the same order, which changes nothing.
+                cursor = readings.last_id(connection)
+                if needs:
+                    fill(connection, wanted, time.time(), math.inf)
+            recent, self._cursor = wanted, cursor
+        watches = {served: Watch(served, each, recent) for served, each in needs.items()}
+        if recent is not self.recent:
+            # The first sum of a long window takes a while, and until the swap it holds nobody up.
+            for watch in watches.values():
+                watch.present()
+        keys = {watch.key for watch in watches.values()}
+        with self.memory:
+            recent.windows = {key: window for key, window in recent.windows.items() if key in keys}
+            self.recent, self.watches, self._following = recent, watches, active

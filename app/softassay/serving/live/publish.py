@@ -1,0 +1,95 @@
+"""The live estimates: made once for all callers until a reading arrives, and noted in the log."""
+
+import asyncio
+import math
+import time
+from dataclasses import dataclass
+
+from softassay.schemas.verdict import Verdict
+from softassay.serving.estimate import Estimate
+from softassay.serving.live.follow import Follower
+from softassay.serving.live.publications import Publications
+from softassay.serving.live.watch import Watch
+from softassay.serving.served import Served
+from softassay.serving.verdicts import Verdicts
+
+# The seconds for which an estimate stands without a new reading before the clock is consulted again.
+_SHELF_LIFE = 0.2
+
+
+@dataclass
+class Answer:
+    """An estimate with what it was made from. `added` is the part of its value that the bias added."""
+
+    estimate: Estimate
+    watch: Watch
+    revision: int
+    verdict: Verdict
+    added: float
+    made: float
+    newest: float
+    asked: bool = False
+
+    @property
+    def data_age(self) -> float | None:
+        """The seconds since the newest reading of the model's tags; None if there is none."""
+        return None if self.newest == -math.inf else time.time() - self.newest
+
+
+class Publisher:
+    """`answers` holds each model's last estimate, which is at most a second old."""
+
+    def __init__(self, follower: Follower, verdicts: Verdicts, log: Publications) -> None:
+        self._follower, self._verdicts, self._log = follower, verdicts, log
+        self.answers: dict[str, Answer] = {}
+
+    async def estimate(self, served: Served, explain: bool) -> Estimate | None:
+        """Return the estimate for a caller, or None if another version has taken over."""
+        answer, memory = self._standing(served), self._follower.memory
+        if answer and answer.asked and not explain:
+            return answer.estimate
+        # One estimate costs less than a hop to a thread, so that is only for waiting.
+        if not explain and memory.acquire(blocking=False):
+            try:
+                return self._answer(served, asked=True)
+            finally:
+                memory.release()
+        return await asyncio.to_thread(self._answer, served, asked=True, explain=explain)
+
+    def publish(self) -> None:
+        """Estimate for every sensor, so that the log is complete whether or not anyone polls."""
+        failures, watches = [], self._follower.watches
+        for name in self.answers.keys() - {served.version.name for served in watches}:
+            del self.answers[name]
+        for served in watches:
+            try:
+                self._answer(served, asked=False)
+            except Exception as error:
+                failures.append(error)
+        if failures:
+            raise ExceptionGroup("Some sensors have no estimate", failures)
+
+    def _standing(self, served: Served) -> Answer | None:
+        answer, follower = self.answers.get(served.version.name), self._follower
+        if answer is None or not 0 <= time.time() - answer.made < _SHELF_LIFE:
+            return None
+        same = answer.watch is follower.watches.get(served) and answer.revision == follower.recent.revision
+        return answer if same and answer.verdict is self._verdicts.of(served) else None
+
+    def _answer(self, served: Served, asked: bool, explain: bool = False) -> Estimate | None:
+        with self._follower.memory:
+            if (watch := self._follower.watches.get(served)) is None:
+                return None
+            now, verdict = time.time(), self._verdicts.of(served)
+            if (answer := self._standing(served)) is None:
+                estimate, added = watch.estimate(now, verdict), verdict.bias
+                # Where the floor at zero cut a negative bias short, it only took away the model's own value.
+                if added < 0 and estimate.value == 0:
+                    added = -float(watch.estimate(now).value or 0)
+                answer = Answer(
+                    estimate, watch, self._follower.recent.revision, verdict, added, now, watch.newest()
+                )
+                self.answers[served.version.name] = answer
+            self._log.note(answer.estimate, answer.added, now, asked)
+            answer.asked |= asked
+            return watch.estimate(now, verdict, explain=True) if explain else answer.estimate

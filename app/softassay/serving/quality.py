@@ -1,0 +1,122 @@
+"""The one place that decides an estimate's quality: its reasons, and its side of the limit."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import compress
+
+import numpy as np
+
+from softassay.serving.estimate import Quality, Reason, Side
+from softassay.signals.values import UNSEEN
+from softassay_models.arrays import Mask, Matrix
+from softassay_models.samples import Tag
+from softassay_models.sensor.runtime import Assessment
+
+# Each reason's message, and the best quality that an estimate with that reason can have.
+REASONS: dict[str, tuple[Quality, str]] = {
+    "missing": ("uncertain", "No usable value came for these tags."),
+    "unseen_category": ("uncertain", "These tags have a category that the model never saw."),
+    "outside_limits": ("uncertain", "These tags are outside their engineering limits and were set aside."),
+    "stale": ("uncertain", "These tags have stopped reporting."),
+    "frozen": ("uncertain", "These tags have stopped moving and were set aside."),
+    "too_much_missing": ("bad", "The estimate depends too much on tags that have no usable value."),
+    "outside_envelope": ("uncertain", "These tags put the plant outside the conditions of the assays."),
+    "far_outside_envelope": ("bad", "These tags are too far from the conditions of the assays."),
+    "no_skill": ("uncertain", "On held-out assays the model did not clearly beat a constant guess."),
+    "no_interval": ("good", "There were too few assays for an interval at this level."),
+    "partial_window": ("uncertain", "The readings cover only part of the model's window."),
+    "warming_up": ("bad", "The readings do not yet cover enough of the model's window."),
+    "not_running": ("bad", "The plant's running condition is not met."),
+    "no_readings": ("bad", "No recent readings have arrived."),
+}
+
+# Past this share of the model's importance, filling gaps from the other tags is guesswork.
+MOST_LOST = 0.25
+# In multiples of the envelope's own radius.
+MOST_DISTANCE = 10.0
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What the readings behind a live estimate showed, as masks over the tags by reason.
+
+    A tag that is `set_aside` is a gap to the model. One that is `doubted` keeps its value.
+    """
+
+    set_aside: Mapping[str, Mask] = field(default_factory=dict)
+    doubted: Mapping[str, Mask] = field(default_factory=dict)
+
+
+NO_FINDINGS = Findings()
+
+
+def reason(code: str, tags: Iterable[str] = ()) -> Reason:
+    """Build one of `REASONS`."""
+    return Reason(code, tuple(tags), REASONS[code][1])
+
+
+def quality_of(reasons: Iterable[Reason]) -> Quality:
+    """Return the worst quality that any of the reasons allows."""
+    allowed = {REASONS[each.code][0] for each in reasons}
+    return "bad" if "bad" in allowed else "uncertain" if "uncertain" in allowed else "good"
+
+
+def side_of(limit: float, lower: float | None, upper: float | None, quality: Quality) -> Side:
+    """Place an interval against the limit. Only a good estimate can say "below"."""
+    if lower is not None and lower > limit:
+        return "above"
+    return "below" if quality == "good" and upper is not None and upper <= limit else "cannot_tell"
+
+
+def side_by_probability(over: float | None, level: float, quality: Quality) -> Side:
+    """Place a classifier's answer against the limit, if it is at least `level` sure."""
+    if over is None:
+        return "cannot_tell"
+    if over >= level:
+        return "above"
+    return "below" if quality == "good" and 1 - over >= level else "cannot_tell"
+
+
+def grouped_doubts(
+    values: Matrix, usable: Mask, findings: Findings, found: Assessment, tags: Sequence[Tag]
+) -> Iterator[tuple[list[int], list[Reason]]]:
+    """Yield rows that are in doubt for the same reasons, as all are when one sensor is dead."""
+    rows = np.flatnonzero(found.outside | ~usable.all(axis=1) | bool(findings.doubted))
+    unusable, blame = ~usable[rows], found.blame[rows]
+    too_much = (found.lost[rows] > MOST_LOST) | unusable.all(axis=1)
+    far = found.distance[rows, None] > MOST_DISTANCE
+    marks = _causes(values[rows], unusable, findings.set_aside, tags) | {
+        "too_much_missing": unusable & too_much[:, None],
+        "outside_envelope": blame & ~far,
+        "far_outside_envelope": blame & far,
+    }
+    for code, cells in findings.doubted.items():
+        marks[code] = marks.get(code, np.zeros_like(unusable)) | cells
+    patterns = np.stack(list(marks.values()), axis=1)  # rows × reasons × tags
+    alike = defaultdict(list)
+    for at, pattern in enumerate(patterns):
+        alike[pattern.tobytes()].append(at)
+    names = [tag.name for tag in tags]
+    for group in alike.values():
+        marked = zip(marks, patterns[group[0]].tolist(), strict=True)
+        yield (
+            rows[group].tolist(),
+            [reason(code, compress(names, cells)) for code, cells in marked if any(cells)],
+        )
+
+
+def _causes(
+    values: Matrix, unusable: Mask, faults: Mapping[str, Mask], tags: Sequence[Tag]
+) -> dict[str, Mask]:
+    """Give each unusable cell the first reason that fits it."""
+    suspects = {
+        **faults,
+        "missing": faults.get("missing", False) | ~np.isfinite(values),
+        "unseen_category": (values == UNSEEN) & [tag.categories is not None for tag in tags],
+        "outside_limits": unusable,
+    }
+    causes = {}
+    for code, cells in suspects.items():
+        causes[code], unusable = cells & unusable, unusable & ~cells
+    return causes

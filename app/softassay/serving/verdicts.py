@@ -1,0 +1,28 @@
+"""What the lab's assays mean for each version, held in memory and kept in step with the store."""
+
+import threading
+
+from softassay.schemas.verdict import NO_VERDICT, Verdict
+from softassay.serving.served import Served
+from softassay.store import assays
+from softassay.store.database import Database
+
+
+class Verdicts:
+    """Reading one never waits."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._refreshing = threading.Lock()
+        self._by_version: dict[str, Verdict] = {}
+
+    def of(self, served: Served) -> Verdict:
+        """Return a version's verdict."""
+        return self._by_version.get(served.version.job, NO_VERDICT)
+
+    def refresh(self) -> None:
+        """Read them again."""
+        with self._refreshing, self._database.read() as connection:
+            self._by_version = {
+                job: Verdict(bias=bias) for job, bias in assays.bias_values(connection).items()
+            }
