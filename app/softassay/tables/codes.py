@@ -12,16 +12,20 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from softassay.signals.codes import CODES, Extent, is_code
-from softassay.tables.columns import Column
+from softassay.signals.codes import TIMES_LARGER, Extent, is_code
+from softassay.tables.columns import BOUND_ROLES, Column
 from softassay.tables.options import ReadOptions
 from softassay.tables.storage.parts import Part, described, recounted, scan, write_part
 from softassay.wording import counted, listed
+from softassay_models.arrays import Vector
+
+# A system has a code for each kind of fault. A tag with more far values than this is simply spread out.
+_MOST_CODES = 8
 
 
 @dataclass(frozen=True)
 class _Sighting:
-    """A column of one part: the rows of each code, the other values, and the codes written as gaps."""
+    """A column of one part: the rows of each far value, the other values, and those written as gaps."""
 
     rows: Mapping[float, pl.Series]
     rest: Extent
@@ -45,15 +49,17 @@ class Codes:
         self.notes: list[str] = []
 
     def write(self, frame: pl.DataFrame) -> Part:
-        """Write a part. Only a column whose least or greatest value is a code costs any work."""
+        """Write a part. Only a column whose least or greatest value may be a code costs any work."""
         columns = {column.name: column for column in described(frame, self._sparse)}
-        coded = [] if self._keep else [name for name, column in columns.items() if _ends_in_code(column)]
-        seen = {name: _sighted(frame[name]) for name in coded}
+        seen = {
+            name: sighting
+            for name, column in columns.items()
+            if not self._keep and _may_end_in_code(column) and (sighting := _sighted(frame, column))
+        }
         if seen:
-            changed = pl.DataFrame([sighting.applied(frame[name]) for name, sighting in seen.items()])
-            columns |= {column.name: column for column in described(changed, self._sparse)}
-            frame = frame.with_columns(changed.get_columns())
-        part = write_part(frame, self._folder, self._sparse, tuple(columns.values()))
+            frame = frame.with_columns(sighting.applied(frame[name]) for name, sighting in seen.items())
+        is_changed = any(sighting.blanked for sighting in seen.values())
+        part = write_part(frame, self._folder, self._sparse, () if is_changed else tuple(columns.values()))
         self._seen[part.path] = seen
         return part
 
@@ -66,23 +72,20 @@ class Codes:
         if not counts:
             return parts, tuple(columns)
         rests = self._rests(parts)
-        # A lab's >9999 has been read as 9999.
-        censored = {column.name for column in columns if column.censored}
-        far = {
-            name: {
-                code: count
-                for code, count in found.items()
-                if rests[name].rules_out(code) and (code < 0 or name not in censored)
-            }
-            for name, found in counts.items()
-        }
+        known = {column.name: column.gaps for column in self._earlier}
+        far = {name: _codes_among(found, rests[name], known.get(name, ())) for name, found in counts.items()}
         parts = [self._corrected(part, far) for part in parts]
-        gaps = {name: {f"{code:g}": n for code, n in found.items()} for name, found in far.items() if found}
+        gaps = {
+            name: {_written(code): n for code, n in found.items()} for name, found in far.items() if found
+        }
         columns = tuple(
             column.model_copy(update={"gaps": column.gaps | gaps.get(column.name, {})})
             for column in recounted(columns, parts)
         )
-        self.notes = _notes(gaps, [column.name for column in columns if _ends_in_code(column)])
+        kept = [
+            each.name for each in columns if {each.min, each.max} & set(filter(is_code, counts[each.name]))
+        ]
+        self.notes = _notes(gaps, kept)
         return parts, columns
 
     def _rests(self, parts: list[Part]) -> dict[str, Extent]:
@@ -113,24 +116,51 @@ class Codes:
         return write_part(frame, self._folder, self._sparse)
 
 
-def _ends_in_code(column: Column) -> bool:
-    return is_code(column.min) or is_code(column.max)
+def _written(code: float) -> str:
+    return f"{code:.7g}" if code % 1 else f"{code:.10g}"
 
 
-def _sighted(cells: pl.Series) -> _Sighting:
-    """Take codes off both ends of the values until a reading stands at each."""
-    values = cells.to_numpy()
-    others = values[~np.isnan(values)]
+def _may_end_in_code(column: Column) -> bool:
+    low, high = column.min, column.max
+    if not (isinstance(low, float) and isinstance(high, float)):
+        return False
+    return low <= -1 or TIMES_LARGER * low < high or low == high or is_code(high) or is_code(low)
+
+
+def _sighted(frame: pl.DataFrame, column: Column) -> _Sighting | None:
+    """Take the values that stand alone off both ends, until a reading stands at each."""
+    values = frame[column.name].to_numpy()
+    others = values[~np.isnan(values)] if column.missing else values
+    # A lab's >9999 has been read as 9999, and is no code.
+    has_bounds = BOUND_ROLES[">"] in column.companions
     rows: dict[float, pl.Series] = {}
-    rest = Extent()
-    while len(others):
-        low, high = float(others.min()), float(others.max())
-        code = next(filter(is_code, (low, high)), None)
-        if code is None or len(rows) == len(CODES):
-            rest = Extent.of(others)
+    while len(others) and len(rows) < _MOST_CODES:
+        ends = [float(others.min()), *([] if has_bounds else [float(others.max())])]
+        far = next((end for end in ends if is_code(end) or _stands_alone(end, others)), None)
+        if far is None:
             break
-        rows[code], others = pl.Series(values == code), others[others != code]
-    return _Sighting(rows, rest, [code for code in rows if rest.rules_out(code)])
+        rows[far], others = pl.Series(values == far), others[others != far]
+    if not rows:
+        return None
+    rest = Extent.of(others)
+    return _Sighting(rows, rest, _codes_among({value: int(at.sum()) for value, at in rows.items()}, rest))
+
+
+def _stands_alone(end: float, values: Vector) -> bool:
+    """Whether no other value comes near this least or greatest one."""
+    near = values <= end / TIMES_LARGER if end < 0 else values >= end / TIMES_LARGER
+    return abs(end) >= 1 and np.count_nonzero(near) == np.count_nonzero(values == end)
+
+
+def _codes_among(counts: Mapping[float, int], rest: Extent, known: Collection[str] = ()) -> dict[float, int]:
+    """Judge far values from the inside out: one that stays is a reading, by which the next is judged."""
+    codes = {}
+    for value in sorted(counts, key=abs):
+        if rest.rules_out(value, counts[value] > 1) or _written(value) in known:
+            codes[value] = counts[value]
+        else:
+            rest |= Extent(value, value)
+    return codes
 
 
 def _notes(gaps: Mapping[str, Mapping[str, int]], kept: list[str]) -> list[str]:

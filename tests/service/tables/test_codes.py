@@ -20,6 +20,10 @@ def log(values, month=1):
         ([0, 1100, 20_000], [-999]),
         ([-120, -80], [-999]),
         ([], [-9999, -9999]),
+        (FURNACE, [12345, 12345, -273.15, -273.15]),
+        ([7 + step / 10 for step in range(10)], [-1, -1]),
+        ([*range(2, 1500, 100)], [-200, -200]),
+        ([905, 910], [-200]),
     ],
 )
 def test_a_code_far_from_every_reading_is_a_gap(readings, codes):
@@ -47,6 +51,17 @@ def test_a_value_that_could_be_a_reading_is_kept(values):
     result = read(log(values))
     assert result.data["x"] == values
     assert "looks like a code" in result.notes
+
+
+@pytest.mark.parametrize("stopped", [0, 21.5, -0.3, -12])
+def test_a_stopped_plants_reading_stays(stopped):
+    values = [*FURNACE, *[stopped] * 5]
+    assert read(log(values)).data["x"] == values
+
+
+def test_a_wild_reading_that_is_not_repeated_stays():
+    values = [*FURNACE, 48213.7, -731.6]
+    assert read(log(values)).data["x"] == values
 
 
 def test_a_result_above_a_limit_is_no_code():

@@ -78,8 +78,8 @@ def test_a_healthy_plant_is_good_though_its_setpoint_rests(plant, after):
         ({"during": 20, "temp": 900.0}, "uncertain", "frozen", ["temp"]),
         ({"during": 50, "temp": 900.0}, "bad", "frozen", ["temp"]),
         ({"during": 50, "fuel": "tyres"}, "uncertain", "unseen_category", ["fuel"]),
-        ({"during": 2, "temp": 1e30, "limits": {"high": 1500}}, "uncertain", "outside_limits", ["temp"]),
-        ({"during": 2, "temp": 1e30}, "bad", "far_outside_envelope", ["temp"]),
+        ({"during": 2, "temp": 1.2e15, "limits": {"high": 1500}}, "uncertain", "outside_limits", ["temp"]),
+        ({"during": 2, "temp": 1.2e15}, "bad", "far_outside_envelope", ["temp"]),
     ],
 )
 def test_each_fault_lowers_the_quality_and_names_its_tag(after, case, quality, code, tags):
