@@ -1,6 +1,7 @@
 """Connections and transactions that behave alike on SQLite and Postgres."""
 
 import sqlite3
+import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +20,8 @@ from softassay.settings import Settings, file_url
 _NO_PRIVILEGE = "42501"
 # Seconds of silence before TCP asks whether the other end is still there, and between its questions.
 _PROBE_AFTER, _PROBE_EVERY = 10, 5
+# About SQLite's own threshold for a checkpoint. A reset cuts the file back to this, so a longer one is due.
+_WAL_BYTES = 2**22
 
 
 class Database:
@@ -29,6 +32,7 @@ class Database:
         self.is_sqlite = self._given.get_backend_name() == "sqlite"
         self.url = self._given if self.is_sqlite else _with_defaults(self._given, timeout)
         self.refused_a_write = False
+        self._copying = threading.Lock()
         self._timeout_ms = round(timeout * 1000)
         # A pooler hands one server connection to many clients, whose prepared statements would clash.
         self.connect_args: dict[str, Any] = (
@@ -53,7 +57,6 @@ class Database:
             raise InvalidInputError("Postgres needs its driver: install with the `postgres` extra.") from None
         if self.is_sqlite:
             _prepare_for_sqlite(Path(str(self.url.database)))
-            sa.event.listen(self.engine, "connect", _configure_sqlite)
             self._reader = self.engine
         else:
             sa.event.listen(self.engine, "connect", self._configure_postgres)
@@ -81,6 +84,24 @@ class Database:
         except UnavailableError:
             self.refused_a_write = True
             raise
+        if self.is_sqlite:
+            self._checkpoint()
+
+    def _checkpoint(self) -> None:
+        """Copy a long WAL into the file, while a second connection holds the write lock.
+
+        SQLite's own checkpoints run beside writers. Up to 3.51.2, one that starts just as another connection
+        resets the WAL can lose committed writes (the "WAL-reset bug"). Under the lock nothing can reset it.
+        """
+        # The write has committed, whatever happens here. The next one tries again.
+        with suppress(OSError, UnavailableError):
+            if Path(f"{self.url.database}-wal").stat().st_size > _WAL_BYTES and self._copying.acquire(False):
+                try:
+                    with self.read() as copier, self.read() as holder:
+                        self._lock(holder, None)
+                        copier.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()
+                finally:
+                    self._copying.release()
 
     def _lock(self, connection: sa.Connection, lock: str | None) -> None:
         if self.is_sqlite:
@@ -188,10 +209,17 @@ class _SqliteConnection(sqlite3.Connection):
         super().rollback()
 
 
-def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    connection.execute("PRAGMA foreign_keys=ON")
-    connection.execute("PRAGMA synchronous=FULL")
-    connection.execute(f"PRAGMA journal_size_limit={2**26}")
+@sa.event.listens_for(sa.Engine, "connect")
+def _configure_sqlite(connection: Any, _record: object) -> None:
+    """Every engine gets this, since those of the job queue must not checkpoint either."""
+    if isinstance(connection, sqlite3.Connection):
+        for pragma in (
+            "foreign_keys=ON",
+            "synchronous=FULL",
+            "wal_autocheckpoint=0",
+            f"journal_size_limit={_WAL_BYTES}",
+        ):
+            connection.execute(f"PRAGMA {pragma}")
 
 
 class _UnstorableError(InvalidInputError, exc.DontWrapMixin):

@@ -154,3 +154,29 @@ def test_a_user_who_may_not_create_tables_is_told_so(database_url):
         finally:
             with owner.write() as connection:
                 connection.execute(sa.text(f"DROP ROLE {role}"))
+
+
+def test_sqlite_checkpoints_only_while_no_one_can_write_and_its_wal_stays_short(tmp_path):
+    path, blocked = tmp_path / "wal.db", []
+    database = Database(f"sqlite:///{path}")
+    migrate(database)
+
+    @sa.event.listens_for(database.engine, "after_cursor_execute")
+    def try_to_write(_connection, _cursor, statement, *_):
+        if "wal_checkpoint" in statement:
+            with (
+                closing(sqlite3.connect(path, timeout=0)) as other,
+                pytest.raises(sqlite3.Error, match="locked"),
+            ):
+                other.execute("BEGIN IMMEDIATE")
+            blocked.append(statement)
+
+    for number in range(20):
+        with database.write() as connection:
+            connection.exec_driver_sql(f"CREATE TABLE t{number} AS SELECT randomblob(1000000)")
+        assert (tmp_path / "wal.db-wal").stat().st_size < 6_000_000
+    assert 3 <= len(blocked) <= 6
+    # The job queue makes engines of its own.
+    with sa.create_engine(database.url, poolclass=sa.NullPool).connect() as connection:
+        assert connection.exec_driver_sql("PRAGMA wal_autocheckpoint").scalar() == 0
+    database.close()
