@@ -19,6 +19,7 @@ from softassay.plant.settings import PlantSettings
 log = logging.getLogger(__name__)
 
 _READ_FUNCTIONS = (3, 4)
+_EXCEPTION_BIT = 0x80
 _EVERY_UNIT = 0
 # Without this, clients that lost power would keep their places among the 100 connections for ever.
 _MOST_SILENCE = 900.0
@@ -40,9 +41,10 @@ class _Connection(ServerRequestHandler):
     async def handle_request(self, pdu: ModbusPdu, addr: tuple[Any, ...] | None = None) -> None:
         if pdu.function_code in _READ_FUNCTIONS:
             return await super().handle_request(pdu, addr)
-        refusal = PDUexception(
-            pdu.dev_id, pdu.function_code, ExcCodes.ILLEGAL_FUNCTION, transaction_id=pdu.transaction_id
-        )
+        # A read of none or of more than 125 registers arrives as an exception. The protocol gives it code 3.
+        function = pdu.function_code & ~_EXCEPTION_BIT
+        code = ExcCodes.ILLEGAL_VALUE if function in _READ_FUNCTIONS else ExcCodes.ILLEGAL_FUNCTION
+        refusal = PDUexception(pdu.dev_id, function, code, transaction_id=pdu.transaction_id)
         return self.server_send(refusal, addr)
 
 

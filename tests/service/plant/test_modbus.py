@@ -45,3 +45,22 @@ async def test_only_listed_clients_are_answered(module_rig, allowed, answered):
             reply = await reader.read(100)
         writer.close()
     assert reply == (bytes.fromhex("0001 0000 0007 01 03 04 449a 522b") if answered else b"")
+
+
+@pytest.mark.parametrize(
+    ("request_", "answer"),
+    [
+        ("03 0000 0000", "83 03"),
+        ("04 0000 007e", "84 03"),
+        ("01 0000 0000", "81 01"),
+        ("03 0000 007d", "03 fa"),
+    ],
+)
+async def test_a_read_takes_1_to_125_registers(module_rig, request_, answer):
+    settings = PlantSettings(modbus_port=free_port())
+    async with modbus.serving(module_rig.board, settings):
+        reader, writer = await asyncio.open_connection("127.0.0.1", settings.modbus_port)
+        writer.write(bytes.fromhex(f"0009 0000 0006 07 {request_}"))
+        reply = await reader.read(300)
+        writer.close()
+    assert (reply[:2], reply[6:9]) == (b"\0\x09", bytes.fromhex(f"07 {answer}"))
