@@ -86,6 +86,7 @@ def certificate(
     host: Annotated[
         list[str] | None, typer.Option(help="Another name or address that clients use for this machine.")
     ] = None,
+    organisation: Annotated[str, typer.Option(help="Who runs this installation.")] = "softassay",
 ) -> None:
     """Make a self-signed certificate for OPC UA, and print the settings that use it."""
     from softassay.plant.extras import require
@@ -93,5 +94,5 @@ def certificate(
     require("asyncua", "An OPC UA certificate")
     from softassay.plant import opcua_certificates
 
-    public, private = opcua_certificates.create(folder.absolute(), host or [])
+    public, private = opcua_certificates.create(folder.absolute(), host or [], organisation)
     typer.echo(f"SOFTASSAY_OPCUA_CERTIFICATE={public}\nSOFTASSAY_OPCUA_PRIVATE_KEY={private}")

@@ -3,14 +3,16 @@
 import os
 import socket
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 from pathlib import Path
 
 from asyncua.crypto import cert_gen
 from cryptography import x509
-from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
-from cryptography.x509.oid import ExtendedKeyUsageOID
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from softassay.errors import ConflictError, InvalidInputError
 from softassay.plant.settings import PlantSettings
@@ -73,23 +75,18 @@ def identity_of(settings: PlantSettings) -> Identity | None:
     return Identity(der, key.private_bytes(Encoding.DER, PrivateFormat.PKCS8, NoEncryption()), uris[0])
 
 
-def create(folder: Path, hosts: list[str]) -> tuple[Path, Path]:
+def create(folder: Path, hosts: list[str], organisation: str = "softassay") -> tuple[Path, Path]:
     """Write a self-signed certificate for this machine and `hosts`, and its key. Return both paths."""
     certificate_path, key_path = folder / "softassay.der", folder / "softassay-key.pem"
     if certificate_path.exists() or key_path.exists():
         raise ConflictError(
             f"{folder} already holds a certificate, which peers may trust. Name another folder."
         )
+    if not 0 < len(organisation.encode()) <= 64:
+        raise InvalidInputError("A certificate's organisation has 1 to 64 bytes. Give a short name.")
     names = [_general_name(host) for host in dict.fromkeys([socket.gethostname(), "localhost", *hosts])]
     key = cert_gen.generate_private_key()
-    certificate = cert_gen.generate_self_signed_app_certificate(
-        key,
-        "softassay",
-        {},
-        [x509.UniformResourceIdentifier(default_uri()), *names],
-        [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH],
-        _DAYS,
-    )
+    certificate = _signed(key, organisation, [x509.UniformResourceIdentifier(default_uri()), *names])
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with open(key_path, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
@@ -98,6 +95,30 @@ def create(folder: Path, hosts: list[str]) -> tuple[Path, Path]:
     except OSError as error:
         raise InvalidInputError(f"Cannot write to {folder}: {error.strerror}. Name another folder.") from None
     return certificate_path, key_path
+
+
+def _signed(key: RSAPrivateKey, organisation: str, names: list[x509.GeneralName]) -> x509.Certificate:
+    """Make an application's certificate as OPC 10000-6, 6.2.2 asks. asyncua's would be an authority's."""
+    attributes = {NameOID.COMMON_NAME: "softassay", NameOID.ORGANIZATION_NAME: organisation}
+    subject = x509.Name(x509.NameAttribute(*each) for each in attributes.items())
+    public, serial = key.public_key(), x509.random_serial_number()
+    # A peer whose clock runs behind must not find it too new.
+    start = datetime.now(UTC) - timedelta(days=1)
+    builder = x509.CertificateBuilder(subject, subject, public, serial, start, start + timedelta(days=_DAYS))
+    identifier = x509.SubjectKeyIdentifier.from_public_key(public)
+    for extension in (
+        identifier,
+        x509.AuthorityKeyIdentifier(identifier.digest, [x509.DirectoryName(subject)], serial),
+        x509.SubjectAlternativeName(names),
+        x509.BasicConstraints(ca=False, path_length=None),
+        x509.KeyUsage(
+            digital_signature=True, content_commitment=True, key_encipherment=True, data_encipherment=True,
+            key_cert_sign=True, key_agreement=False, crl_sign=False, encipher_only=False, decipher_only=False,
+        ),
+        x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]),
+    ):  # fmt: skip
+        builder = builder.add_extension(extension, critical=False)
+    return builder.sign(key, hashes.SHA256())
 
 
 def _general_name(host: str) -> x509.GeneralName:

@@ -16,6 +16,7 @@ from asyncua.common.utils import ServiceError
 from asyncua.crypto.permission_rules import User, UserRole
 from asyncua.server.internal_server import InternalServer
 from asyncua.server.internal_session import InternalSession
+from asyncua.server.monitored_item_service import MonitoredItemService, MonitoredItemValues
 from asyncua.server.server import Server
 from asyncua.server.user_managers import UserManager
 from asyncua.ua.status_codes import StatusCodes
@@ -88,6 +89,22 @@ class _Core(InternalServer):
     def register_server(self, server: Any, conf: Any = None) -> None:  # noqa: ARG002
         """This is no discovery server, and asyncua would take registrations without a session."""
         raise ServiceError(StatusCodes.BadServiceUnsupported)
+
+
+def _passes_deadband(_service: object, values: MonitoredItemValues, asked: ua.DataChangeFilter) -> bool:
+    """Only a number whose status stays the same can be held back (OPC 10000-4, 7.17.2)."""
+    old, new = values.get_old_datavalue(), values.get_current_datavalue()
+    if old is None or new is None or old.StatusCode != new.StatusCode or not asked.DeadbandType:
+        return True
+    before, now = (each.Value and each.Value.Value for each in (old, new))
+    if not (isinstance(before, int | float) and isinstance(now, int | float)):
+        return before != now
+    scale = abs(before) / 100 if asked.DeadbandType == ua.DeadbandType.Percent else 1
+    return abs(now - before) > asked.DeadbandValue * scale
+
+
+# asyncua's own test also holds back changes of status, and fails on a null. It offers no way to pass another.
+MonitoredItemService._is_deadband_exceeded = _passes_deadband  # type: ignore[method-assign, assignment]
 
 
 class _Mirror:

@@ -31,8 +31,17 @@ log = logging.getLogger(__name__)
 
 _TIMEOUT = 10.0
 _SESSION_MS = 60_000
-_RETRY_NODES_SECONDS = 30.0
+_RETRY_NODES_SECONDS = 10.0
 _MOST_NODES_A_CALL = 100
+
+
+class _Client(Client):
+    def get_subscription_revised_params(
+        self, params: ua.CreateSubscriptionParameters, results: ua.CreateSubscriptionResult
+    ) -> None:
+        """Note the pace that the server granted. asyncua would ask for 45 s between signs of life."""
+        params.RequestedPublishingInterval = results.RevisedPublishingInterval
+        params.RequestedMaxKeepAliveCount = results.RevisedMaxKeepAliveCount
 
 
 class SourceSetup:
@@ -58,7 +67,7 @@ class SourceSetup:
     async def client(self) -> Client:
         """Return a client that is not yet connected."""
         settings = self.settings
-        client = Client(str(settings.opcua_source_url), _TIMEOUT, watchdog_intervall=_TIMEOUT)
+        client = _Client(str(settings.opcua_source_url), _TIMEOUT, watchdog_intervall=_TIMEOUT)
         client.name = client.description = "softassay"
         client.application_uri = self._identity.uri if self._identity else certificates.default_uri()
         client.session_timeout = _SESSION_MS
@@ -100,9 +109,9 @@ class OpcuaSource:
             await feed.open(self._seconds)
             log.info("Connected to %s.", self._plan.settings.opcua_source_url)
             await self._relay(feed)
-        except Exception:
+        except Exception as error:
+            log.warning("The connection to %s was lost: %r", self._plan.settings.opcua_source_url, error)
             await self._store(dict.fromkeys(feed.values, CUT_OFF))
-            raise
         finally:
             await feed.client.disconnect()
 
@@ -111,6 +120,7 @@ class OpcuaSource:
         while True:
             if active is not self._sensors.active or time.monotonic() >= retry_at:
                 active, retry_at = self._sensors.active, time.monotonic() + _RETRY_NODES_SECONDS
+                await feed.drop_dead_nodes()
                 await feed.watch(self._plan.nodes(active))
             await asyncio.sleep(self._seconds)
             await feed.check()
@@ -132,17 +142,36 @@ class _Feed:
         self.values: dict[str, Value] = {}
         self._latest: dict[ua.NodeId, Value] = {}
         self._tags: defaultdict[ua.NodeId, set[str]] = defaultdict(set)
-        self._watched: set[ua.NodeId] = set()
+        self._watched: dict[ua.NodeId, int] = {}
+        self._heard: set[ua.NodeId] = set()
         self._absent: dict[str, str] = {}
         self._ended = False
 
     async def open(self, seconds: float) -> None:
-        # The server must show a sign of life every few seconds; asyncua's own default is many minutes.
-        interval = min(seconds / 2, 1.0)
-        beats = round(_TIMEOUT / 2 / interval)
-        parameters = ua.CreateSubscriptionParameters(interval * 1000, 10 * beats, beats, 0, True, 0)
-        self._subscription = await self.client.create_subscription(parameters, self)
+        interval = min(seconds / 2, 1.0) * 1000
+        self._subscription = await self._subscribe(interval)
+        if (granted := self._subscription.parameters.RequestedPublishingInterval) != interval:
+            await self._subscription.delete()
+            self._subscription = await self._subscribe(granted)
         self._id, self._opened = self._subscription.subscription_id, time.monotonic()
+
+    async def _subscribe(self, interval_ms: float) -> Subscription:
+        # The server must show a sign of life every few seconds; asyncua's own default is many minutes.
+        beats = max(round(_TIMEOUT * 1000 / 2 / max(interval_ms, 1)), 1)
+        parameters = ua.CreateSubscriptionParameters(interval_ms, 10 * beats, beats, 0, True, 0)
+        return await self.client.create_subscription(parameters, self)
+
+    async def drop_dead_nodes(self) -> None:
+        """Stop watching a node that changed without a word, as one does that is deleted and made again."""
+        quiet, self._heard = [node for node in self._watched if node not in self._heard], set()
+        for part in _in_parts(quiet):
+            found = await self.client.read_attributes(map(self.client.get_node, part))
+            for node, data in zip(part, found, strict=True):
+                value = _as_value(data.Value and data.Value.Value, data.StatusCode)
+                if node not in self._heard and repr(value) != repr(self._latest.get(node)):  # NaN equals NaN
+                    self._note(node, value)
+                    with suppress(ua.UaStatusCodeError):
+                        await self._subscription.unsubscribe(self._watched.pop(node))
 
     async def watch(self, wanted: Mapping[str, ua.NodeId]) -> None:
         """Subscribe to the nodes that are not yet watched, and log the tags that the server lacks."""
@@ -156,9 +185,7 @@ class _Feed:
             self._tags[node].add(tag)
             if node in self._latest:
                 self.values[tag] = self._latest[node]
-        new = [node for node in self._tags if node not in self._watched]
-        for start in range(0, len(new), _MOST_NODES_A_CALL):
-            part = new[start : start + _MOST_NODES_A_CALL]
+        for part in _in_parts([node for node in self._tags if node not in self._watched]):
             results = await self._subscription.subscribe_data_change(
                 [self.client.get_node(node) for node in part],
                 sampling_interval=self._subscription.parameters.RequestedPublishingInterval,
@@ -167,7 +194,7 @@ class _Feed:
                 if isinstance(result, ua.StatusCode):
                     absent |= dict.fromkeys(self._tags[node], f"{node.to_string()}, {result.name}")
                 else:
-                    self._watched.add(node)
+                    self._watched[node] = result
         if absent and absent != self._absent:
             log.warning(
                 "The plant's OPC UA server lacks %d tags.", len(absent), extra={"fields": {"tags": absent}}
@@ -180,16 +207,26 @@ class _Feed:
         if state != ua.ServerState.Running:
             raise ConnectionError(f"The server is not running; its state is {state}.")
         silence = time.monotonic() - (self._subscription.last_publish_at or self._opened)
+        pace = self._subscription.parameters
+        beat = max(pace.RequestedPublishingInterval * pace.RequestedMaxKeepAliveCount / 1000, _TIMEOUT)
         # asyncua replaces a silent subscription by itself, but does not say which nodes it lost in that.
-        if self._ended or self._subscription.subscription_id != self._id or silence > 2 * _TIMEOUT:
+        if self._ended or self._subscription.subscription_id != self._id or silence > 2 * beat:
             raise ConnectionError("The subscription has stopped.")
 
     def datachange_notification(self, node: Node, val: object, data: DataChangeNotif) -> None:
-        value = self._latest[node.nodeid] = _as_value(val, data.monitored_item.Value.StatusCode)
-        self.values |= dict.fromkeys(self._tags[node.nodeid], value)
+        self._heard.add(node.nodeid)
+        self._note(node.nodeid, _as_value(val, data.monitored_item.Value.StatusCode))
 
     def status_change_notification(self, _status: ua.StatusChangeNotification) -> None:
         self._ended = True
+
+    def _note(self, node: ua.NodeId, value: Value) -> None:
+        self._latest[node] = value
+        self.values |= dict.fromkeys(self._tags[node], value)
+
+
+def _in_parts(nodes: list[ua.NodeId]) -> list[list[ua.NodeId]]:
+    return [nodes[start : start + _MOST_NODES_A_CALL] for start in range(0, len(nodes), _MOST_NODES_A_CALL)]
 
 
 def _as_value(value: object, status: ua.StatusCode | None) -> Value:

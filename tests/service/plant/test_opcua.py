@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 from asyncua import Client, ua
 from asyncua.crypto.security_policies import SecurityPolicyBasic256Sha256
+from cryptography import x509
 
 from softassay.errors import ConflictError, InvalidInputError
 from softassay.plant import board, opcua_certificates, opcua_server, opcua_source
@@ -114,6 +115,34 @@ async def test_a_subscriber_sees_a_stall_a_deletion_and_a_return(module_rig, dcs
         assert (await until("Good")).value == first.value
 
 
+@pytest.mark.parametrize(("kind", "band"), [(ua.DeadbandType.Absolute, 0.5), (ua.DeadbandType.Percent, 6)])
+async def test_a_deadband_holds_back_small_moves_and_no_change_of_status(module_rig, dcs, name, kind, band):
+    """The estimate is about 8.5, and moves by a tenth of CO's move."""
+    module_rig.add(name)
+    dead = {"temp": None, "CO": None}
+    steps = [
+        ({}, "Good"),
+        ({"CO": 21.0}, None),
+        ({"CO": 21.0, "O2": None}, "UncertainSubNormal"),
+        ({"CO": 21.5}, "Good"),
+        ({"CO": 30.0}, "Good"),
+        (dead, "BadSensorFailure"),
+        ({"CO": 30.0}, "Good"),
+    ]
+    await module_rig.send(INPUTS | dead)
+    await read(dcs, f"{name}/Value")
+    async with await dcs.create_subscription(10) as changes, asyncio.timeout(PATIENCE):
+        await changes.deadband_monitor(dcs.get_node(f"ns=2;s={name}/Value"), band, kind)
+        assert (await anext(changes)).data.monitored_item.Value.StatusCode.is_bad()
+        for change, status in steps:
+            await module_rig.send(INPUTS | change)
+            shown = await read(dcs, f"{name}/Value")
+            if status:
+                reported = await anext(changes)
+                assert (reported.value, reported.data.monitored_item.Value.StatusCode.name) == shown
+                assert shown[1] == status
+
+
 async def test_a_classifier_has_a_label_and_no_value(module_rig, dcs, name):
     module_rig.add(name, "alarm")
     await module_rig.send(INPUTS | {"temp": 940.0, "CO": 12.0})
@@ -182,7 +211,15 @@ async def test_client_mode_logs_in_only_to_the_server_whose_certificate_it_was_g
     # A server that cannot decrypt the greeting says nothing.
     monkeypatch.setattr(opcua_source, "_TIMEOUT", 0.5)
     with pytest.raises(ConnectionError, match="trusts ours"):
-        await opcua_source.Source(plan("other"), None, None).follow()
+        await opcua_source.OpcuaSource(plan("other"), None, None).follow()
+
+
+def test_our_certificate_names_an_organisation_and_is_no_authority(tmp_path):
+    path, _ = opcua_certificates.create(tmp_path, [], "Müllwerk Nord")
+    certificate = x509.load_der_x509_certificate(path.read_bytes())
+    certificate.verify_directly_issued_by(certificate)
+    assert "O=Müllwerk Nord" in certificate.subject.rfc4514_string()
+    assert not certificate.extensions.get_extension_for_class(x509.BasicConstraints).value.ca
 
 
 def test_unusable_certificates_are_explained_and_none_is_overwritten(pairs):

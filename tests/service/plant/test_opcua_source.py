@@ -1,8 +1,11 @@
+import asyncio
+
 import pytest
 from asyncua import Server, ua
 
 from softassay.errors import InvalidInputError
-from softassay.plant.loops import repeating
+from softassay.loops import repeating
+from softassay.plant import opcua_source
 from softassay.plant.opcua_source import OpcuaSource, SourceSetup
 from softassay.plant.settings import PlantSettings
 from tests.service.harness import free_port
@@ -26,7 +29,10 @@ async def plant_server(port, namespaces, values):
     return server, nodes
 
 
-async def test_subscribed_tags_become_readings_across_a_restart_of_the_plants_server(rig, tmp_path, caplog):
+async def test_subscribed_tags_become_readings_across_a_restart_of_the_plants_server(
+    rig, tmp_path, caplog, monkeypatch
+):
+    monkeypatch.setattr(opcua_source, "_RETRY_NODES_SECONDS", 0.2)
     rig.add("dxn")
     served, port, tags = rig.sensors.active["dxn"], free_port(), tmp_path / "tags.toml"
     tags.write_text("temp = 'nsu=urn:plant;s=Line1.TI101'\r\ngone = 'ns=2;i=7'\r\n", encoding="utf-8-sig")
@@ -63,12 +69,50 @@ async def test_subscribed_tags_become_readings_across_a_restart_of_the_plants_se
                 ua.DataValue(8.0, ua.StatusCode(ua.StatusCodes.UncertainLastUsableValue))
             )
             assert (await shows(temp=900.0, O2=None)).quality == "uncertain"
+
+            await nodes["O2"].delete()
+            await nodes["TI101"].delete()
+            await shows(temp=None, O2=None)
+            for tag in ("O2", "TI101"):
+                nodes[tag] = await server.nodes.objects.add_variable(nodes[tag].nodeid, tag, values[tag])
+            await shows()
+            await nodes["TI101"].write_value(905.0)
+            await shows(temp=905.0)
         assert (await shows(**dict.fromkeys(INPUTS))).quality == "bad"
 
         server, _ = await plant_server(port, ["urn:added", "urn:plant"], values | {"line": "B"})
         async with server:
             assert (await shows(line="B")).quality == "good"
+        await shows(**dict.fromkeys(INPUTS))
+    assert caplog.text.count("was lost") == 2
     assert any("gone" in getattr(record, "fields", {}).get("tags", ()) for record in caplog.records)
+
+
+async def test_a_server_that_publishes_more_slowly_than_asked_keeps_its_connection(rig, caplog, monkeypatch):
+    """Its interval is longer than our patience for one that is as quick as we ask."""
+    monkeypatch.setattr(opcua_source, "_TIMEOUT", 0.5)
+    rig.add("dxn")
+    server, _ = await plant_server(port := free_port(), ["urn:plant"], INPUTS)
+    subscriptions = server.iserver.subscription_service
+    create = subscriptions.create_subscription
+
+    def revising(asked, *others, **options):
+        asked.RequestedPublishingInterval = 600
+        return create(asked, *others, **options)
+
+    subscriptions.create_subscription = revising
+    settings = PlantSettings(
+        opcua_source_url=f"opc.tcp://127.0.0.1:{port}",
+        opcua_source_nodes="ns=2;s=Line1.{tag}",
+        opcua_source_seconds=0.05,
+    )
+    async with (
+        server,
+        repeating(OpcuaSource(SourceSetup(settings), rig.sensors, rig.live).follow, 0.05, "Reading"),
+    ):
+        await asyncio.sleep(3)
+        assert (await rig.live.current("dxn")).quality == "good"
+        assert "was lost" not in caplog.text
 
 
 @pytest.mark.parametrize(
