@@ -14,11 +14,12 @@ test: .venv/.installed-dev
 	$(PYTEST) $(PARALLEL)
 
 # POSTGRES_URL names a server on which the tests may create and drop databases of their own.
-# Reading files and aligning them use no database, and of the browser tests only the whole walk depends on one.
+# It repeats the tests of what touches the database.
+ON_POSTGRES := $(wildcard $(addprefix tests/service/,store datasets training feedback faults serving/live/test_service.py \
+	api/test_datasets.py api/test_models.py api/test_live.py api/test_feedback.py api/test_backtests.py plant/test_board.py))
 test-postgres: .venv/.installed-dev
 	@test -n "$(POSTGRES_URL)" || { echo "Usage: make $@ POSTGRES_URL=postgresql://user@127.0.0.1/postgres"; exit 2; }
-	SOFTASSAY_TEST_POSTGRES_URL="$(POSTGRES_URL)" $(PYTEST) $(PARALLEL) tests/service \
-		--ignore tests/service/tables --ignore tests/service/samples -k "not console or two_exports"
+	SOFTASSAY_TEST_POSTGRES_URL="$(POSTGRES_URL)" $(PYTEST) $(PARALLEL) $(ON_POSTGRES)
 
 test-slow: .venv/.installed-dev
 	SOFTASSAY_TEST_POSTGRES_URL="$(POSTGRES_URL)" $(PYTEST) -m slow
@@ -39,5 +40,5 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed-%: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	$(BIN)/pip install --quiet $(PIP_FLAGS) --constraint constraints.txt --editable ".[$*]"
 	touch $@

@@ -5,7 +5,7 @@ import pytest
 
 from softassay.store.database import Database
 from softassay.store.migrate import migrate
-from tests.service.harness import Process, Service, fresh_database
+from tests.service.harness import Hosted, Process, Service, fresh_database
 
 
 @pytest.fixture
@@ -25,12 +25,12 @@ def database(database_url):
 
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
-    """One service, without keys, that all tests share."""
+    """One service in this process, without keys, that all tests share."""
     folder = tmp_path_factory.mktemp("service")
     with fresh_database(folder) as url, ExitStack() as stack:
-        service = Service(folder, url)
+        service = Hosted(folder, url)
         stack.callback(service.stop)
-        yield service.wait_until_up()
+        yield service
 
 
 @pytest.fixture(scope="session")

@@ -1,12 +1,18 @@
-"""Real softassay processes on loopback, and databases of their own."""
+"""softassay on loopback, in this process or in its own, and databases for it."""
 
+import logging
+import multiprocessing
 import os
+import runpy
 import socket
-import subprocess
 import sys
+import tempfile
+import threading
 import time
 import uuid
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 import psutil
@@ -15,6 +21,10 @@ import sqlalchemy as sa
 # Set this to a Postgres server's URL to run the service tests there; each gets a database of its own.
 POSTGRES_URL = os.environ.get("SOFTASSAY_TEST_POSTGRES_URL")
 PATIENCE = 120
+
+# Importing is most of what a start costs, so each process is forked from one that has imported already.
+_STARTER = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
+_STARTER.set_forkserver_preload(["softassay.cli", "softassay.server.run", "psycopg", "pytest", "httpx"])
 
 
 @contextmanager
@@ -64,15 +74,43 @@ def environment(database_url, **settings):
     return inherited | {f"SOFTASSAY_{name.upper()}": str(value) for name, value in settings.items()}
 
 
+def _run(arguments, variables, folder, out, err):
+    os.environ.clear()
+    os.environ.update(variables)
+    os.chdir(folder)
+    for number, path in ((1, out), (2, err)):
+        os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), number)
+    sys.argv[1:], tempfile.tempdir = arguments, None
+    runpy.run_module("softassay", run_name="__main__")
+
+
+class _Started(psutil.Process):
+    """`python -m softassay ARGUMENTS`, with the `poll` and `wait` of a Popen."""
+
+    def __init__(self, arguments, variables, folder, out, err):
+        out.touch()
+        err.touch()
+        self._child = _STARTER.Process(
+            target=_run, args=(list(map(str, arguments)), variables, folder, out, err)
+        )
+        self._child.start()
+        super().__init__(self._child.pid)
+
+    def poll(self):
+        return self._child.exitcode
+
+    def wait(self, timeout=None):
+        self._child.join(timeout)
+        assert self.poll() is not None, f"Still running after {timeout} s"
+        return self.poll()
+
+
 def command(*arguments, database_url, **settings):
     """Run `softassay ARGUMENTS` to its end."""
-    return subprocess.run(
-        [sys.executable, "-m", "softassay", *map(str, arguments)],
-        env=environment(database_url, **settings),
-        capture_output=True,
-        encoding="utf-8",
-        timeout=PATIENCE,
-    )
+    with tempfile.TemporaryDirectory() as folder:
+        out, err = Path(folder, "out"), Path(folder, "err")
+        code = _Started(arguments, environment(database_url, **settings), folder, out, err).wait(PATIENCE)
+        return SimpleNamespace(returncode=code, stdout=out.read_text("utf-8"), stderr=err.read_text("utf-8"))
 
 
 class Process:
@@ -81,15 +119,9 @@ class Process:
     def __init__(self, folder, database_url, *arguments, **settings):
         self.database_url = database_url
         self._log = folder / f"{uuid.uuid4().hex}.log"
-        with self._log.open("wb") as log:
-            self.process = psutil.Popen(
-                [sys.executable, "-m", "softassay", *map(str, arguments)],
-                env=environment(database_url, **settings),
-                cwd=folder,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-            )
+        self.process = _Started(
+            arguments, environment(database_url, **settings), folder, self._log, self._log
+        )
 
     @property
     def output(self):
@@ -136,3 +168,46 @@ class Service(Process):
     def stop(self):
         self.client.close()
         super().stop()
+
+
+class Hosted(Process):
+    """The service in a thread of this process, on a real port. The job queue allows one at a time."""
+
+    def __init__(self, folder, database_url):
+        import uvicorn
+
+        from softassay import console, logs
+        from softassay.api import app
+        from softassay.server import run, wiring
+        from softassay.settings import Settings
+        from softassay.store.migrate import migrate
+        from softassay.training.worker import fit_worker
+
+        self.database_url, self.process, self._log = database_url, psutil.Process(), folder / "service.log"
+        self._stack = stack = ExitStack()
+        listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.port = listener.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}"
+
+        handler, logger = logging.FileHandler(self._log, encoding="utf-8"), logging.getLogger("softassay")
+        handler.setFormatter(logs.JsonLines())
+        logger.setLevel(logging.INFO)
+        logger.addHandler(handler)
+        stack.callback(logger.removeHandler, stack.enter_context(closing(handler)))
+
+        settings = Settings(database_url=database_url, port=self.port, child_niceness=0)
+        self.services = services = wiring.services_for(settings)
+        migrate(stack.enter_context(closing(services.database)))
+        stack.enter_context(fit_worker(settings, stack.enter_context(closing(services.children))))
+        application = app.create(services, lambda _: wiring.accompanied(services, ()), [console.router])
+        server = uvicorn.Server(uvicorn.Config(application, **run.UVICORN))
+        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        stack.callback(thread.join)
+        stack.callback(setattr, server, "should_exit", True)
+        self.client = stack.enter_context(httpx.Client(base_url=self.url, timeout=PATIENCE, trust_env=False))
+        wait_for(lambda: server.started or not thread.is_alive())
+
+    def stop(self):
+        self._stack.close()

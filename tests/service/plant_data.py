@@ -1,5 +1,8 @@
 """A small made-up plant, and the calls that most service tests start with."""
 
+import uuid
+from functools import cache
+
 import numpy as np
 
 from tests.service.harness import wait_for
@@ -44,6 +47,18 @@ def fit(client, name, dataset=None, **fields):
         "options": {"preset": "paper"},
     }
     return body_of(client.post("/models?wait=100", json=request | fields), 201)
+
+
+@cache
+def exported(client, **fields):
+    """The export of a version that is fitted once for all tests."""
+    name = fit(client, f"stock{uuid.uuid4().hex[:10]}", **fields)["name"]
+    return client.get(f"/models/{name}/versions/1/export").content
+
+
+def stock(client, name, **fields):
+    """Give `name` a version like that of `fit`, but quickly. It has no dataset, so it cannot be refitted."""
+    return body_of(client.post(f"/models/{name}/import", content=exported(client, **fields)), 201)
 
 
 def predict(client, name, inputs=INPUTS, **fields):

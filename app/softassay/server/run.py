@@ -25,7 +25,7 @@ from softassay.store.database import Database, database_of
 from softassay.store.migrate import migrate
 from softassay.training.worker import fit_worker
 
-_UVICORN: dict[str, Any] = {
+UVICORN: dict[str, Any] = {
     "log_config": None,
     "access_log": False,
     "proxy_headers": False,
@@ -52,7 +52,7 @@ def serve(
             print(f"Admin key, shown only this once: {secret}", flush=True)
         greeting = prepare() if prepare else ""
         print(f"Console: {address(settings)}/\nAPI docs: {address(settings)}/docs{greeting}", flush=True)
-        listen = {"host": settings.host, "port": settings.port, **_UVICORN}
+        listen = {"host": settings.host, "port": settings.port, **UVICORN}
         if workers == 1:
             uvicorn.run(wiring.application(settings, companions), **listen)
             return

@@ -1,10 +1,12 @@
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from softassay.api.http.times import instant
 from softassay.errors import InvalidInputError
+from softassay.serving.live import retention
 from softassay.serving.live.retention import sweep
 from softassay.settings import Settings
 from softassay.signals.durations import moment
@@ -80,7 +82,7 @@ def test_a_local_time_takes_the_zone_and_a_doubled_hour_is_refused():
 def test_a_clock_that_jumps_years_ahead_expires_nothing(database, monkeypatch):
     with database.write() as connection:
         readings.add(connection, [Packed.of(1e9, ("a",), [1.0], {})])
-    monkeypatch.setattr(time, "time", lambda: 4e9)
+    monkeypatch.setattr(retention, "time", SimpleNamespace(**vars(time) | {"time": lambda: 4e9}))
     sweep(database, Settings())
     with database.read() as connection:
         assert len(readings.after(connection, 0)) == 1

@@ -23,7 +23,7 @@ def test_a_table_becomes_a_sensor_with_a_readable_result(run, client, assays, na
     assert ran.code == 0, ran.err
     assert f"{name} version 1 estimates dxn (ng) from 3 tags" in ran.out
     assert "Always the mean" in ran.out
-    assert "It is named in `--exclude`" in ran.out
+    assert "It is named in `exclude`" in ran.out
     assert ran.out.endswith("It is in service.\n")
     assert "Read assays.csv: 60 rows, 5 columns." in ran.err
     assert predict(client, name)["value"] == pytest.approx(truth(**INPUTS), abs=0.2)

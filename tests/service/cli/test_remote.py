@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from softassay.cli.terminal import columns, plain
+from softassay.errors import UnauthenticatedError
 from tests.service.harness import free_port
 
 OURS = {"X-Request-Id": "1"}
@@ -98,7 +99,7 @@ def test_a_folder_that_is_not_there_does_not_become_a_file(run):
 
 def test_the_key_is_sent_and_never_printed(run, monkeypatch):
     monkeypatch.setenv("SOFTASSAY_KEY", " secret\r\n")
-    refusal = json.dumps({"detail": "This key is unknown."}).encode()
+    refusal = json.dumps(UnauthenticatedError("This key is unknown.").as_data()).encode()
     with answering(401, OURS | {"Content-Type": "application/problem+json"}, refusal) as (url, seen):
         assert run("models", "--url", url) == (1, "", "Error: This key is unknown.\n")
     assert seen[0]["Authorization"] == "Bearer secret"

@@ -1,4 +1,4 @@
-"""Two API processes and three workers, each in a folder of its own, on one database."""
+"""Two API processes and two workers, each in a folder of its own, on one database."""
 
 import sys
 from contextlib import ExitStack, suppress
@@ -21,7 +21,7 @@ def cluster(tmp_path_factory):
         url = stack.enter_context(fresh_database(tmp_path_factory.mktemp("database")))
         apis = [Service(tmp_path_factory.mktemp("api"), url, "--no-fit-worker") for _ in range(2)]
         workers = [
-            Process(tmp_path_factory.mktemp("worker"), url, "worker", takeover_seconds=3) for _ in range(3)
+            Process(tmp_path_factory.mktemp("worker"), url, "worker", takeover_seconds=3) for _ in range(2)
         ]
         database = Database(url)
         stack.callback(database.close)

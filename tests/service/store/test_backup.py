@@ -64,7 +64,7 @@ def test_a_backup_under_load_restores_whole_and_its_fits_in_flight_finish(
     request = {"name": name, "target": "dxn", "dataset": version["dataset"], "options": {"preset": "paper"}}
     with writing(client, name) as acknowledged, ExitStack() as frozen:
         # With the service's children frozen, the first fit stays running and the second queued.
-        for child in service.process.children():
+        for child in service.working_children():
             child.suspend()
             frozen.callback(child.resume)
         jobs = [body_of(client.post("/models", json=request), 202)["job"] for _ in range(2)]
