@@ -7,8 +7,9 @@ from softassay.errors import NotFoundError
 from softassay.feedback.held_out import HeldOutRow, held_out_rows
 from softassay.schemas.datasets import Dataset
 from softassay.schemas.models import ModelSettings, Version
+from softassay.settings import Settings
 from softassay.store import datasets, models, versions
-from softassay.store.database import Database
+from softassay.store.database import database_of
 from softassay_models.sensor.fitted import Sensor
 from softassay_models.validation.acceptance import Acceptance, assess_acceptance
 
@@ -25,11 +26,11 @@ class ReportFacts:
     acceptance: Acceptance | None
 
 
-def gather(database: Database, name: str, number: int) -> ReportFacts:
+def gather(settings: Settings, name: str, number: int) -> ReportFacts:
     """Collect the evidence on a finished version."""
-    with database.read() as connection:
+    with database_of(settings).read() as connection:
         version = versions.finished(connection, name, number)
-        sensor, settings = versions.sensor(connection, version), models.get(connection, name).settings
+        sensor, configured = versions.sensor(connection, version), models.get(connection, name).settings
         found = [datasets.get(connection, version.dataset)] if version.dataset else []
         for source in found[0].sources if found else ():
             with suppress(NotFoundError):
@@ -39,4 +40,4 @@ def gather(database: Database, name: str, number: int) -> ReportFacts:
         acceptance = assess_acceptance(
             sensor.held_out.target, sensor.held_out_estimates().value, version.limit
         )
-    return ReportFacts(version, sensor, settings, found, held_out_rows(sensor), acceptance)
+    return ReportFacts(version, sensor, configured, found, held_out_rows(sensor), acceptance)

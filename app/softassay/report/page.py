@@ -10,7 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from softassay.figures import BASELINES, METHODS, figure, percent
 from softassay.report import plots, tabulate
-from softassay.report.evidence import ReportFacts
+from softassay.report.evidence import ReportFacts, gather
+from softassay.settings import Settings
 from softassay.signals.durations import format_duration
 from softassay.store.schema import now
 from softassay_models.validation.acceptance import LEAST_CORRELATION, MOST_RELATIVE_ACCURACY
@@ -18,8 +19,9 @@ from softassay_models.validation.acceptance import LEAST_CORRELATION, MOST_RELAT
 MOST_LISTED_ROWS = 300
 
 
-def render(evidence: ReportFacts) -> str:
-    """Return the report."""
+def render(settings: Settings, name: str, number: int) -> str:
+    """Return a version's report. It runs in a child process."""
+    evidence = gather(settings, name, number)
     version, sensor = evidence.version, evidence.sensor
     table = sensor.lambda_table()
     page = _templates().get_template("report.html")

@@ -3,8 +3,6 @@
 import math
 from dataclasses import dataclass
 
-from scipy.special import fdtri, stdtrit
-
 from softassay_models.arrays import Vector
 from softassay_models.errors import FitError
 from softassay_models.numerics.scaling import constant_columns
@@ -43,6 +41,8 @@ class Acceptance:
 
 def assess_acceptance(lab: Vector, estimates: Vector, limit: float | None = None) -> Acceptance:
     """Compare estimates with the assays that they were made without."""
+    from scipy.special import fdtri, stdtrit  # the API process names this module, and stays free of scipy
+
     pairs = len(lab)
     if pairs < _LEAST_PAIRS:
         raise FitError(f"Acceptance statistics need at least {_LEAST_PAIRS} assays, and there are {pairs}.")

@@ -6,7 +6,7 @@ from fastapi.responses import HTMLResponse
 from softassay.api.http.context import App
 from softassay.api.http.downloads import named
 from softassay.api.http.fields import ModelName, VersionNumber
-from softassay.report import tasks
+from softassay.report.page import render
 
 router = APIRouter(tags=["versions"])
 
@@ -14,5 +14,5 @@ router = APIRouter(tags=["versions"])
 @router.get("/models/{name}/versions/{number}/report", response_class=HTMLResponse)
 async def get_report(app: App, name: ModelName, number: VersionNumber) -> HTMLResponse:
     """Give a version's data, method, validation and envelope as one printable file that needs no network."""
-    page = await app.children.run(tasks.render, app.settings, name, number)
+    page = await app.children.run(render, app.settings, name, number)
     return HTMLResponse(page, headers=named(f"{name}-v{number}-report.html", "inline"))
