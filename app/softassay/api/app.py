@@ -11,6 +11,7 @@ from softassay.api.http.context import Services
 from softassay.api.http.direct import DirectRoute
 from softassay.api.http.gate import Gate
 from softassay.api.routes import (
+    assays,
     backup,
     datasets,
     feedback,
@@ -35,6 +36,7 @@ _MODULES = (
     jobs,
     predict,
     live,
+    assays,
     feedback,
     trend,
     predict_file,

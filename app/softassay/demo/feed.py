@@ -11,7 +11,7 @@ from softassay.demo import incinerator
 from softassay.demo.exports import PRESENT, WINDOW
 from softassay.demo.incinerator import DAY, HOUR, MINUTE
 from softassay.demo.seed import AUTHOR
-from softassay.feedback import ledger
+from softassay.feedback import entering
 from softassay.loops import repeating
 from softassay.serving.live import Reading
 from softassay.serving.live.publications import Publications
@@ -41,8 +41,8 @@ def catch_up(services: Services) -> None:
     first = (since - shift) // _BETWEEN_ASSAYS * _BETWEEN_ASSAYS + 1.5 * _BETWEEN_ASSAYS
     for start in np.arange(first, now - shift - WINDOW, _BETWEEN_ASSAYS).tolist():
         if np.isfinite(value := incinerator.assay(start, start + WINDOW, upsets=True)):
-            ledger.add(
-                database, AUTHOR, served, ledger.LabResult(start + shift, start + shift + WINDOW, value)
+            entering.add(
+                database, AUTHOR, served, entering.LabReport(start + shift, start + shift + WINDOW, value)
             )
 
 

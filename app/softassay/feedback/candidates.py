@@ -11,19 +11,18 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from softassay.errors import TooLargeError
-from softassay.feedback.extension import marked_assays
-from softassay.feedback.held_out import HeldOutRow, held_out_rows
-from softassay.feedback.ledger import inputs_for, truth
-from softassay.feedback.retraining import ASSAY_COLUMN
-from softassay.schemas.assays import Assay
+from softassay.feedback.held_out import TrainingRows
+from softassay.feedback.inputs import cells_for
+from softassay.feedback.ledger import Ledger, truth
+from softassay.schemas.assays import LedgerEntry
 from softassay.serving.estimate import Estimate
 from softassay.serving.live.replay import Replay
 from softassay.serving.sensors import Sensors
 from softassay.serving.served import Served
 from softassay.settings import Settings
 from softassay.signals.durations import moment
-from softassay.store import assays, readings
-from softassay.store.database import Database, database_of
+from softassay.store import readings
+from softassay.store.database import database_of
 from softassay_models.samples import Label
 
 MOST_READINGS = 3_000_000
@@ -61,13 +60,15 @@ def compare(
     """Replay the active version and the candidate, given in this order. It runs in a child process."""
     database = database_of(settings)
     both = [Sensors(database).load(name, number) for number in numbers]
-    learners = [_Learner(database, served) for served in both]
+    learners = [(served, TrainingRows(served.version, served.sensor)) for served in both]
     with database.read() as connection:
         times = _times(connection, start, end)
         replay = Replay(connection, both)
         series = [[watch.estimate(now) for watch in replay.at(now)] for now in times]
-        history = assays.every(connection, name)
-        pairs = [[each.on_assay(connection, assay) for each in learners] for assay in history]
+        history = [
+            each for each in Ledger(connection, both[0].version).with_status("accepted") if not each.sheet
+        ]
+        pairs = [[_on_assay(connection, *each, assay) for each in learners] for assay in history]
     shared = [[each for each in pair if each] for pair in pairs if all(pair)]
     active, candidate = (
         _record(served, [each[side] for each in series], [each[side] for each in shared])
@@ -88,30 +89,16 @@ def _times(connection: sa.Connection, start: float, end: float) -> list[float]:
     return [float(each) for each in np.unique(np.linspace(first, last, _POINTS))]
 
 
-class _Learner:
-    """A version and its training rows. It is never judged on an assay that it has learned."""
-
-    def __init__(self, database: Database, served: Served) -> None:
-        self._served, self._rows = served, held_out_rows(served.sensor)
-        dataset = served.version.dataset if served.sensor.held_out.times is None else None
-        self._marked = set() if dataset is None else marked_assays(database, dataset, ASSAY_COLUMN)
-
-    def on_assay(self, connection: sa.Connection, assay: Assay) -> tuple[Label, Label, bool] | None:
-        """Return the lab's result, the version's estimate, and whether that is a held-out one."""
-        served = self._served
-        if (expected := truth(served.version, assay.value)) is None:
-            return None
-        if learned := [row for row in self._rows if row.measured == expected and self._may_be(row, assay)]:
-            return (expected, learned[-1].estimate, True) if len(learned) == 1 or learned[0].time else None
-        inputs = inputs_for(connection, served, assay)
-        value = served.estimate(inputs or {}, assay.end).value
-        return None if value is None else (expected, value, False)
-
-    def _may_be(self, row: HeldOutRow, assay: Assay) -> bool:
-        """An equal result proves nothing: labs round, and a classifier has few labels."""
-        if row.time is None:
-            return assay.id in self._marked
-        return assay.start.timestamp() - 1e-3 <= row.time.timestamp() <= assay.end.timestamp() + 1e-3
+def _on_assay(
+    connection: sa.Connection, served: Served, rows: TrainingRows, assay: LedgerEntry
+) -> tuple[Label, Label, bool] | None:
+    """Return the lab's result, the version's estimate, and whether that is a held-out one."""
+    if (expected := truth(served.version, assay.value)) is None:
+        return None
+    if learned := rows.matching(assay):
+        return (expected, learned[-1].estimate, True) if len(learned) == 1 or learned[0].time else None
+    value = served.estimate(cells_for(connection, served, assay) or {}, moment(assay.period[1])).value
+    return None if value is None else (expected, value, False)
 
 
 def _record(

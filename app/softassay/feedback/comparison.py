@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from softassay.schemas.assays import Comparison, Published
+from softassay.feedback.ledger import truth
+from softassay.schemas.assays import Comparison, LedgerEntry, Published
+from softassay.schemas.models import Version
 from softassay.serving.estimate import Estimate
 from softassay.serving.live.publications import HEARTBEAT
 from softassay.store.estimates import Entry
@@ -77,3 +79,24 @@ def against_estimate(estimate: Estimate) -> Comparison | None:
         bias=0.0,
         good=estimate.quality == "good",
     )
+
+
+def scored(version: Version, entry: LedgerEntry) -> LedgerEntry:
+    """Return the assay with its residual, and with whether its estimate covered it."""
+    estimate, value, residual, covered = entry.estimate, entry.value, None, None
+    if estimate is not None and version.labels:
+        covered = estimate.value == truth(version, value)
+    elif estimate is not None and isinstance(estimate.value, float) and not isinstance(value, str):
+        residual = value - estimate.value
+        if estimate.lower is not None and estimate.upper is not None:
+            low, high = possible_values(entry)
+            covered = estimate.lower <= high and low <= estimate.upper
+    return entry.model_copy(update={"residual": residual, "covered": covered})
+
+
+def possible_values(entry: LedgerEntry) -> tuple[float, float]:
+    """Return the range in which a numeric result says that the truth lies."""
+    if entry.reported is None:
+        return float(entry.value), float(entry.value)
+    limit = float(entry.reported[1:])
+    return (-np.inf, limit) if entry.reported[0] == "<" else (limit, np.inf)

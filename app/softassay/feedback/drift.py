@@ -9,8 +9,9 @@ import numpy as np
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from softassay.feedback.ledger import by_period
-from softassay.schemas.assays import Assay, Bias
+from softassay.feedback.bias import by_period
+from softassay.feedback.ledger import Ledger
+from softassay.schemas.assays import Assay, AssayId, Bias
 from softassay.schemas.models import Version
 from softassay.serving.live.watch import ReadingsNeeded, Watch, recent_for
 from softassay.serving.served import Served
@@ -26,7 +27,7 @@ _PROBES, _READINGS_PER_PROBE = 48, 40
 class Point(BaseModel, frozen=True):
     """The two sums after one sampling period."""
 
-    assay: int
+    assay: AssayId
     score: float = Field(description="The residual in the estimate's own standard deviations.")
     high: float
     low: float
@@ -71,7 +72,9 @@ class Feedback(BaseModel, frozen=True):
 def report(connection: sa.Connection, served: Served, start: float, end: float) -> Feedback:
     """Judge a version on all its assays, and its inputs on the readings of this period."""
     version, validation = served.version, served.sensor.validation
-    periods = by_period(assays.every(connection, version.name), version.version)
+    periods = by_period(
+        Ledger(connection, version).with_status("accepted"), range(version.version, version.version + 1)
+    )
     held = [assay for replicates in periods for assay in replicates]
     residuals = [assay.residual for assay in held if assay.residual is not None]
     covered = [assay.covered for assay in held if assay.covered is not None]
@@ -95,7 +98,7 @@ def report(connection: sa.Connection, served: Served, start: float, end: float) 
     )
 
 
-def cusum(scores: Sequence[tuple[int, float]], two_sided: bool = True) -> Cusum:
+def cusum(scores: Sequence[tuple[AssayId, float]], two_sided: bool = True) -> Cusum:
     """Sum standardised residuals, each with its assay's id. The cap lets the flag fall after a remedy."""
     high = low = 0.0
     points = []

@@ -1,222 +1,159 @@
-"""Take assays in and out, and keep each version's bias equal to what its assays say."""
+"""A model's one list of assays: the rows of a version's dataset, and all that came or changed since."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
 
-import numpy as np
+import orjson
 import sqlalchemy as sa
 
-from softassay.errors import ConflictError, InvalidInputError
-from softassay.feedback.comparison import LONGEST_STANDING, against_estimate, against_log
-from softassay.samples.checks import list_names
-from softassay.schemas.assays import Assay, Bias, BiasStep
-from softassay.schemas.audit import Author
+from softassay.errors import ConflictError, NotFoundError
+from softassay.feedback.sheet import SheetRow, first_sheet
+from softassay.schemas.assays import AssayId, LedgerEntry
 from softassay.schemas.models import Version
+from softassay.schemas.pages import Page, Paging, page_from
 from softassay.schemas.training_set import LIMIT_LABELS
-from softassay.serving.live.replay import Replay, inputs_over
-from softassay.serving.live.watch import by_tag
-from softassay.serving.served import Served
-from softassay.signals.durations import moment
-from softassay.signals.values import UNSEEN, Value
-from softassay.store import assays, audit, estimates, models, schema
+from softassay.store import assays, models, versions
 from softassay.store.database import Database
-from softassay.tables.cells.results import read_result
+from softassay.wording import quoted
 from softassay_models.samples import Label
 
-LONGEST_SAMPLING = 45 * 86400.0
 
+class Ledger:
+    """The ledger as it bears on one version. `foreign` assays measure something else than it estimates."""
 
-@dataclass(frozen=True)
-class LabResult:
-    """An assay as the lab reports it, with the tags' means if the caller has them."""
+    def __init__(self, connection: sa.Connection, version: Version, sheet: Sequence[SheetRow] = ()) -> None:
+        self.version, self.sheet = version, sheet
+        self.periods = assays.excluded_periods(connection, version.name)
+        self.stored: list[LedgerEntry] = []
+        self.foreign: list[LedgerEntry] = []
+        for entry in assays.every(connection, version.name):
+            (self.foreign if entry.quantity.conflict_with(version.quantity) else self.stored).append(entry)
 
-    start: float
-    end: float
-    value: float | str
-    inputs: Mapping[str, Value] | None = None
+    @cached_property
+    def overrides(self) -> dict[int, LedgerEntry]:
+        """The stored entries that stand for rows of the sheet, by row.
 
+        A posted assay does so once a later dataset holds it too.
+        """
+        by_id = {row.id: row for row in self.sheet}
+        by_end = defaultdict(list)
+        for row in self.sheet:
+            by_end[row.end].append(row)
+        found: dict[int, LedgerEntry] = {}
+        for entry in self.stored:
+            if isinstance(entry.id, int):
+                candidates = by_end[entry.end]
+            else:
+                candidates = [by_id[entry.id]] if entry.id in by_id else []
+            for row in candidates:
+                # A row's number, unlike its time, may name another assay in another dataset.
+                same_time = isinstance(entry.id, str) and row.end is not None
+                if row.row not in found and (same_time or row.value in (entry.value, entry.corrected_from)):
+                    own = (
+                        {"value": row.value, "reported": row.reported} if entry.corrected_from is None else {}
+                    )
+                    found[row.row] = entry.model_copy(update=own)
+                    break
+        return found
 
-def add(database: Database, author: Author, served: Served, result: LabResult) -> tuple[Assay, bool]:
-    """Compare and store an assay. One that is sent again is stored once; then the second result is False."""
-    name = served.version.name
-    with database.read() as connection:
-        assay = _compared(connection, served, result)
-    with database.write(assays.LOCK) as connection:
-        models.get(connection, name)
-        twins = [each for each in assays.every(connection, name) if _period(each) == _period(assay)]
-        if same := [each for each in twins if each.value == assay.value]:
-            return same[0], False
-        if twins:
-            assay.notes.append(
-                f"Assay {twins[0].id} has the same period, so this one counts as its replicate. If it is a "
-                "correction, delete the other."
-            )
-        assay = assays.add(connection, name, assay)
-        audit.record(connection, author, "assay_added", name, assay=assay.id, value=assay.value)
-        _renew_biases(connection, author, name)
-    return assay, True
+    @cached_property
+    def posted(self) -> list[LedgerEntry]:
+        """The posted assays that the sheet does not hold."""
+        in_sheet = {entry.id for entry in self.overrides.values()}
+        return [entry for entry in self.stored if isinstance(entry.id, int) and entry.id not in in_sheet]
 
+    @cached_property
+    def items(self) -> list[LedgerEntry | SheetRow]:
+        """Every assay, as stored, in the order of sampling. A sheet's rows stay light until asked for."""
+        every = [*(self.overrides.get(row.row, row) for row in self.sheet), *self.posted]
+        return sorted(every, key=lambda each: each.end.timestamp() if each.end else 0.0)
 
-def remove(database: Database, author: Author, name: str, number: int) -> None:
-    """Delete an assay, which also takes back its part in any bias."""
-    with database.write(assays.LOCK) as connection:
-        models.get(connection, name)
-        assay = assays.delete(connection, name, number)
-        details = assay.model_dump(mode="json", include={"start", "end", "value"})
-        audit.record(connection, author, "assay_deleted", name, assay=number, **details)
-        _renew_biases(connection, author, name)
-
-
-def set_bias(database: Database, author: Author, version: Version, rule: Bias) -> Bias:
-    """Switch a version's bias update on or off."""
-    if rule.enabled and version.labels:
-        raise ConflictError(f"Model {version.name!r} gives labels, which take no bias. Retrain it instead.")
-    with database.write(assays.LOCK) as connection:
-        bias = bias_from(assays.every(connection, version.name), version.version, rule)
-        assays.set_bias(connection, version.job, bias if bias.enabled else None)
-        details = bias.model_dump(exclude={"steps"})
-        audit.record(connection, author, "bias_set", version.name, version.version, **details)
-    return bias
-
-
-def bias_from(history: Sequence[Assay], version: int, rule: Bias) -> Bias:
-    """Move the bias by `gain` towards each assay's error, in the order of sampling and within `bound`.
-
-    It is always worked out afresh from the assays, so none can count twice and any can be taken back.
-    """
-    value, steps = 0.0, []
-    trusted = [each for each in history if each.estimate and each.estimate.good and rule.enabled]
-    for replicates in by_period(trusted, version):
-        errors = [
-            each.residual + each.estimate.bias
-            for each in replicates
-            if each.estimate and each.residual is not None
+    @property
+    def state(self) -> str:
+        """A digest that changes with whatever a fit could take from the ledger."""
+        counted = [
+            [entry.id, entry.value, entry.reported, entry.status, entry.inputs]
+            for entry in self.stored
+            if isinstance(entry.id, str) or (entry.inputs and entry.status == "accepted")
         ]
-        if errors:
-            error = float(np.mean(errors))
-            value = min(max(value + rule.gain * (error - value), -rule.bound), rule.bound)
-            steps.append(BiasStep(assays=[each.id for each in replicates], error=error, bias=value))
-    return rule.model_copy(update={"value": value, "steps": steps})
+        periods = [[each.start, each.end] for each in self.periods]
+        return hashlib.sha256(orjson.dumps([counted, periods])).hexdigest()[:16] if counted or periods else ""
+
+    def entry(self, item: LedgerEntry | SheetRow) -> LedgerEntry:
+        """Return one of `items` as a whole entry."""
+        if isinstance(item, LedgerEntry):
+            return item
+        version = self.version
+        return LedgerEntry(
+            **item._asdict(), sheet=version.dataset, received=version.created, quantity=version.quantity
+        )
+
+    def find(self, assay: AssayId) -> LedgerEntry:
+        """Return the assay with this id."""
+        for item in (*self.items, *self.foreign):
+            if item.id == assay:
+                return self.entry(item)
+        name = self.version.name
+        raise NotFoundError(f"Model {name!r} has no assay {quoted(str(assay))}.", "no_assay", model=name)
+
+    def standing(self, item: LedgerEntry | SheetRow) -> tuple[str, str | None]:
+        """Return an assay's status and the reason for it, with the excluded periods taken into account."""
+        status, reason = (item.status, item.reason) if isinstance(item, LedgerEntry) else ("accepted", None)
+        start, end = item.start, item.end
+        if start is None or end is None or status == "excluded":
+            return status, reason
+        for period in self.periods:
+            if (start < period.end and period.start < end) or period.start <= start == end <= period.end:
+                return "excluded", f"Period {period.id} is excluded: {period.reason}"
+        return status, reason
+
+    def shown(self, item: LedgerEntry | SheetRow) -> LedgerEntry:
+        """Return an assay as a listing has it."""
+        status, reason = self.standing(item)
+        return self.entry(item).model_copy(update={"status": status, "reason": reason})
+
+    def with_status(self, status: str) -> list[LedgerEntry]:
+        """Return the stored assays that have this status."""
+        return [entry for entry in self.stored if self.standing(entry)[0] == status]
 
 
-def by_period(history: Sequence[Assay], version: int) -> list[list[Assay]]:
-    """Return the assays that were held against this version, with replicates together."""
-    periods: dict[object, list[Assay]] = {}
-    for assay in history:
-        if assay.estimate and assay.estimate.version == version:
-            periods.setdefault(_period(assay), []).append(assay)
-    return list(periods.values())
+def current_version(connection: sa.Connection, name: str) -> Version:
+    """Return the version whose dataset is the model's first sheet: the one in service, or else the latest."""
+    model = models.get(connection, name)
+    if (number := model.active_version or model.latest_version) is None:
+        raise ConflictError(f"Model {name!r} has no version left.", "not_in_service", model=name)
+    return versions.get(connection, name, number)
 
 
-def truth(version: Version, value: int | float | str) -> Label | None:
+def sheet_of(database: Database, version: Version) -> Sequence[SheetRow]:
+    """Return a version's first sheet. An imported version has none."""
+    return first_sheet(database, version.dataset, version.target) if version.dataset else ()
+
+
+def listing(
+    database: Database, name: str, paging: Paging, status: str | None, posted: bool | None
+) -> Page[LedgerEntry]:
+    """List a model's assays, the latest sampled first."""
+    with database.read() as connection:
+        version = current_version(connection, name)
+    sheet = sheet_of(database, version)
+    with database.read() as connection:
+        ledger = Ledger(connection, version, sheet)
+    wanted = [
+        each
+        for each in reversed(ledger.items)
+        if status in (None, ledger.standing(each)[0]) and posted in (None, isinstance(each.id, int))
+    ]
+    page = page_from(wanted, paging)
+    return Page(**dict(page) | {"items": [ledger.shown(item) for item in page.items]})
+
+
+def truth(version: Version, value: Label) -> Label | None:
     """Return what the version should have said for this result; None if it has no such answer."""
     if version.labels and version.limit is None:
         return next((label for label in version.labels if str(label) == str(value).removesuffix(".0")), None)
     if isinstance(value, str):
         return None
     return LIMIT_LABELS[value > version.limit] if version.labels and version.limit is not None else value
-
-
-def inputs_for(
-    connection: sa.Connection, served: Served, assay: Assay
-) -> dict[str, float | str | None] | None:
-    """Return an assay's inputs for any version, which may have other tags or delays than the assay's own."""
-    inputs, version = assay.inputs, served.version
-    if inputs and inputs.keys() >= set(version.features) and assay.inputs_version in (None, version.version):
-        return inputs
-    return _stored_inputs(connection, served, assay.start.timestamp(), assay.end.timestamp()) or inputs
-
-
-def _stored_inputs(
-    connection: sa.Connection, served: Served, start: float, end: float
-) -> dict[str, float | str | None] | None:
-    """Return the tags' means over a period, if the stored readings cover enough of it."""
-    inputs = (
-        inputs_over(connection, served, start, end)
-        if end > start
-        else Replay(connection, [served]).at(end)[0].present()
-    )
-    if inputs is None or inputs.end < start - LONGEST_STANDING or np.isnan(inputs.values).mean() > 0.5:
-        return None
-    return by_tag(served, inputs.values)
-
-
-def _sent_inputs(served: Served, sent: Mapping[str, Value]) -> dict[str, float | str | None]:
-    """A category that this version never saw keeps its name, so that a retraining can learn it."""
-    [values] = served.reader.read([sent])
-    inputs = by_tag(served, values)
-    if all(each is None for each in inputs.values()):
-        raise InvalidInputError(f"`inputs` has no value for any of {list_names(served.version.features)}.")
-    for tag, value in zip(served.sensor.tags, values.tolist(), strict=True):
-        if tag.categories and value == UNSEEN:
-            inputs[tag.name] = str(sent[tag.name]).strip().removesuffix(".0")[:200]
-    return inputs
-
-
-def _period(assay: Assay) -> object:
-    return assay.start, assay.end
-
-
-def _renew_biases(connection: sa.Connection, author: Author, name: str) -> None:
-    history = assays.every(connection, name)
-    for (version_id, number), before in assays.biases_of(connection, name).items():
-        after = bias_from(history, number, before)
-        assays.set_bias(connection, version_id, after)
-        if after.value != before.value:
-            audit.record(
-                connection, author, "bias_moved", name, number, before=before.value, after=after.value
-            )
-
-
-def _read_value(version: Version, given: float | str) -> Label:
-    if version.labels and version.limit is None:
-        if (label := truth(version, given.strip() if isinstance(given, str) else given)) is None:
-            known = list_names(map(str, version.labels))
-            raise InvalidInputError(f"`value`: {str(given)[:60]!r} is none of the model's labels: {known}.")
-        return label
-    return read_result(given, version.censored).value
-
-
-def _compared(connection: sa.Connection, served: Served, result: LabResult) -> Assay:
-    version, start, end = served.version, result.start, result.end
-    if not 0 <= end - start <= LONGEST_SAMPLING:
-        raise InvalidInputError("`end` must follow `start`, by at most 45 days. Correct the sampling period.")
-    value, notes = _read_value(version, result.value), []
-    window = version.window.length if version.window else None
-    if start == end and window:
-        start -= window
-    if result.inputs is None:
-        inputs = _stored_inputs(connection, served, start, end)
-    else:
-        inputs = _sent_inputs(served, result.inputs)
-
-    detail = end - start <= 86400
-    entries = estimates.entries(connection, version.name, start - LONGEST_STANDING, end, detail)
-    published, estimate = against_log(entries, min(start, end - 1), end, window)
-    expected = truth(version, value)
-    if estimate is None and inputs is not None:
-        estimate = against_estimate(served.estimate(inputs, moment(end)))
-        notes.append("Too little was published in this period, so the estimate was made now from its inputs.")
-    if inputs is None:
-        notes.append("The stored readings do not cover this period. Send `inputs` for retraining to use it.")
-
-    residual = covered = None
-    if estimate is not None and version.labels:
-        covered = estimate.value == expected
-    elif estimate is not None and isinstance(estimate.value, float) and isinstance(value, float):
-        residual = value - estimate.value
-        if estimate.lower is not None and estimate.upper is not None:
-            covered = estimate.lower <= value <= estimate.upper
-    return Assay(
-        start=moment(start),
-        end=moment(end),
-        value=value,
-        received=schema.now(),
-        published=published,
-        estimate=estimate,
-        residual=residual,
-        covered=covered,
-        inputs=inputs,
-        inputs_version=version.version if inputs and result.inputs is None else None,
-        notes=notes,
-    )

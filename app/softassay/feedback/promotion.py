@@ -1,32 +1,112 @@
 """Which version of a model serves, and under which settings."""
 
-from softassay.errors import ConflictError
+import sqlalchemy as sa
+
+from softassay.errors import ConflictError, Fix
+from softassay.feedback import verdicts
 from softassay.samples.checks import find_column
 from softassay.schemas.audit import Author
-from softassay.schemas.models import Model, ModelSettings, Version
-from softassay.store import models, versions
+from softassay.schemas.models import Model, ModelSettings, Promoted, Version
+from softassay.store import assays, models, versions
 from softassay.store.database import Database
 from softassay.tables.columns import Column
 
 
-def promote(database: Database, author: Author, name: str, number: int | None) -> Model:
+def promote(database: Database, author: Author, name: str, number: int | None) -> Promoted:
     """Put a version in service once it has proved that it loads. None takes the model out of service."""
     if number is not None:
         with database.read() as connection:
             versions.sensor(connection, versions.finished(connection, name, number))
     with database.write(models.LOCK) as connection:
-        if number is not None:
-            version = versions.finished(connection, name, number)
-            if serving := models.get(connection, name).active_version:
-                _check_unit(versions.get(connection, name, serving), version)
-        models.activate(connection, author, name, number)
-        return models.get(connection, name)
+        notes = put_in_service(connection, author, name, number)
+        return Promoted(**dict(models.get(connection, name)), notes=notes)
 
 
-def configure(database: Database, author: Author, name: str, settings: ModelSettings) -> Model:
-    """Replace a model's settings. A limit on a tag that the model does not use is taken for a typo."""
+def put_in_service(connection: sa.Connection, author: Author, name: str, number: int | None) -> list[str]:
+    """Pass the guards, change the version that serves, and return what else that changed. Hold the lock."""
+    model, notes = models.get(connection, name), []
+    version = None if number is None else versions.finished(connection, name, number)
+    if version and model.active_version not in (None, number):
+        serving = versions.get(connection, name, model.active_version or 0)
+        check_meaning(serving, version)
+        if not (author.reason or "").strip():
+            check_skill(serving, version)
+        notes = _consequences(connection, serving, version)
+    models.activate(connection, author, name, number, notes)
+    verdicts.renew(connection, author, name)
+    return notes
+
+
+def check_meaning(serving: Version, version: Version) -> None:
+    """A control system reads the bare number, so what it means must not change unnoticed."""
+    if change := _change_of_meaning(serving, version):
+        raise ConflictError(
+            f"Version {version.version} does not mean what the version in service means: {change}. If the "
+            "control system is ready for that, take the model out of service first, and promote again.",
+            "other_meaning",
+            model=version.name,
+        )
+
+
+def check_skill(serving: Version, version: Version) -> None:
+    """Refuse to put a version without skill in the place of one with skill."""
+    if (
+        serving.validation
+        and serving.validation.skill
+        and version.validation
+        and not version.validation.skill
+    ):
+        raise ConflictError(
+            f"Version {version.version} has shown no skill, and the version in service has.",
+            "reason_needed",
+            Fix("reason", say="To promote it all the same, give a {}."),
+        )
+
+
+def _change_of_meaning(serving: Version, version: Version) -> str | None:
+    if conflict := version.quantity.conflict_with(serving.quantity):
+        return conflict
+    if version.task != serving.task:
+        return f"it is a {version.task}, and not a {serving.task}"
+    for name, stated in (*serving.quantity, ("limit", serving.limit)):
+        if stated is not None and (dict(version.quantity) | {"limit": version.limit})[name] is None:
+            return f"it has no {name}, where that has {stated!r}"
+    if serving.labels and version.limit != serving.limit:
+        return f"its labels stand for a limit of {version.limit}, and not {serving.limit}"
+    if serving.labels and not set(serving.labels) & set(version.labels or ()):
+        return "it has none of that version's labels"
+    return None
+
+
+def _consequences(connection: sa.Connection, serving: Version, version: Version) -> list[str]:
+    notes = []
+    ended, resumed = (assays.bias_of(connection, each) for each in (serving, version))
+    if ended.enabled:
+        notes.append(
+            f"This ends the bias update of version {serving.version}, which added {ended.value:.3g}."
+        )
+    if resumed.enabled:
+        notes.append(
+            f"Version {version.version} has a bias update of its own, which adds {resumed.value:.3g}."
+        )
+    if serving.limit is not None and version.limit != serving.limit:
+        notes.append(f"The limit changes from {serving.limit:g} to {version.limit:g}.")
+    if version.recipe.level != serving.recipe.level:
+        notes.append(
+            f"The intervals' level changes from {serving.recipe.level:g} to {version.recipe.level:g}."
+        )
+    return notes
+
+
+def configure(database: Database, author: Author, name: str, asked: ModelSettings) -> Model:
+    """Change the settings that were sent; none restores the defaults.
+
+    A limit on a tag that the model does not use is taken for a typo.
+    """
     with database.write(models.LOCK) as connection:
         model = models.get(connection, name)
+        sent = {field: getattr(asked, field) for field in asked.model_fields_set}
+        settings = model.settings.model_copy(update=sent) if sent else asked
         if added := settings.tag_limits.keys() - model.settings.tag_limits.keys():
             version = versions.finished(connection, name, model.active_version or model.latest_version or 1)
             numbers = [Column(name=tag.name, kind="number") for tag in version.tags if not tag.categories]
@@ -34,13 +114,3 @@ def configure(database: Database, author: Author, name: str, settings: ModelSett
                 find_column(numbers, tag, "tag_limits", "the model's set of number tags")
         models.configure(connection, author, name, settings)
     return model.model_copy(update={"settings": settings})
-
-
-def _check_unit(serving: Version, version: Version) -> None:
-    """A control system reads the bare number, so its unit must not change unnoticed."""
-    if serving.unit and version.unit and serving.unit != version.unit:
-        raise ConflictError(
-            f"Version {version.version} estimates in {version.unit!r}, but the version in service in "
-            f"{serving.unit!r}. If the control system is ready for that, take the model out of service "
-            f"first (DELETE /models/{version.name}/active), and promote again."
-        )

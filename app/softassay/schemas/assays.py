@@ -1,11 +1,15 @@
-"""Lab results, and the bias that they put on a version."""
+"""A model's ledger of lab results, and the bias that they put on a version."""
 
 from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from softassay.schemas.models import Quantity
 from softassay_models.samples import Label
+
+AssayId = int | str
+Cells = dict[str, float | str | None]
 
 
 class Published(BaseModel, frozen=True):
@@ -37,28 +41,79 @@ class Comparison(BaseModel, frozen=True):
 class Assay(BaseModel, frozen=True):
     """A lab result beside the sensor's estimate for the same hours."""
 
-    id: int = 0
-    start: datetime
-    end: datetime
+    id: AssayId = Field(0, description="A number if it was posted; a text if it is a row of the first sheet.")
+    start: datetime | None = Field(description="Null only in a first sheet without times.")
+    end: datetime | None
     value: int | float | str
+    reported: str | None = Field(None, description="Where the lab gave only a bound, such as `<0.002`.")
+    status: Literal["accepted", "held", "excluded"] = Field(
+        "accepted",
+        description="Only an accepted assay counts. A held one waits to be confirmed or withdrawn.",
+    )
+    reason: str | None = Field(None, description="Why it is held or excluded.")
+    corrected_from: int | float | str | None = Field(None, description="The result as it was first given.")
+    sheet: str | None = Field(None, description="For a row of the first sheet, that dataset's id.")
     received: datetime
-    published: Published | None
-    estimate: Comparison | None
+    published: Published | None = None
+    estimate: Comparison | None = None
     residual: float | None = Field(None, description="The assay minus the estimate.")
     covered: bool | None = Field(
         None, description="Whether the interval held the assay, or the label was right."
     )
-    inputs: dict[str, float | str | None] | None = Field(description="The tags' means over the window.")
+    inputs: Cells | None = Field(None, description="For a posted assay, the tags' means over the window.")
     inputs_version: int | None = Field(
         None, description="The version whose window took `inputs` from the readings. Null if they were sent."
     )
     notes: list[str] = []
 
+    @property
+    def period(self) -> tuple[float, float]:
+        """The start and the end of sampling in UTC seconds; zeros where there are no times."""
+        return (self.start.timestamp(), self.end.timestamp()) if self.start and self.end else (0.0, 0.0)
+
+
+class LedgerEntry(Assay, frozen=True):
+    """An assay as it is stored.
+
+    `companions` are the hidden cells of its training row. `averaging` identifies the delays and the running
+    condition under which they and `inputs` were taken; it is None for inputs that were sent.
+    """
+
+    quantity: Quantity
+    companions: Cells = {}
+    averaging: str | None = None
+
+
+class Exclusion(BaseModel, frozen=True, from_attributes=True):
+    """A period whose assays do not count, whenever they are entered."""
+
+    id: int = 0
+    start: datetime
+    end: datetime
+    reason: str
+
+
+class SkippedRow(BaseModel, frozen=True):
+    """A row of a posted sheet that was not entered."""
+
+    row: int = Field(description="Counting from 1.")
+    reason: str
+
+
+class SheetReceipt(BaseModel):
+    """What a posted sheet changed. Held assays are among the added or corrected ones."""
+
+    added: list[Assay] = []
+    corrected: list[Assay] = []
+    unchanged: int = 0
+    held: list[AssayId] = []
+    skipped: list[SkippedRow] = []
+
 
 class BiasStep(BaseModel, frozen=True):
     """One sampling period's part in a bias."""
 
-    assays: list[int] = Field(description="Replicates of one period make one step.")
+    assays: list[AssayId] = Field(description="Replicates of one period make one step.")
     error: float = Field(description="The assay minus the estimate without any bias.")
     bias: float
 

@@ -15,7 +15,8 @@ from softassay_models.samples import Label, Tag, Task
 from softassay_models.validation.report import Validation
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-Origin = Literal["fit", "lambda", "import"]
+Origin = Literal["fit", "upkeep", "lambda", "import"]
+Upkeep = Literal["fixed", "auto"]
 Method = Literal["amlsen-lssvm", "pls-ols"]
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
 
@@ -42,6 +43,41 @@ class Importance(BaseModel, frozen=True):
     share: float
 
 
+class Quantity(BaseModel, frozen=True):
+    """What a number measures."""
+
+    target: str
+    unit: str | None = None
+
+    def conflict_with(self, other: "Quantity") -> str | None:
+        """Say how the two differ. What only one of them states is no difference."""
+        for name, own in self:
+            theirs = getattr(other, name)
+            if own is not None and theirs is not None and _spelling(name, own) != _spelling(name, theirs):
+                return f"its {name} is {own!r}, and not {theirs!r}"
+        return None
+
+
+def _spelling(name: str, value: object) -> object:
+    return str(value).casefold() if name == "target" else value
+
+
+class Unused(BaseModel, frozen=True):
+    """An assay of the ledger that a fit could not use."""
+
+    assay: int | str
+    reason: str
+
+
+class LedgerUse(BaseModel):
+    """What a fit took from the model's ledger, beside the rows of its dataset."""
+
+    added: list[int | str] = []
+    corrected: list[int | str] = []
+    unused: list[Unused] = []
+    state: str = Field("", description="Identifies the ledger as the fit found it.")
+
+
 class Outcome(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=True):
     """What a fit found. All of it is empty until the fit has succeeded."""
 
@@ -56,6 +92,7 @@ class Outcome(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=
     details: dict[str, Any] = Field({}, description="The method's own account of the fit.")
     preparation: Preparation | None = None
     window: Window | None = Field(None, description="Set for a model that was trained on window means.")
+    assays: LedgerUse | None = None
     censored: Censored = Field("half", description="What a result such as `<0.002` counts as.")
     fingerprint: str | None = Field(None, description="Identifies the content of the training data.")
 
@@ -92,6 +129,11 @@ class Version(Outcome, _Heading, frozen=True):
     """One fitted model, or the fit that is to make it."""
 
     recipe: Recipe
+
+    @property
+    def quantity(self) -> Quantity:
+        """What it estimates."""
+        return Quantity(target=self.target, unit=self.unit)
 
 
 class Job(BaseModel, frozen=True, from_attributes=True):
@@ -137,6 +179,12 @@ class Model(BaseModel, frozen=True, from_attributes=True):
     active_version: int | None
     latest_version: int | None
     settings: ModelSettings
+
+
+class Promoted(Model, frozen=True):
+    """A model after a change of the version in service."""
+
+    notes: list[str] = Field(description="What else the change brought, such as the end of a bias update.")
 
 
 class InService(BaseModel, frozen=True, from_attributes=True):

@@ -24,6 +24,7 @@ REASONS: dict[str, tuple[Quality, str]] = {
     "outside_envelope": ("uncertain", "These tags put the plant outside the conditions of the assays."),
     "far_outside_envelope": ("bad", "These tags are too far from the conditions of the assays."),
     "no_skill": ("uncertain", "On held-out assays the model did not clearly beat a constant guess."),
+    "held_assay": ("uncertain", "A lab result far from the estimate waits to be confirmed or withdrawn."),
     "no_interval": ("good", "There were too few assays for an interval at this level."),
     "partial_window": ("uncertain", "The readings cover only part of the model's window."),
     "warming_up": ("bad", "The readings do not yet cover enough of the model's window."),

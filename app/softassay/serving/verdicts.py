@@ -4,7 +4,7 @@ import threading
 
 from softassay.schemas.verdict import NO_VERDICT, Verdict
 from softassay.serving.served import Served
-from softassay.store import assays
+from softassay.store import assays, audit
 from softassay.store.database import Database
 
 
@@ -14,6 +14,7 @@ class Verdicts:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._refreshing = threading.Lock()
+        self._revision = -1
         self._by_version: dict[str, Verdict] = {}
 
     def of(self, served: Served) -> Verdict:
@@ -21,8 +22,7 @@ class Verdicts:
         return self._by_version.get(served.version.job, NO_VERDICT)
 
     def refresh(self) -> None:
-        """Read them again."""
+        """Read them again if they can have changed. Whatever changes one is on the audit trail."""
         with self._refreshing, self._database.read() as connection:
-            self._by_version = {
-                job: Verdict(bias=bias) for job, bias in assays.bias_values(connection).items()
-            }
+            if (revision := audit.revision(connection)) != self._revision:
+                self._by_version, self._revision = assays.verdicts(connection), revision

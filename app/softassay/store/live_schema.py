@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from softassay.store.schema import Json, Serial, metadata
+from softassay.store.schema import Json, Serial, UtcTime, metadata
 
 # Processes follow this table by `id`, so an id is never used twice.
 readings = sa.Table(
@@ -38,6 +38,7 @@ estimates = sa.Table(
     sa.Index("ix_estimates_detail_published", "detail", "published"),
 )
 
+# Posted assays, and the rows of first sheets that were corrected or excluded.
 assays = sa.Table(
     "assays",
     metadata,
@@ -45,6 +46,25 @@ assays = sa.Table(
     sa.Column("model", sa.ForeignKey("models.name", ondelete="CASCADE"), nullable=False, index=True),
     sa.Column("record", Json, nullable=False),
     sqlite_autoincrement=True,
+)
+
+exclusions = sa.Table(
+    "exclusions",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("model", sa.ForeignKey("models.name", ondelete="CASCADE"), nullable=False, index=True),
+    sa.Column("start", UtcTime, nullable=False),
+    sa.Column("end", UtcTime, nullable=False),
+    sa.Column("reason", sa.Text, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+# What serving needs from the ledger, worked out at each change.
+verdicts = sa.Table(
+    "verdicts",
+    metadata,
+    sa.Column("version", sa.ForeignKey("versions.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("record", Json, nullable=False),
 )
 
 biases = sa.Table(

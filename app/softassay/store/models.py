@@ -1,5 +1,6 @@
 """Named models: which version serves, and the settings that outlast versions."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -61,14 +62,16 @@ def activate_first(connection: sa.Connection, name: str) -> None:
         activate(connection, Author("softassay", "The first version activates itself."), name, first.number)
 
 
-def activate(connection: sa.Connection, author: Author, name: str, number: int | None) -> None:
+def activate(
+    connection: sa.Connection, author: Author, name: str, number: int | None, notes: Sequence[str] = ()
+) -> None:
     """Make a version the one that serves or, with None, take the model out of service."""
     previous = get(connection, name).active_version
     if number == previous:
         return
     action = "retired" if number is None else "promoted" if number > (previous or 0) else "rolled_back"
     _update(connection, name, active_version=number, has_served=True)
-    audit.record(connection, author, action, name, number, previous=previous)
+    audit.record(connection, author, action, name, number, previous=previous, notes=" ".join(notes) or None)
 
 
 def configure(connection: sa.Connection, author: Author, name: str, settings: ModelSettings) -> None:

@@ -4,11 +4,12 @@ import io
 import zipfile
 import zlib
 
+import sqlalchemy as sa
 from pydantic import BaseModel, ValidationError
 
 from softassay.errors import InvalidInputError
 from softassay.schemas.audit import Author
-from softassay.schemas.models import Fitted, Origin, Outcome, Recipe, Version
+from softassay.schemas.models import Fitted, ModelSettings, Origin, Outcome, Recipe, Version
 from softassay.schemas.training_set import Preparation
 from softassay.signals.records import Window
 from softassay.store import models, versions
@@ -29,6 +30,7 @@ class _Manifest(BaseModel):
     window: Window | None
     censored: Censored = "half"
     fingerprint: str | None
+    settings: ModelSettings = ModelSettings()
 
 
 def with_lambda(database: Database, author: Author, name: str, number: int, tradeoff: float) -> Version:
@@ -38,7 +40,8 @@ def with_lambda(database: Database, author: Author, name: str, number: int, trad
         sensor = versions.sensor(connection, source)
     recipe = source.recipe.model_copy(update={"options": source.recipe.options | {"lambda": tradeoff}})
     fitted = package(sensor.with_tradeoff(tradeoff), source)
-    return _add(database, author, name, source.dataset, recipe, "lambda", fitted)
+    with database.write(models.LOCK) as connection:
+        return _add(connection, author, name, source.dataset, recipe, "lambda", fitted)
 
 
 def export(database: Database, name: str, number: int) -> bytes:
@@ -46,9 +49,12 @@ def export(database: Database, name: str, number: int) -> bytes:
     with database.read() as connection:
         version = versions.finished(connection, name, number)
         model = versions.artifact(connection, version)
+        settings = models.get(connection, name).settings
+    limits = {tag: each for tag, each in settings.tag_limits.items() if tag in version.features}
+    manifest = _Manifest(**dict(version), settings=settings.model_copy(update={"tag_limits": limits}))
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr(_MANIFEST, _Manifest.model_validate(version, from_attributes=True).model_dump_json())
+        archive.writestr(_MANIFEST, manifest.model_dump_json())
         archive.writestr(_MODEL, model)
     return buffer.getvalue()
 
@@ -70,7 +76,22 @@ def import_(database: Database, author: Author, name: str, data: bytes) -> Versi
     ):
         raise InvalidInputError("The file's description does not belong to the model in it. Export it again.")
     source = Outcome.model_validate(manifest, from_attributes=True)
-    return _add(database, author, name, None, recipe, "import", package(sensor, source))
+    fitted = package(sensor, source)
+    with database.write(models.LOCK) as connection:
+        version = _add(connection, author, name, None, recipe, "import", fitted)
+        _take_settings(connection, author, version, manifest.settings)
+        return version
+
+
+def _take_settings(
+    connection: sa.Connection, author: Author, version: Version, brought: ModelSettings
+) -> None:
+    """A new model takes the export's settings. Any other only gains the limits that it lacks."""
+    own = models.get(connection, version.name).settings
+    limits = brought.tag_limits | own.tag_limits
+    settings = (brought if version.version == 1 else own).model_copy(update={"tag_limits": limits})
+    if settings != own:
+        models.configure(connection, author, version.name, settings)
 
 
 def _member(archive: zipfile.ZipFile, name: str, most: int) -> bytes:
@@ -82,7 +103,7 @@ def _member(archive: zipfile.ZipFile, name: str, most: int) -> bytes:
 
 
 def _add(
-    database: Database,
+    connection: sa.Connection,
     author: Author,
     name: str,
     dataset: str | None,
@@ -90,7 +111,6 @@ def _add(
     origin: Origin,
     fitted: Fitted,
 ) -> Version:
-    with database.write(models.LOCK) as connection:
-        version = versions.add(connection, author, name, dataset, recipe, origin)
-        versions.complete(connection, version.job, fitted)
-        return versions.get(connection, name, version.version)
+    version = versions.add(connection, author, name, dataset, recipe, origin)
+    versions.complete(connection, version.job, fitted)
+    return versions.get(connection, name, version.version)

@@ -26,6 +26,7 @@ def package(sensor: Sensor, source: Outcome) -> Fitted:
         details=sensor.pool.details(),
         preparation=source.preparation,
         window=source.window,
+        assays=source.assays,
         censored=source.censored,
         fingerprint=source.fingerprint,
     )

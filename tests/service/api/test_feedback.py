@@ -1,4 +1,3 @@
-import csv
 import math
 import time
 
@@ -31,7 +30,7 @@ def test_a_bias_that_the_floor_cuts_short_is_logged_as_what_it_took_away(client)
     body_of(client.put(f"/models/{plant.name}/bias", json={"gain": 1, "bound": 100}))
     aligned = body_of(client.get(f"/datasets/{plant.dataset}/rows?limit=100"))["rows"]
     dirty = max(aligned, key=lambda row: row["dxn"])
-    post_assay(client, plant.name, 0, 0.0, inputs=dirty)
+    post_assay(client, plant.name, 0, 0.0, inputs=dirty, confirmed=True)
     assert body_of(client.get(f"/models/{plant.name}/feedback"))["bias"]["value"] < -plain
     assert plant.live()["value"] == 0
     logged = body_of(client.get(f"/models/{plant.name}/estimates"))["items"][-1]
@@ -39,7 +38,7 @@ def test_a_bias_that_the_floor_cuts_short_is_logged_as_what_it_took_away(client)
 
 
 def test_the_bias_is_off_by_default_bounded_applied_once_reversible_and_stays_with_its_version(client, name):
-    fit(client, name)
+    first = fit(client, name)
     plain, path = predict(client, name)["value"], f"/models/{name}"
 
     def bias():
@@ -52,14 +51,14 @@ def test_the_bias_is_off_by_default_bounded_applied_once_reversible_and_stays_wi
     assert bias() == 0.5
     post_assay(client, name, 1, plain + 1)
     assert bias() == 0.75
-    wild = post_assay(client, name, 2, plain + 100)
+    wild = post_assay(client, name, 2, plain + 100, confirmed=True)
     assert bias() == 2
     assert body_of(client.get(f"{path}/feedback"))["cusum"]["direction"] == "above"
     assert client.delete(f"{path}/assays/{wild['id']}").status_code == 204
     assert bias() == 0.75
-    fit(client, name)
-    for version, expected in ((2, 0), (1, 0.75)):
-        body_of(client.put(f"{path}/active", json={"version": version}))
+    body_of(client.post(f"{path}/versions", json={"from_version": 1, "lambda": first["lambda"]}), 201)
+    for version, expected, note in ((2, 0, "ends the bias update"), (1, 0.75, "of its own")):
+        assert note in body_of(client.put(f"{path}/active", json={"version": version}))["notes"][0]
         assert bias() == expected
     body_of(client.delete(f"{path}/bias"))
     assert bias() == 0
@@ -150,11 +149,20 @@ def test_retraining_takes_an_assay_s_means_with_the_delays_of_the_version_retrai
     period = {"start": iso(plant.times[at - 60]), "end": iso(plant.times[at]), "inputs": None}
     post_assay(client, plant.name, 0, plant.truth(at), **period)
     slower = body_of(client.post("/datasets/align", json=plant.alignment | {"delays": {CO: "40m"}}), 201)
-    fit(client, plant.name, slower["id"])
+    fit(client, plant.name, slower["id"], limit=100)
     body_of(client.put(f"{path}/active", json={"version": 2}))
-    dataset = body_of(client.post(f"{path}/retrain?wait=100"), 201)["dataset"]
-    *_, added = csv.DictReader(client.get(f"/datasets/{dataset}/csv").text.splitlines())
-    assert float(added[CO]) == pytest.approx(plant.log["CO"][at - 100 : at - 40].mean())
+    before, after = (
+        next(
+            each["mean"] * version["validation"]["rows"]
+            for each in version["statistics"]
+            if each["name"] == CO
+        )
+        for version in (
+            fit(client, f"{plant.name}x", slower["id"]),
+            body_of(client.post(f"{path}/retrain?wait=100"), 201),
+        )
+    )
+    assert after - before == pytest.approx(plant.log["CO"][at - 100 : at - 40].mean())
 
 
 def test_a_result_is_read_as_the_model_s_first_sheet_was(client, name):

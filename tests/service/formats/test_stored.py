@@ -43,7 +43,12 @@ def test_a_stored_database_answers_as_it_did(folder, tmp_path, running):
     service = running(Service(tmp_path, f"sqlite:///{database}", "--no-fit-worker", **kept))
     client = service.wait_until_up().client
     for each in answers_in(folder)["requests"]:
-        found = body_of(client.request(each["method"], each["path"], json=each["body"]))
+        path = each["path"]
+        if path.endswith("/assays"):  # the list has since gained the rows of the first sheet
+            rows = body_of(client.get(path.replace("/assays", "/versions/1")))["validation"]["rows"]
+            assert body_of(client.get(path))["total"] == rows + each["answer"]["total"]
+            path += "?posted=true"
+        found = body_of(client.request(each["method"], path, json=each["body"]))
         assert_holds(found, each["answer"], f"{each['path']} {(each['body'] or {}).get('model', '')}")
 
 

@@ -29,6 +29,9 @@ _ADVICE = {
     "no_model": "GET /models lists the names.",
     "no_version": "GET /models/{model}/versions lists them.",
     "no_assay": "GET /models/{model}/assays lists them.",
+    "no_exclusion": "GET /models/{model}/exclusions lists them.",
+    "nothing_new": "POST /models/{model}/assays takes one.",
+    "other_meaning": "DELETE /models/{model}/active takes it out.",
     "not_fitted": "See GET /jobs/{job}.",
     "not_in_service": "GET /models/{model}/versions shows how its fits stand, and "
     "PUT /models/{model}/active promotes one.",

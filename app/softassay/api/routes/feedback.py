@@ -1,26 +1,22 @@
-"""Lab feedback: assays, drift, the bias update, retraining and comparison."""
+"""Lab feedback: drift, the bias update, retraining and comparison."""
 
 import asyncio
-from datetime import datetime
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Path, Query, Response
-from pydantic import BaseModel, Field, FiniteFloat, StrictFloat
+from fastapi import APIRouter, Body, Query, Response
+from pydantic import BaseModel, Field, FiniteFloat
 
-from softassay.api.http.context import Actor, App, Paged, Services, Signed
+from softassay.api.http.context import Actor, App, Services, Signed
 from softassay.api.http.fields import MAX_NUMBER, ModelName, Wait
-from softassay.api.http.times import QueryTime, past_instant, period
+from softassay.api.http.times import QueryTime, period
 from softassay.api.routes.fits import ACCEPTED, follow
-from softassay.errors import SoftassayError
-from softassay.feedback import candidates, drift, ledger, retraining
+from softassay.feedback import candidates, drift, verdicts
 from softassay.feedback.candidates import VersionComparison
 from softassay.feedback.drift import Feedback
-from softassay.schemas.assays import Assay, Bias
+from softassay.schemas.assays import Bias
 from softassay.schemas.audit import Author
 from softassay.schemas.models import Version
-from softassay.schemas.pages import Page, page_from
-from softassay.signals.values import Value
-from softassay.store import assays, datasets, models
+from softassay.training import upkeep
 
 router = APIRouter(prefix="/models/{name}", tags=["lab feedback"])
 
@@ -29,21 +25,6 @@ Start = Annotated[
     QueryTime | None, Query(description="Of the readings used. By default a week before `end`.")
 ]
 End = Annotated[QueryTime | None, Query(description="By default now.")]
-_EXAMPLE = {"start": "2025-03-01T08:00:00Z", "end": "2025-03-01T14:00:00Z", "value": 0.043}
-
-
-class NewAssay(BaseModel, extra="forbid"):
-    """A lab result. For a spot sample, `start` equals `end`."""
-
-    start: datetime
-    end: datetime
-    value: StrictFloat | str = Field(
-        description="A number, a text such as `<0.002`, or a classifier's label."
-    )
-    inputs: dict[str, Value] | None = Field(
-        None, description="The tags' means during sampling. By default they come from the stored readings."
-    )
-    reason: str | None = Field(None, max_length=2000)
 
 
 class BiasRule(BaseModel, extra="forbid"):
@@ -55,44 +36,6 @@ class BiasRule(BaseModel, extra="forbid"):
         None, gt=0, description="The largest bias, in the target's unit. By default the validation RMSE."
     )
     reason: str | None = Field(None, max_length=2000)
-
-
-@router.post("/assays", status_code=201, responses={200: {"model": Assay, "description": "Already stored"}})
-async def add_assay(
-    app: App,
-    actor: Actor,
-    name: ModelName,
-    asked: Annotated[NewAssay, Body(examples=[_EXAMPLE])],
-    response: Response,
-) -> Assay:
-    """Store a lab result, and show it beside what was published while it was sampled."""
-    served, zone = await app.sensors.get(name), app.settings.timezone
-    start, end = past_instant(asked.start, zone, "start"), past_instant(asked.end, zone, "end")
-    result = ledger.LabResult(start, end, asked.value, asked.inputs)
-    await asyncio.to_thread(app.live.flush)
-    assay, is_new = await asyncio.to_thread(
-        ledger.add, app.database, Author(actor, asked.reason), served, result
-    )
-    await asyncio.to_thread(app.live.verdicts.refresh)
-    response.status_code = 201 if is_new else 200
-    return assay
-
-
-@router.get("/assays")
-def list_assays(app: App, name: ModelName, paging: Paged) -> Page[Assay]:
-    """List the lab's results with their residuals, the latest sampled first."""
-    with app.database.read() as connection:
-        models.get(connection, name)
-        return page_from(assays.every(connection, name)[::-1], paging)
-
-
-@router.delete("/assays/{id}", status_code=204)
-def delete_assay(
-    app: App, author: Signed, name: ModelName, id: Annotated[int, Path(ge=1, le=MAX_NUMBER)]
-) -> None:
-    """Delete an assay, and take back its part in the bias."""
-    ledger.remove(app.database, author, name, id)
-    app.live.verdicts.refresh()
 
 
 @router.get("/feedback")
@@ -125,7 +68,7 @@ async def remove_bias(app: App, author: Signed, name: ModelName) -> Bias:
 
 
 def _set_bias(app: Services, author: Author, version: Version, rule: Bias) -> Bias:
-    bias = ledger.set_bias(app.database, author, version, rule)
+    bias = verdicts.set_bias(app.database, author, version, rule)
     app.live.verdicts.refresh()
     return bias
 
@@ -147,12 +90,7 @@ async def compare_versions(
 
 @router.post("/retrain", status_code=202, responses=ACCEPTED)
 async def retrain(app: App, author: Signed, name: ModelName, response: Response, wait: Wait = 0) -> Version:
-    """Fit a new version on the active one's rows and the lab's assays. It serves only once promoted."""
+    """Fit a new version on the active one's dataset and the ledger. It serves only once promoted."""
     active = (await app.sensors.get(name)).version
-    dataset, recipe = await app.children.run(retraining.prepare, app.settings, name, active.version)
-    try:
-        version = await asyncio.to_thread(app.fits.submit, author, name, dataset, recipe)
-    except SoftassayError:
-        await asyncio.to_thread(datasets.delete, app.database, None, dataset)
-        raise
+    version = await asyncio.to_thread(upkeep.retrain, app.database, app.fits, author, active)
     return await follow(app, version, wait, response)

@@ -9,7 +9,7 @@ from softassay.api.http.context import Actor, App, Paged, Signed
 from softassay.api.http.fields import MAX_NUMBER, ModelName
 from softassay.feedback import promotion
 from softassay.schemas.audit import AuditEntry, Author
-from softassay.schemas.models import Model, ModelSettings
+from softassay.schemas.models import Model, ModelSettings, Promoted
 from softassay.schemas.pages import Page
 from softassay.store import audit, models
 
@@ -38,9 +38,10 @@ def get_model(app: App, name: ModelName) -> Model:
 
 
 @router.put("/models/{name}/active")
-def promote(app: App, actor: Actor, name: ModelName, asked: Promotion) -> Model:
+def promote(app: App, actor: Actor, name: ModelName, asked: Promotion) -> Promoted:
     """Promote a version, or roll back to an earlier one."""
     model = promotion.promote(app.database, Author(actor, asked.reason), name, asked.version)
+    app.live.verdicts.refresh()
     app.sensors.refresh()
     return model
 
@@ -60,7 +61,7 @@ def configure(
     name: ModelName,
     settings: Annotated[ModelSettings, Body(examples=[{"tag_limits": {"flue_O2": {"low": 0, "high": 21}}}])],
 ) -> Model:
-    """Replace a model's settings."""
+    """Change the settings that are sent. An empty object restores the defaults."""
     model = promotion.configure(app.database, author, name, settings)
     app.sensors.refresh()
     return model
