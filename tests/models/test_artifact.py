@@ -28,7 +28,7 @@ def data(sensor):
     return artifact.dumps(sensor)
 
 
-def rewritten(data, change=lambda manifest: None, version=1):
+def rewritten(data, change=lambda manifest: None, version=artifact.FORMAT):
     """Rebuild a file by the documented layout, with a valid checksum."""
     (length,) = struct.unpack_from("<Q", data, 20)
     manifest = json.loads(data[28 : 28 + length])
@@ -80,8 +80,16 @@ def test_any_cut_or_flipped_bit_is_noticed(data):
 
 
 def test_a_newer_format_asks_for_an_upgrade(data):
-    with pytest.raises(ArtifactError, match=r"format 2.*Upgrade"):
-        artifact.loads(rewritten(data, version=2))
+    with pytest.raises(ArtifactError, match=r"format 99.*Upgrade"):
+        artifact.loads(rewritten(data, version=99))
+
+
+def test_a_field_that_a_file_lacks_takes_its_default(sensor, data):
+    def without_units(manifest):
+        for tag in manifest["sensor"]["fields"]["tags"]:
+            del tag["fields"]["unit"]
+
+    assert artifact.loads(rewritten(data, without_units)).tags[0] == replace(sensor.tags[0], unit=None)
 
 
 def test_an_oversized_model_is_neither_written_nor_read(sensor, data, monkeypatch):
@@ -105,6 +113,7 @@ def test_an_oversized_model_is_neither_written_nor_read(sensor, data, monkeypatc
         lambda manifest: manifest["arrays"][0].update(shape=[10**12]),
         lambda manifest: manifest["arrays"][0].update(shape=[10**12, 0]),
         lambda manifest: manifest["arrays"][0].update(shape=[-1]),
+        lambda manifest: manifest["sensor"]["fields"].pop("level"),
         lambda manifest: manifest.clear(),
     ],
 )

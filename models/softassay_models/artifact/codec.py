@@ -38,7 +38,10 @@ def encode(root: object) -> tuple[Any, list[Array]]:
 
 
 def decode(tree: Any, root: type, arrays: Sequence[Array], choices: Mapping[type, Sequence[type]]) -> Any:
-    """Build a `root`, or raise ValueError. `choices` lists the classes that may stand for each protocol."""
+    """Build a `root`, or raise ValueError or TypeError. A field that is absent takes its default.
+
+    `choices` lists the classes that may stand for each protocol.
+    """
 
     def walk(node: Any, hint: Any) -> Any:
         for option in _options(hint):
@@ -64,9 +67,9 @@ def decode(tree: Any, root: type, arrays: Sequence[Array], choices: Mapping[type
 
     def build(record: type, values: dict[str, Any]) -> Any:
         hints = _field_types(record)
-        if odd := values.keys() ^ hints.keys():
-            raise ValueError(f"{record.__name__} has missing or unknown fields: {str(sorted(odd))[:60]}")
-        return record(**{name: walk(values[name], hint) for name, hint in hints.items()})
+        if unknown := values.keys() - hints.keys():
+            raise ValueError(f"{record.__name__} has unknown fields: {str(sorted(unknown))[:60]}")
+        return record(**{name: walk(value, hints[name]) for name, value in values.items()})
 
     return walk(tree, root)
 

@@ -14,12 +14,12 @@ import numpy as np
 from softassay_models.amlsen.learned.pool import LearnedPool
 from softassay_models.amlsen.paper.pool import PaperPool
 from softassay_models.artifact import codec
+from softassay_models.artifact.upgrades import FORMAT, upgrade
 from softassay_models.ensemble.pool import Pool
 from softassay_models.errors import ArtifactError
 from softassay_models.pls_ols.pool import NetworkPool
 from softassay_models.sensor.fitted import Sensor
 
-FORMAT = 1
 MAX_BYTES = 2**29
 POOLS: tuple[type, ...] = (PaperPool, LearnedPool, NetworkPool)
 
@@ -49,10 +49,11 @@ def dumps(sensor: Sensor) -> bytes:
 
 def loads(data: bytes) -> Sensor:
     """Return the sensor, once it has reproduced its check values."""
-    manifest, contents = _unwrap(data)
+    version, manifest, contents = _unwrap(data)
     try:
         described = json.loads(manifest)
         arrays = _arrays(described["arrays"], contents)
+        upgrade(described["sensor"], version)
         sensor: Sensor = codec.decode(described["sensor"], Sensor, arrays, {Pool: POOLS})
         with np.errstate(all="ignore"):
             reproduced = sensor.reproduces_checks()
@@ -69,7 +70,7 @@ def loads(data: bytes) -> Sensor:
     return sensor
 
 
-def _unwrap(data: bytes) -> tuple[bytes, memoryview]:
+def _unwrap(data: bytes) -> tuple[int, bytes, memoryview]:
     if not data.startswith(_MAGIC):
         raise ArtifactError("This is not a softassay model file.")
     damaged = ArtifactError(
@@ -82,14 +83,13 @@ def _unwrap(data: bytes) -> tuple[bytes, memoryview]:
     if hashlib.sha256(body).digest() != data[-_DIGEST_BYTES:]:
         raise damaged
     _, version, length = _HEADER.unpack_from(data)
-    if version != FORMAT:
+    if not 1 <= version <= FORMAT:
         raise ArtifactError(
-            f"This model file has format {version}, and this release reads format {FORMAT}. "
-            f"{'Upgrade softassay' if version > FORMAT else 'Fit the model again'}."
+            f"This model file has format {version}, and this release reads 1 to {FORMAT}. Upgrade softassay."
         )
     _check_size(len(data), length)
     end = _HEADER.size + length
-    return bytes(body[_HEADER.size : end]), body[end:]
+    return version, bytes(body[_HEADER.size : end]), body[end:]
 
 
 def _check_size(total: int, manifest: int = 0) -> None:

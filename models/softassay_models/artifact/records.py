@@ -44,7 +44,7 @@ NAMES: dict[type, str] = {
     Calibration: "Calibration",
     PaperPool: "PaperPool",
     SelectedEnsembles: "Selection",
-    LearnedPool: "WidePool",
+    LearnedPool: "LearnedPool",
     Views: "Views",
     Machine: "Machine",
     Logarithm: "Logarithm",
