@@ -20,10 +20,10 @@ from softassay_models.numerics.kernels import in_batches
 from softassay_models.samples import Tag
 
 _MAX_ROWS, _MAX_WIDE_ROWS = 2000, 500  # enough for the axes, whose cost is cubic in the lesser side
-_MAX_LANDMARKS = 256
-_MAX_BLAMED = 3
-_MINOR_SHARE = 0.02
-_MOST_SLACK = 20.0
+_MAX_LANDMARKS = 256  # every estimate is measured against each
+_MAX_BLAMED = 3  # as many as an operator will look into
+_MINOR_SHARE = 0.02  # of the importance: such a tag moves the estimate by a seventh of its spread
+_MOST_SLACK = 20.0  # standard deviations: a farther value is a fault, even in a spiky tag
 _FAR = 1e4  # standard deviations beyond which a value counts as no farther, so that nothing overflows
 
 

@@ -12,11 +12,12 @@ from typing import Self
 import numpy as np
 
 from softassay_models.arrays import Indices, Mask, Matrix, Vector
+from softassay_models.numerics.pca import principal_axes
 from softassay_models.numerics.scaling import Scaler, constant_columns
 
-_MAX_AXES = 32
+_MAX_AXES = 32  # every estimate pays for each, and the weaker ones pass for noise
 _LEAST_NOISE = 0.01  # no relation between tags is trusted to better than a tenth of their spread
-_REFILLS = 2
+_REFILLS = 2  # rounds of filling the training gaps and learning the axes again
 _CELLS_PER_BATCH = 2**21
 
 
@@ -44,7 +45,7 @@ class Subspace:
             scaler = Scaler(
                 scaler.mean, np.where(marks, 0.5, scaler.spread), np.where(marks, 2.0, scaler.gain)
             )
-            subspace = cls(low, high, scaler, *_principal_axes(scaler.transform(filled)))
+            subspace = cls(low, high, scaler, *_axes_and_noise(scaler.transform(filled)))
             if refills_left:
                 filled = subspace.fill(known)
         return subspace
@@ -97,14 +98,11 @@ def _fences(columns: Matrix, marks: Mask) -> tuple[Vector, Vector]:
     return np.maximum(least, lower - width), np.minimum(most, upper + width)
 
 
-def _principal_axes(scores: Matrix) -> tuple[Matrix, Vector, float]:
+def _axes_and_noise(scores: Matrix) -> tuple[Matrix, Vector, float]:
     rows, columns = scores.shape
-    wide = columns > rows
-    variances, vectors = np.linalg.eigh((scores @ scores.T if wide else scores.T @ scores) / rows)
-    kept = np.flatnonzero(variances > 1e-9)[::-1][:_MAX_AXES]
-    axes = scores.T @ vectors[:, kept] / np.sqrt(variances[kept] * rows) if wide else vectors[:, kept]
-    left_over = max(0.0, variances.sum() - variances[kept].sum()) / max(1, columns - len(kept))
+    axes, variances = principal_axes(scores, _MAX_AXES)
+    kept = axes.shape[1]
+    left_over = variances[kept:].sum() / max(1, columns - kept)
     # Few rows understate the smallest variances, by more the more directions there are to choose from.
     directions = variances.sum() ** 2 / max(variances @ variances, 1e-18)
-    noise = _LEAST_NOISE + left_over + directions / rows
-    return np.ascontiguousarray(axes), variances[kept], float(noise)
+    return axes, variances[:kept], float(_LEAST_NOISE + left_over + directions / rows)

@@ -19,7 +19,7 @@ def units(inputs: Matrix, groups: NDArray[Any] | None = None) -> Indices:
     """
     canonical = np.ascontiguousarray(np.where(np.isnan(inputs), np.nan, inputs + 0.0))  # one NaN, one zero
     twins = _by_appearance(canonical.view(f"V{canonical.itemsize * canonical.shape[1]}").ravel())
-    return twins if groups is None else _linked(twins, _by_appearance(np.asarray(groups)))
+    return twins if groups is None else linked(twins, _by_appearance(np.asarray(groups)))
 
 
 def shuffled(unit: Indices, count: int, seed: int = 0) -> Indices:
@@ -88,7 +88,7 @@ def _by_appearance(keys: NDArray[Any]) -> Indices:
     return np.argsort(np.argsort(first))[inverse]
 
 
-def _linked(left: Indices, right: Indices) -> Indices:
+def linked(left: Indices, right: Indices) -> Indices:
     """Return the connected components of two partitions of the same rows, by union-find on the left."""
     parent = list(range(left.max() + 1))
 

@@ -18,8 +18,8 @@ _INPUT_SIZE = 2.0  # the typical length of a perceptron's input row, against whi
 # A setting's share of the RBF member is its squared error to the power of −_TRUST × rows: a likelihood
 # (0.5), tempered because held-out errors are not independent.
 _TRUST = 0.3
-_HOPELESS = 1e-3
-_WORTH_KEEPING = 0.1
+_HOPELESS = 1e-3  # of the best setting's share: the remaining folds will not make that up
+_WORTH_KEEPING = 0.1  # of the best setting's share: a lesser one slows each estimate and hardly moves it
 
 
 @dataclass(frozen=True)

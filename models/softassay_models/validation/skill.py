@@ -13,7 +13,7 @@ from softassay_models.validation.metrics import confusion, correlation
 
 _MOST_LOSS = 0.9  # of the baseline's squared error or wrong labels
 _LEAST_Z = 2.33  # one-sided 1%
-_LEAST_INDEPENDENT = 8
+_LEAST_INDEPENDENT = 8  # Bartlett's formula discounts too much where persistence is near 1
 _DRIFT = 0.75  # rank correlation of each assay with the next
 _LEAST_STEP_Z, _LEAST_DRIFT_Z = 1.64, 3.0
 

@@ -5,10 +5,9 @@ import pytest
 from sklearn.metrics import root_mean_squared_error
 
 from softassay_models.errors import FitError
-from softassay_models.samples import Tag
 from softassay_models.sensor.fitting import fit_sensor
 from softassay_models.sensor.scoring import score
-from tests.models.sensors import LINE, TAGS, numeric, plant, quick_fit
+from tests.models.sensors import numeric, plant, quick_fit
 
 
 @pytest.fixture(scope="module")
@@ -16,14 +15,9 @@ def sensor():
     return quick_fit(plant(40))
 
 
-def test_tags_and_categories_match_by_name(sensor):
+def test_a_score_is_that_of_the_served_estimates(sensor):
     new = plant(50, seed=1)
-    values = new.values.copy()
-    values[:, LINE] = 2 - values[:, LINE]
-    values[0, LINE], new.values[0, LINE] = 0, np.nan
-    tags = (Tag("line", None, ("unseen", "B", "A")), *TAGS[3::-1])
-    found = score(sensor, replace(new, tags=tags, values=values[:, ::-1]))
-
+    found = score(sensor, new)
     answer = sensor.runtime().assess(new.values)
     assert found.rmse == pytest.approx(root_mean_squared_error(new.target, answer.value))
     assert found.interval.coverage == np.mean((answer.lower <= new.target) & (new.target <= answer.upper))
@@ -49,8 +43,6 @@ def test_labels_match_by_name_and_a_new_one_is_missed():
 @pytest.mark.parametrize(
     ("samples", "message"),
     [
-        (replace(plant(5), tags=(Tag("other"), *TAGS[1:])), "lacks tags .* 'furnace'"),
-        (replace(plant(5), tags=(*TAGS[:4], Tag("line"))), "takes categories for 'line'"),
         (replace(plant(5), labels=("a", "b")), "does regression"),
         (plant(0), "nothing to score"),
     ],

@@ -70,3 +70,9 @@ def test_a_dozen_scans_of_one_sample_are_one_unit():
     rng, sample = np.random.default_rng(0), np.arange(10).repeat(12)
     scans = rng.normal(size=(10, 6))[sample] + rng.normal(0, 0.01, (120, 6))
     assert plan(numeric(scans, rng.normal(size=10)[sample])).unit.tolist() == sample.tolist()
+
+
+def test_replicates_stay_together_though_one_input_and_the_lab_differ():
+    rng, runs = np.random.default_rng(0), np.arange(20).repeat(2)
+    values = np.column_stack([rng.normal(size=(20, 4))[runs], rng.normal(size=40), np.arange(40) % 2])
+    assert plan(numeric(values, np.arange(40))).unit.tolist() == runs.tolist()

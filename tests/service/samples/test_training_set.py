@@ -122,14 +122,6 @@ def test_a_limit_makes_over_and_under(build):
     assert codes(preparation) == {"pg": "target_copy"}
 
 
-def test_replicates_share_a_group_though_one_input_and_the_lab_differ(build):
-    runs = np.arange(ROWS) // 2
-    shared = {name: RNG.normal(size=ROWS)[runs] for name in ("T", "CO", "SO2", "HCl")}
-    groups = build(shared | {"lab": [1, 2] * (ROWS // 2)})[0].groups
-    np.testing.assert_array_equal(groups[:, None] == groups, runs[:, None] == runs)
-    assert build()[0].groups is None
-
-
 def test_a_named_group_is_used_and_a_row_without_one_stands_alone(build):
     samples, preparation = build({"run": ["a", "b"] * (ROWS // 2 - 1) + [None, None]}, group="run")
     assert np.bincount(samples.groups).tolist() == [19, 19, 1, 1]

@@ -10,7 +10,6 @@ from softassay.samples.checks import check_selection, find_column, list_names
 from softassay.samples.frames import pick, seconds
 from softassay.samples.leaks import is_copy, is_identifier, is_relabelling
 from softassay.samples.tag_values import check_tags, tag_values
-from softassay.samples.training_set.replicates import find_replicates
 from softassay.schemas.training_set import LIMIT_LABELS, LeftOut, Preparation, Selection
 from softassay.signals.records import Window
 from softassay.signals.values import InputReader
@@ -58,13 +57,7 @@ def build_training_set(
         raise InvalidInputError(f"No column is left to learn from. Add columns of process tags.{reasons}")
 
     values = _encode_inputs(frame, tags)
-    groups = _groups(frame, selection.group, tags, values)
-    if groups is not None and selection.group is None:
-        sizes = np.bincount(groups)
-        notes.append(
-            f"{sizes[sizes > 1].sum()} rows share nearly all their inputs with another row. Validation keeps "
-            f"each of these {(sizes > 1).sum()} sets of replicates together; `group` overrides this."
-        )
+    groups = None if selection.group is None else _groups(frame, selection.group)
     if gaps := int(np.isnan(values).sum()):
         notes.append(f"The inputs have {gaps} gaps, which the model fills.")
     lively = [tag.name for tag in tags if not tag.categories and _is_lively(frame[tag.name])]
@@ -222,9 +215,7 @@ def _why_left_out(
     return None
 
 
-def _groups(frame: pl.DataFrame, group: str | None, tags: Sequence[Tag], values: Matrix) -> Indices | None:
-    if group is None:
-        return find_replicates(values[:, [tag.categories is None for tag in tags]])
+def _groups(frame: pl.DataFrame, group: str) -> Indices:
     ranks = frame[group].rank("dense").cast(pl.Float64).to_numpy()
     # A row that names no group is a group of its own.
     groups = np.unique(ranks, return_inverse=True, equal_nan=False)[1]

@@ -18,7 +18,7 @@ from softassay_models.arrays import Indices, Mask, Matrix, Vector
 from softassay_models.numerics.kernels import inverse_multiquadric, squared_distances
 from softassay_models.numerics.lapack import cholesky, cholesky_inverse
 
-_STEPS = 25
+_STEPS = 25  # more would fit the parameters to the noise of a few dozen rows
 # The least noise, relative to the signal, that keeps K positive definite in floating point.
 _JITTER = 1e-9
 # Shared levels are far better determined than single inputs' deviations, so they take shorter steps.

@@ -19,7 +19,7 @@ from softassay_models.numerics.scaling import Scaler
 from softassay_models.numerics.threads import run_all
 
 MAX_ROWS = 500_000
-EXACT_ROWS = 3000
+EXACT_ROWS = 3000  # an exact solve costs the cube of its rows
 PENALTIES = np.array([0.1, 0.25, 0.5, 1.0, 2.0])
 LARGE_PENALTIES = np.array([0.1, 0.3, 1.0, 3.0, 10.0])
 _FOLDS = 5

@@ -14,8 +14,8 @@ from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.numerics.kernels import inverse_multiquadric
 from softassay_models.numerics.scaling import Scaler
 
-_CENTRES = 1500
-_VIEW_ROWS = 4000
+_CENTRES = 1500  # a fit of fixed size costs their square for each row, and an estimate their number
+_VIEW_ROWS = 4000  # quantiles and directions have settled by then
 _FEWEST_TEACHERS, _MOST_TEACHERS = 280, 700
 _ROWS_AT_ONCE = 2048
 

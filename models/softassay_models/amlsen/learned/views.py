@@ -7,6 +7,7 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 
 from softassay_models.arrays import Indices, Matrix, Vector
+from softassay_models.numerics.pca import principal_axes
 from softassay_models.numerics.pls import fit_pls
 from softassay_models.numerics.scaling import Scaler
 
@@ -151,11 +152,8 @@ def _pls_directions(scores: Matrix, target: Vector) -> Matrix:
 
 
 def _principal_directions(scores: Matrix) -> Matrix:
-    wide = scores.shape[1] > len(scores)
-    variances, vectors = np.linalg.eigh((scores @ scores.T if wide else scores.T @ scores) / len(scores))
-    kept = np.flatnonzero(variances > 1e-9)[::-1][:_PRINCIPAL_COMPONENTS]
-    variances, vectors = variances[kept], vectors[:, kept]
-    directions = scores.T @ vectors / np.sqrt(len(scores) * variances) if wide else vectors
+    directions, variances = principal_axes(scores, _PRINCIPAL_COMPONENTS)
+    variances = variances[:_PRINCIPAL_COMPONENTS]
     return _unit_variance(directions, np.sqrt(variances), (variances + _WHITENING_FLOOR) ** -0.5)
 
 
