@@ -1,6 +1,7 @@
 """Prometheus metrics."""
 
 import os
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
@@ -24,6 +25,13 @@ _LATENCY = Histogram(
 )
 _ESTIMATES = Counter("softassay_estimates", "Estimates given over HTTP.", ["model", "quality"])
 _estimates = cache(_ESTIMATES.labels)
+# Estimates are renewed each second. One that is ten times as old can no longer be vouched for.
+_MOST_AGE = 10.0
+_NUMBERS = {
+    "value": ("estimate", "The live estimate, in its model's unit. Absent when it is bad."),
+    "lower": ("estimate_lower", "The lower bound of its interval."),
+    "upper": ("estimate_upper", "The upper bound of its interval."),
+}
 
 
 @cache
@@ -62,7 +70,15 @@ class _State(Collector):
         live = self._services.live
         ages = [([name], age) for name in sensors.active if (age := live.data_age(name)) is not None]
         yield _gauge("data_age_seconds", "The age of a model's newest reading.", ["model"], ages)
-        qualities = [([name, each.estimate.quality], 1) for name, each in live.answers.copy().items()]
+        answers, since = live.answers.copy(), time.time() - _MOST_AGE
+        present = {name: each.estimate for name, each in answers.items() if each.made > since}
+        for field, (name, meaning) in _NUMBERS.items():
+            # A classifier's label is no number, whatever it looks like.
+            found = {model: getattr(each, field) for model, each in present.items() if not each.probabilities}
+            yield _gauge(
+                name, meaning, ["model"], [([model], x) for model, x in found.items() if x is not None]
+            )
+        qualities = [([name, each.quality], 1) for name, each in present.items()]
         yield _gauge("live_quality", "The live estimate's present quality.", ["model", "quality"], qualities)
         yield _gauge(
             "unloadable_models",
