@@ -12,7 +12,6 @@ from softassay.api.http.context import App
 from softassay.api.http.downloads import Download, named, scratch_file
 from softassay.api.http.examples import DEMO_MODEL
 from softassay.api.http.fields import MAX_NUMBER
-from softassay.api.routes.predict import Predictions
 from softassay.errors import Fix, InvalidInputError
 from softassay.serving.entry import check_role
 from softassay.serving.files.estimating import Order, Tally, estimate_file
@@ -26,7 +25,7 @@ router = APIRouter(tags=["estimates"])
 _MOST_HEADER_BYTES = 3000
 _USUAL_STEP = 3600.0
 _ANSWER: dict[str, Any] = {
-    "model": Predictions,
+    # A generated client expects one kind of answer, and sends no `Accept`.
     "content": {"text/csv": {"schema": {"type": "string"}}},
     "headers": {
         "X-Tally": {
@@ -54,7 +53,9 @@ class FileQuery(ReadOptions, frozen=True, extra="forbid"):
     clock: str | None = Field(None, description="A log's time column, if it has several.")
 
 
-@router.post("/predict/file", responses={200: _ANSWER}, openapi_extra=uploads.UPLOAD_BODY)
+@router.post(
+    "/predict/file", response_class=Response, responses={200: _ANSWER}, openapi_extra=uploads.UPLOAD_BODY
+)
 async def predict_file(
     app: App,
     asked: Annotated[FileQuery, Query()],
@@ -64,7 +65,7 @@ async def predict_file(
     """Estimate every row of one file, which is read like an upload but not kept.
 
     The answer is the file's rows as CSV with the estimates beside them, or with `Accept: application/json`
-    the estimates alone.
+    the estimates alone, as POST /predict gives them for `rows`.
     """
     served = await app.sensors.get(asked.model, asked.version)
     version = served.version
