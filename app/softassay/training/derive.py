@@ -3,6 +3,7 @@
 import io
 import zipfile
 import zlib
+from pathlib import Path
 
 import sqlalchemy as sa
 from pydantic import BaseModel, ValidationError
@@ -11,9 +12,10 @@ from softassay.errors import InvalidInputError
 from softassay.schemas.audit import Author
 from softassay.schemas.models import Fitted, ModelSettings, Origin, Outcome, Recipe, Version
 from softassay.schemas.training_set import Preparation
+from softassay.settings import Settings
 from softassay.signals.records import Window
 from softassay.store import models, versions
-from softassay.store.database import Database
+from softassay.store.database import Database, database_of
 from softassay.tables.options import Censored
 from softassay.training.outcome import package
 from softassay_models import artifact
@@ -92,6 +94,11 @@ def _take_settings(
     settings = (brought if version.version == 1 else own).model_copy(update={"tag_limits": limits})
     if settings != own:
         models.configure(connection, author, version.name, settings)
+
+
+def import_file(settings: Settings, author: Author, name: str, path: Path) -> Version:
+    """Import in a child process, since a large model takes several times its size to check."""
+    return import_(database_of(settings), author, name, path.read_bytes())
 
 
 def _member(archive: zipfile.ZipFile, name: str, most: int) -> bytes:

@@ -15,10 +15,17 @@ from softassay.api.http import metrics, problems
 from softassay.api.http.context import Services
 from softassay.api.http.direct import DirectRoute
 from softassay.errors import SoftassayError
+from softassay.settings import Settings
+from softassay_models import artifact
 
 log = logging.getLogger(__name__)
 
 _UPLOADS = re.compile(r"/datasets(?!/align$)(/.*)?|/models|/predict/file")
+_IMPORT = re.compile(r"/models/.+/import")
+# The largest model, and room for its description.
+_MOST_EXPORT_BYTES = artifact.MAX_BYTES + 2**25
+# A tag's limits or its place in a list take up to this many values.
+_VALUES_A_COLUMN, _OTHER_VALUES = 4, 100
 _CURL_DEFAULT = b"application/x-www-form-urlencoded"
 
 
@@ -76,9 +83,30 @@ class Gate:
             return await route.app(scope, limited(receive, headers, settings.max_request_bytes), send)
         if method == "POST" and _UPLOADS.fullmatch(path):
             return await self._app(scope, limited(receive, headers, settings.max_upload_bytes), send)
+        if method == "POST" and _IMPORT.fullmatch(path):
+            most = min(_MOST_EXPORT_BYTES, settings.max_upload_bytes)
+            return await self._app(scope, limited(receive, headers, most), send)
+        if path.endswith("/infer"):
+            return await self._app(scope, limited(receive, headers, settings.max_request_bytes), send)
         if headers.get(b"content-type", _CURL_DEFAULT) == _CURL_DEFAULT:
             scope["headers"] = [*{**headers, b"content-type": b"application/json"}.items()]
-        return await self._app(scope, limited(receive, headers, settings.max_request_bytes), send)
+        return await self._app(scope, small_json(receive, headers, settings), send)
+
+
+def small_json(receive: Receive, headers: Mapping[bytes, bytes], settings: Settings) -> Receive:
+    """Refuse more values than a body without rows can need. Reporting a wrong one costs a kilobyte."""
+    receive, commas = limited(receive, headers, settings.max_request_bytes), 0
+    most = _VALUES_A_COLUMN * settings.max_columns + _OTHER_VALUES
+
+    async def counting() -> Message:
+        nonlocal commas
+        message = await receive()
+        commas += message.get("body", b"").count(b",")
+        if commas > most:
+            raise HTTPException(413, f"The body holds more than {most:,} values, the limit for this route.")
+        return message
+
+    return counting
 
 
 def limited(receive: Receive, headers: Mapping[bytes, bytes], most: int) -> Receive:

@@ -108,7 +108,7 @@ def problem(
 
 
 def _field(fault: Mapping[str, Any]) -> str:
-    where = [str(step) for step in fault["loc"]]
+    where = [str(step)[:200] for step in fault["loc"]]
     if fault["type"] == "json_invalid" or not where:
         return "body"
     return ".".join(where[1:] if where[0] in ("body", "query", "path") and where[1:] else where)

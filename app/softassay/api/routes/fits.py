@@ -15,7 +15,7 @@ from softassay.api.http.context import App, Services, Signed
 from softassay.api.http.direct import json_body, parse
 from softassay.api.http.examples import DEMO_DATASET, DEMO_MODEL
 from softassay.api.http.fields import NewName, Wait
-from softassay.api.http.gate import limited
+from softassay.api.http.gate import small_json
 from softassay.api.routes.versions import location
 from softassay.errors import ConflictError, InvalidInputError, SoftassayError
 from softassay.schemas.audit import Author
@@ -64,7 +64,7 @@ async def fit_model(
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         version = await _submit_form(app, author, request)
     else:
-        receive = limited(request.receive, dict(request.scope["headers"]), app.settings.max_request_bytes)
+        receive = small_json(request.receive, dict(request.scope["headers"]), app.settings)
         asked = parse(FitRequest, await Request(request.scope, receive).body())
         version = await asyncio.to_thread(_submit, app, author, asked)
     return await follow(app, version, wait, response)

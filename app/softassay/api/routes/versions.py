@@ -10,6 +10,7 @@ from fastapi import APIRouter, Header, Path, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from softassay.api.http.context import Actor, App, Paged, Signed
+from softassay.api.http.downloads import scratch_file
 from softassay.api.http.examples import DEMO_DATASET
 from softassay.api.http.fields import MAX_NUMBER, ModelName, NewName, VersionNumber
 from softassay.feedback.held_out import HeldOutRow, held_out_rows
@@ -136,7 +137,11 @@ async def import_version(
     app: App, author: Signed, name: Annotated[NewName, Path()], request: Request, response: Response
 ) -> Version:
     """Add an exported version, sent as the raw body, to this model or a new one."""
-    version = await asyncio.to_thread(derive.import_, app.database, author, name, await request.body())
+    with scratch_file() as (path, _), path.open("wb") as file:
+        async for chunk in request.stream():
+            await asyncio.to_thread(file.write, chunk)
+        file.close()
+        version = await app.children.run(derive.import_file, app.settings, author, name, path)
     response.headers["Location"] = location(version)
     return version
 

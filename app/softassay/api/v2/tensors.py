@@ -3,7 +3,7 @@
 import math
 import struct
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
 import orjson
@@ -11,7 +11,7 @@ from fastapi import Response
 from pydantic import BaseModel, Field, NonNegativeInt, PrivateAttr
 
 from softassay.api.http.direct import json_response, parse
-from softassay.errors import InvalidInputError
+from softassay.errors import InvalidInputError, TooLargeError
 from softassay.signals.values import Value
 
 JSON_LENGTH = "Inference-Header-Content-Length"
@@ -21,6 +21,11 @@ Datatype = Literal[
     "FP16", "FP32", "FP64", "BYTES",
 ]  # fmt: skip
 _LENGTH = struct.Struct("<I")
+# Parsing takes about 60 bytes a value and 350 an object before any check. A tag needs two objects.
+_MOST_MARKS = {b",": (5_000_000, "values"), b"{": (100_000, "objects")}
+T = TypeVar("T")
+# The first wrong item ends the check. Reporting millions of them would take gigabytes.
+Many = Annotated[list[T], Field(fail_fast=True)]
 
 
 class TensorSpec(BaseModel):
@@ -42,9 +47,9 @@ class InputTensor(BaseModel):
 
     name: str
     datatype: Datatype
-    shape: list[Annotated[int, Field(ge=0, le=2**31)]] = Field(max_length=2)
+    shape: Many[Annotated[int, Field(ge=0, le=2**31)]] = Field(max_length=2)
     parameters: InputParameters | None = None
-    data: list[Value] | list[list[Value]] | None = None
+    data: Many[Value] | Many[Many[Value]] | None = None
     _binary: memoryview | None = PrivateAttr(None)
 
     def cells(self) -> list[Value]:
@@ -99,7 +104,7 @@ class RequestParameters(BaseModel):
     """Parameters that other servers take are ignored."""
 
     role: Literal["sample", "reading"] | None = Field(None, alias="as", description="As in POST /predict.")
-    tags: list[str] | str | None = Field(
+    tags: Many[str] | str | None = Field(
         None, description="The tag in each column of a matrix: a list, or one text with commas between."
     )
     binary_data_output: bool = False
@@ -110,8 +115,8 @@ class InferenceRequest(BaseModel):
 
     id: str | None = None
     parameters: RequestParameters | None = None
-    inputs: list[InputTensor]
-    outputs: list[RequestedOutput] | None = Field(None, description="By default all.")
+    inputs: Many[InputTensor]
+    outputs: Many[RequestedOutput] | None = Field(None, description="By default all.")
 
 
 class OutputTensor(TensorSpec):
@@ -136,6 +141,9 @@ def read_request(body: bytes, headers: Mapping[str, str]) -> InferenceRequest:
     length = headers.get(JSON_LENGTH, str(len(body)))
     if not (length.isdecimal() and len(length) < 12 and (end := int(length)) <= len(body)):
         raise InvalidInputError(f"{JSON_LENGTH} must be the length of the JSON that begins the body.")
+    for mark, (most, what) in _MOST_MARKS.items():
+        if body.count(mark, 0, end) > most:
+            raise TooLargeError(f"The JSON holds more than {most:,} {what}. Send fewer, or binary tensors.")
     request, view = parse(InferenceRequest, body[:end]), memoryview(body)
     for tensor in request.inputs:
         if tensor.parameters and (size := tensor.parameters.binary_data_size) is not None:
