@@ -46,7 +46,7 @@ def fit_worker(settings: Settings, children: Children) -> Iterator[None]:
         await attempt(job)
 
     children.warm(fitting.load_estimators)
-    DBOS(
+    dbos = DBOS(
         config={
             "name": APPLICATION,
             "application_version": APPLICATION_VERSION,
@@ -60,10 +60,9 @@ def fit_worker(settings: Settings, children: Children) -> Iterator[None]:
             "db_engine_kwargs": {} if database.is_sqlite else {"connect_args": dict(database.connect_args)},
         }
     )
+    _take_at_once(dbos, settings.concurrent_fits)
     DBOS.launch()
-    DBOS.register_queue(
-        QUEUE, worker_concurrency=settings.concurrent_fits, polling_interval_sec=_POLL_SECONDS
-    )
+    DBOS.register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=_POLL_SECONDS)
     stop = threading.Event()
     threading.Thread(target=_sweep, args=(database, settings.takeover_seconds, stop), daemon=True).start()
     _running.set()
@@ -73,6 +72,17 @@ def fit_worker(settings: Settings, children: Children) -> Iterator[None]:
         _running.clear()
         stop.set()
         DBOS.destroy(destroy_registry=True)
+
+
+def _take_at_once(dbos: DBOS, most: int) -> None:
+    """Give this worker a limit of its own.
+
+    DBOS stores one limit for all workers, and has no setting for a single one. So the stored limit is 1, and
+    each worker leaves its further places out of the count of what it runs.
+    """
+    active = dbos._active_workflows_set
+    count = active.count_for_queue
+    active.count_for_queue = lambda name: count(name) - (most - 1)  # type: ignore[method-assign, assignment]
 
 
 def _sweep(database: Database, patience: float, stop: threading.Event) -> None:

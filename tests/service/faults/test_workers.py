@@ -1,6 +1,7 @@
 """Two API processes and two workers, each in a folder of its own, on one database."""
 
 import sys
+import time
 from contextlib import ExitStack, suppress
 from types import SimpleNamespace
 
@@ -10,7 +11,7 @@ import pytest
 from softassay.store import schema
 from softassay.store.database import Database
 from tests.service.harness import Process, Service, fresh_database, is_gone, wait_for
-from tests.service.plant_data import fit, predict, reaches, submit
+from tests.service.plant_data import body_of, fit, predict, reaches, submit, upload
 
 ROWS = 700
 
@@ -81,6 +82,25 @@ def test_a_fit_that_always_crashes_fails_alone(cluster, name):
     wait_for(has_ended)
     assert "crashed 3 times" in client.get(job).json()["error"]
     reaches(client, neighbour, "succeeded")
+
+
+def test_each_worker_keeps_its_own_number_of_concurrent_fits(start_service, start_worker):
+    client, workers = start_service("--no-fit-worker").client, []
+    for most in (2, 1):
+        workers.append(worker := start_worker(concurrent_fits=most))
+        wait_for(lambda worker=worker: "Waiting for fits" in worker.output)
+        # A frozen child keeps every fit waiting for it.
+        (child,) = wait_for(worker.working_children)
+        child.suspend()
+    dataset = upload(client)
+    for _ in range(4):
+        body_of(client.post("/models", json={"dataset": dataset, "target": "dxn"}), 202)
+    wait_for(lambda: client.get("/jobs?status=running").json()["total"] >= 3, 8)
+    time.sleep(0.3)
+    assert [worker.output.count('"fit started"') for worker in workers] == [2, 1]
+    for worker in workers:
+        for process in (*worker.working_children(), worker):
+            process.kill()
 
 
 @pytest.mark.slow
