@@ -24,7 +24,7 @@ def raised_codes():
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("Error"):
                 given = [*node.args[1:2], *(each.value for each in node.keywords if each.arg == "code")]
-                codes |= {each.value for each in given if isinstance(each, ast.Constant)}
+                codes |= {each.value for each in given if isinstance(each, ast.Constant) and each.value}
     return codes
 
 

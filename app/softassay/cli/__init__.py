@@ -25,6 +25,8 @@ app.add_typer(keys.app, name="keys", rich_help_panel=service.PANEL)
 # What to do here about an error's code. The names in braces come from the error's `about`.
 _ADVICE = {
     "no_key": "Put it in SOFTASSAY_KEY. `softassay keys create` makes one.",
+    "unreachable": "Start it in another terminal with `softassay serve`, or give its address with --url or "
+    "SOFTASSAY_URL.",
     "no_model": "`softassay models` lists the names.",
     "no_version": "`softassay models {model}` lists them.",
     "not_in_service": "`softassay promote {model} VERSION` puts a version in service.",

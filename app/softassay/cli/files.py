@@ -9,9 +9,12 @@ import typer
 
 from softassay.cli import summary
 from softassay.cli.models import Name, Reason
-from softassay.cli.remote import Remote, Url, attached, connect, given, model_path
+from softassay.cli.remote import Url, connect, given
 from softassay.cli.saving import STANDARD_OUTPUT, Force, check_free, destination, saved
 from softassay.cli.terminal import AsJson, result
+from softassay.client import Client
+from softassay.client.connection import model_path
+from softassay.client.frames import attached
 from softassay.errors import ConflictError
 
 PANEL = "Files"
@@ -93,7 +96,7 @@ def backup(
         _save(remote, "/backup", path or output, force, as_json, private=True)
 
 
-def _version_path(remote: Remote, name: str, number: int | None) -> str:
+def _version_path(remote: Client, name: str, number: int | None) -> str:
     if number is None:
         model = remote.call("GET", model_path(name))
         number = model["active_version"] or model["latest_version"]
@@ -103,7 +106,7 @@ def _version_path(remote: Remote, name: str, number: int | None) -> str:
 
 
 def _save(
-    remote: Remote, route: str, output: Path | None, force: bool, as_json: bool, private: bool = False
+    remote: Client, route: str, output: Path | None, force: bool, as_json: bool, private: bool = False
 ) -> None:
     """Download to `output`. In a folder, by default this one, the service names the file."""
     path = output or Path()

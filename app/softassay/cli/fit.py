@@ -1,7 +1,6 @@
 """`softassay fit`: files in, a fitted version out."""
 
 import json
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,8 +9,10 @@ from typing import Annotated, Any, Literal
 import typer
 
 from softassay.cli import reading, summary
-from softassay.cli.remote import Remote, Url, attached, connect, given, model_path
+from softassay.cli.remote import Url, connect, given
 from softassay.cli.terminal import Advance, AsJson, progress, remark, result
+from softassay.client import Client
+from softassay.client.answers import VersionJson
 from softassay.errors import SoftassayError, UnavailableError
 
 app = typer.Typer()
@@ -137,9 +138,10 @@ def fit(
                 process = uploads.add(files, how, "--read")
                 dataset = uploads.align({"process": process, "assays": assays, "target": target, **alignment})
             with reading.as_flags(_FLAGS):
-                version = remote.call("POST", "/models", json=recipe | {"dataset": dataset})
+                version = remote.fit(dataset, wait=False, **recipe)
         if wait:
-            version = _finished(remote, version, advance)
+            with reading.as_flags(_FLAGS):
+                version = _finished(remote, version, advance)
     if preparation := version["preparation"]:
         skipped = f"; {preparation['rows_skipped']:,} more had no target" * bool(preparation["rows_skipped"])
         remark(f"Fitted on {preparation['rows_used']:,} rows{skipped}.")
@@ -158,21 +160,21 @@ def _value(text: str) -> Any:
 class _Uploads:
     """Makes datasets, and tells the user what the service made of each."""
 
-    def __init__(self, remote: Remote, advance: Advance) -> None:
+    def __init__(self, remote: Client, advance: Advance) -> None:
         self._remote, self._advance = remote, advance
         self.made: list[str] = []
 
     def add(self, paths: Sequence[Path], how: Mapping[str, list[str]], flag: str) -> str:
         about, spelled = paths[0] if len(paths) == 1 else None, reading.remedies(flag)
         self._advance(f"Reading {paths[0].name}", None)
-        with attached(paths) as parts, reading.as_flags(spelled, about):
-            dataset = self._remote.call("POST", "/datasets", files=parts, data=how, patient=True)
+        with reading.as_flags(spelled, about):
+            dataset = self._remote.upload(*paths, **how)
         return self._made(dataset, f"Read {dataset['name']}", flag)
 
     def align(self, request: Mapping[str, Any]) -> str:
         self._advance("Aligning", None)
         with reading.as_flags(_FLAGS):
-            dataset = self._remote.call("POST", "/datasets/align", json=request, patient=True)
+            dataset = self._remote.align(**request)
         made, skipped = self._made(dataset, "Aligned"), dataset["skipped"]
         for each in skipped[:_SKIPPED_SHOWN]:
             remark(f"  Skipped assay {each['row']}: {each['reason']}")
@@ -188,7 +190,7 @@ class _Uploads:
 
 
 @contextmanager
-def _uploading(remote: Remote, advance: Advance) -> Iterator[_Uploads]:
+def _uploading(remote: Client, advance: Advance) -> Iterator[_Uploads]:
     """A fit that never starts leaves no dataset behind."""
     uploads = _Uploads(remote, advance)
     try:
@@ -200,25 +202,19 @@ def _uploading(remote: Remote, advance: Advance) -> Iterator[_Uploads]:
         raise
 
 
-def _finished(remote: Remote, version: Any, advance: Advance) -> Any:
-    path, began, job = f"/jobs/{version['job']}", time.monotonic(), version | {"progress": 0}
+def _finished(remote: Client, version: VersionJson, advance: Advance) -> VersionJson:
+    def show(status: str, share: float) -> None:
+        advance(*(("Fitting", share) if status == "running" else ("Waiting for a worker", None)))
+
     try:
-        while job["status"] in ("queued", "running"):
-            if job["status"] == "running":
-                advance("Fitting", job["progress"])
-            else:
-                advance("Waiting for a worker", None)
-            time.sleep(min(0.02 + (time.monotonic() - began) / 20, 0.5))
-            job = remote.call("GET", path)
+        return remote.finished(version, show)
     except KeyboardInterrupt:
-        remote.call("DELETE", path, params={"reason": "Interrupted at the command line."})
+        remote.call(
+            "DELETE", f"/jobs/{version['job']}", params={"reason": "Interrupted at the command line."}
+        )
         remark(f"Cancelled the fit of {summary.title(version)}.")
         raise
     except UnavailableError as error:
         raise UnavailableError(
             f"{error} The fit is not lost: `softassay models {version['name']}` will show how it stands."
         ) from None
-    if job["status"] != "succeeded":
-        ending = f"failed. {job['error']}" if job["error"] else "was cancelled."
-        raise SoftassayError(f"The fit of {summary.title(version)} {ending}")
-    return remote.call("GET", model_path(version["name"], "versions", version["version"]))

@@ -5,8 +5,10 @@ from typing import Annotated, Any
 import typer
 
 from softassay.cli import summary
-from softassay.cli.remote import Remote, Url, connect, model_path
+from softassay.cli.remote import Url, connect
 from softassay.cli.terminal import AsJson, columns, result
+from softassay.client import Client
+from softassay.client.connection import model_path
 from softassay.figures import METHODS, figure
 
 app = typer.Typer()
@@ -29,7 +31,7 @@ def models(
         elif version is None:
             _list_versions(remote.every(model_path(name, "versions")), as_json)
         else:
-            found = remote.call("GET", model_path(name, "versions", version))
+            found = remote.version(name, version)
             result(as_json, found, summary.describe(found))
 
 
@@ -44,12 +46,12 @@ def promote(
     """Put a version in service, or roll back to an earlier one."""
     with connect(url) as remote:
         before = remote.call("GET", model_path(name))["active_version"]
-        model = remote.call("PUT", model_path(name, "active"), json={"version": version, "reason": reason})
+        model = remote.promote(name, version, reason)
     back = f" `softassay promote {name} {before}` goes back." * (before not in (None, version))
     result(as_json, model, f"{name} version {version} is in service.{back}")
 
 
-def _list_models(remote: Remote, as_json: bool) -> None:
+def _list_models(remote: Client, as_json: bool) -> None:
     live = {estimate["model"]: estimate for estimate in remote.call("GET", "/sensors")}
     found = [model | {"estimate": live.get(model["name"])} for model in remote.every("/models")]
     rows = [

@@ -8,9 +8,10 @@ from typing import Annotated, Any, Literal
 import typer
 
 from softassay.cli import reading
-from softassay.cli.remote import Url, attached, connect, given
+from softassay.cli.remote import Url, connect, given
 from softassay.cli.saving import STANDARD_OUTPUT, Force, check_free, saved
 from softassay.cli.terminal import AsJson, progress, remark
+from softassay.client.frames import attached
 
 app = typer.Typer()
 

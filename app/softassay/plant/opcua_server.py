@@ -98,7 +98,7 @@ def _passes_deadband(_service: object, values: MonitoredItemValues, asked: ua.Da
         return True
     before, now = (each.Value and each.Value.Value for each in (old, new))
     if not (isinstance(before, int | float) and isinstance(now, int | float)):
-        return before != now
+        return bool(before != now)
     scale = abs(before) / 100 if asked.DeadbandType == ua.DeadbandType.Percent else 1
     return abs(now - before) > asked.DeadbandValue * scale
 

@@ -15,7 +15,7 @@ from asyncua.common.node import Node
 from asyncua.common.subscription import DataChangeNotif, Subscription
 from asyncua.crypto import security_policies
 from asyncua.crypto.uacrypto import CertProperties
-from asyncua.ua.uaerrors import UaError
+from asyncua.ua.uaerrors import UaError, UaStatusCodeError
 
 from softassay.errors import InvalidInputError, UnavailableError
 from softassay.plant import opcua_certificates as certificates
@@ -170,7 +170,7 @@ class _Feed:
                 value = _as_value(data.Value and data.Value.Value, data.StatusCode)
                 if node not in self._heard and repr(value) != repr(self._latest.get(node)):  # NaN equals NaN
                     self._note(node, value)
-                    with suppress(ua.UaStatusCodeError):
+                    with suppress(UaStatusCodeError):
                         await self._subscription.unsubscribe(self._watched.pop(node))
 
     async def watch(self, wanted: Mapping[str, ua.NodeId]) -> None:

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from softassay.cli import fit as fit_command
+import softassay.client
 from tests.service.plant_data import INPUTS, assay_csv, body_of, predict, truth
 
 QUICK = ("--preset", "paper")
@@ -46,7 +46,7 @@ def test_options_reach_the_recipe_and_a_later_version_waits_for_promotion(run, c
     recipe = run(*common, *flags, "--json").json["recipe"]
     assert (recipe["features"], recipe["limit"]) == (["temp", "CO"], 0)
     assert recipe["options"] == {"preset": "paper", "lambda": 0, "penalties": [1, 10]}
-    assert f"`softassay promote {name} 2` puts it there" in run(*common).out
+    assert f"`softassay promote {name} 2` puts it there" in run(*common, "--limit", 0).out
 
     assert f"`softassay promote {name} 1` goes back" in run("promote", name, 2, "--reason", "All tags").out
     assert body_of(client.get("/audit", params={"model": name}))["items"][0]["reason"] == "All tags"
@@ -125,7 +125,7 @@ def test_ctrl_c_cancels_the_fit(run, client, name, monkeypatch):
         def sleep(_seconds):
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(fit_command, "time", Impatient)
+    monkeypatch.setattr(softassay.client, "time", Impatient)
     Path("large.csv").write_text(assay_csv(1500))
     assert run("fit", "large.csv", "--target", "dxn", "--name", name).code == 130
     assert body_of(client.get(f"/models/{name}/versions/1"))["status"] == "cancelled"
