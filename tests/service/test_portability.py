@@ -38,7 +38,7 @@ def test_more_sockets_than_one_select_takes_are_all_watched(monkeypatch):
     monkeypatch.setattr(select, "select", narrow)
     monkeypatch.setattr(selectors.SelectSelector, "_select", staticmethod(narrow))
     monkeypatch.setattr(windows_loop, "_MOST_SOCKETS", 3)
-    with windows_loop.WideSelector() as selector, ExitStack() as stack:
+    with windows_loop.GroupingSelector() as selector, ExitStack() as stack:
         pairs = [[stack.enter_context(end) for end in socket.socketpair()] for _ in range(8)]
         for number, (near, _) in enumerate(pairs):
             selector.register(near, selectors.EVENT_READ, number)

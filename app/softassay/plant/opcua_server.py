@@ -38,7 +38,7 @@ _ENCRYPTED = [
 ]
 
 
-class Door(UserManager):
+class Admission(UserManager):
     """Who may connect. Building it reads the certificates, and so checks them."""
 
     def __init__(self, settings: PlantSettings) -> None:
@@ -155,22 +155,24 @@ class _Mirror:
 
 
 @asynccontextmanager
-async def serving(board: Board, door: Door, url: str) -> AsyncIterator[None]:
+async def serving(board: Board, admission: Admission, url: str) -> AsyncIterator[None]:
     """Answer OPC UA clients at `url`."""
-    server = Server(_Core(door))
+    server = Server(_Core(admission))
     server.name = server.manufacturer_name = "softassay"
     server.product_uri, server.application_type = "urn:softassay", ua.ApplicationType.Server
     await server.init()
     await server.set_build_info(
         server.product_uri, server.name, server.name, version("softassay"), "0", datetime.now(UTC)
     )
-    await server.set_application_uri(door.identity.uri if door.identity else certificates.default_uri())
+    await server.set_application_uri(
+        admission.identity.uri if admission.identity else certificates.default_uri()
+    )
     server.set_endpoint(url)
-    server.set_security_policy(_ENCRYPTED if door.identity else [ua.SecurityPolicyType.NoSecurity])
-    server.set_identity_tokens([ua.UserNameIdentityToken if door.login else ua.AnonymousIdentityToken])
-    if door.identity:
-        await server.load_certificate(door.identity.certificate)
-        await server.load_private_key(door.identity.private_key)
+    server.set_security_policy(_ENCRYPTED if admission.identity else [ua.SecurityPolicyType.NoSecurity])
+    server.set_identity_tokens([ua.UserNameIdentityToken if admission.login else ua.AnonymousIdentityToken])
+    if admission.identity:
+        await server.load_certificate(admission.identity.certificate)
+        await server.load_private_key(admission.identity.private_key)
     index = ua.Int16(await server.register_namespace(NAMESPACE))
     folder = await server.nodes.objects.add_folder(
         ua.NodeId(ua.Int32(1), index), ua.QualifiedName("Sensors", index)

@@ -91,13 +91,13 @@ class OpcuaSource:
     take our clock, because the plant's may be wrong by more than a tag's hold.
     """
 
-    def __init__(self, plan: SourceSetup, sensors: Sensors, live: Live) -> None:
-        self._plan, self._sensors, self._live = plan, sensors, live
-        self._seconds = plan.settings.opcua_source_seconds
+    def __init__(self, setup: SourceSetup, sensors: Sensors, live: Live) -> None:
+        self._setup, self._sensors, self._live = setup, sensors, live
+        self._seconds = setup.settings.opcua_source_seconds
 
     async def follow(self) -> None:
         """Connect and store readings until that fails. Then store a gap, lest the last values stand."""
-        feed = _Feed(await self._plan.client())
+        feed = _Feed(await self._setup.client())
         try:
             await feed.client.connect()
         except (OSError, UaError) as error:
@@ -107,10 +107,10 @@ class OpcuaSource:
             ) from None
         try:
             await feed.open(self._seconds)
-            log.info("Connected to %s.", self._plan.settings.opcua_source_url)
+            log.info("Connected to %s.", self._setup.settings.opcua_source_url)
             await self._relay(feed)
         except Exception as error:
-            log.warning("The connection to %s was lost: %r", self._plan.settings.opcua_source_url, error)
+            log.warning("The connection to %s was lost: %r", self._setup.settings.opcua_source_url, error)
             await self._store(dict.fromkeys(feed.values, CUT_OFF))
         finally:
             await feed.client.disconnect()
@@ -121,7 +121,7 @@ class OpcuaSource:
             if active is not self._sensors.active or time.monotonic() >= retry_at:
                 active, retry_at = self._sensors.active, time.monotonic() + _RETRY_NODES_SECONDS
                 await feed.drop_dead_nodes()
-                await feed.watch(self._plan.nodes(active))
+                await feed.watch(self._setup.nodes(active))
             await asyncio.sleep(self._seconds)
             await feed.check()
             await self._store(dict(feed.values))

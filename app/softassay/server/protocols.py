@@ -41,7 +41,7 @@ def companions(
 
         url = f"opc.tcp://{_free_address('opcua', plant.opcua_host, plant.opcua_port)}"
         notice = f"OPC UA: {url}{_reach('opcua', plant.opcua_host, settings)}"
-        outlets[notice] = partial(opcua_server.serving, door=opcua_server.Door(plant), url=url)
+        outlets[notice] = partial(opcua_server.serving, admission=opcua_server.Admission(plant), url=url)
     found: list[BackgroundService] = [partial(_publishing, outlets, plant.publish_seconds)] if outlets else []
     return [*found, _subscriber(plant)] if plant.opcua_source_url else found
 
@@ -61,9 +61,9 @@ def _subscriber(plant: PlantSettings) -> BackgroundService:
     require("asyncua", "SOFTASSAY_OPCUA_SOURCE_URL")
     from softassay.plant.opcua_source import OpcuaSource, SourceSetup
 
-    plan = SourceSetup(plant)
+    setup = SourceSetup(plant)
     return lambda services: repeating(
-        OpcuaSource(plan, services.sensors, services.live).follow,
+        OpcuaSource(setup, services.sensors, services.live).follow,
         plant.opcua_source_seconds,
         f"Reading from {plant.opcua_source_url}",
     )

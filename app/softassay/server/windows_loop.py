@@ -13,7 +13,7 @@ _MOST_SOCKETS = 500
 _PAUSE_SECONDS = 0.005
 
 
-class WideSelector(selectors.SelectSelector):
+class GroupingSelector(selectors.SelectSelector):
     """Polls the sockets in groups when they are too many for one `select`."""
 
     def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
@@ -46,4 +46,4 @@ def _ready(keys: list[selectors.SelectorKey]) -> list[tuple[selectors.SelectorKe
 
 def new_loop() -> asyncio.AbstractEventLoop:
     """Return a loop that serves any number of connections."""
-    return asyncio.SelectorEventLoop(WideSelector())
+    return asyncio.SelectorEventLoop(GroupingSelector())

@@ -39,7 +39,7 @@ async def url(module_rig, pairs, tmp_path_factory):
         opcua_trusted_clients=trusted,
     )
     url = f"opc.tcp://127.0.0.1:{free_port()}"
-    async with opcua_server.serving(module_rig.board, opcua_server.Door(settings), url):
+    async with opcua_server.serving(module_rig.board, opcua_server.Admission(settings), url):
         yield url
 
 
@@ -182,13 +182,13 @@ async def test_a_stranger_is_refused(client_of, change):
 
 def test_a_plain_channel_is_refused_even_with_the_password(pairs):
     certificate, key = pairs["server"]
-    door = opcua_server.Door(
+    admission = opcua_server.Admission(
         PlantSettings(
             opcua_certificate=certificate, opcua_private_key=key, opcua_user="a", opcua_password="b"
         )
     )
-    assert door.get_user(None, "a", "b", None) is None
-    assert door.get_user(None, "a", "b", pairs["other"][0].read_bytes()) is not None
+    assert admission.get_user(None, "a", "b", None) is None
+    assert admission.get_user(None, "a", "b", pairs["other"][0].read_bytes()) is not None
 
 
 async def test_client_mode_logs_in_only_to_the_server_whose_certificate_it_was_given(url, pairs, monkeypatch):
@@ -230,6 +230,6 @@ def test_unusable_certificates_are_explained_and_none_is_overwritten(pairs):
         ((certificate, pairs["dcs"][1]), "is not the key of"),
     ):
         with pytest.raises(InvalidInputError, match=message):
-            opcua_server.Door(PlantSettings(opcua_certificate=files[0], opcua_private_key=files[1]))
+            opcua_server.Admission(PlantSettings(opcua_certificate=files[0], opcua_private_key=files[1]))
     with pytest.raises(ConflictError, match="already holds"):
         opcua_certificates.create(certificate.parent, [])
