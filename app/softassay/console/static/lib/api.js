@@ -12,6 +12,13 @@ export const key = {
   forget: () => [sessionStorage, localStorage].forEach((storage) => storage.removeItem(KEY)),
 };
 
+// What to do in the console about a refusal's code.
+const ADVICE = {
+  not_in_service: "Promote one under Versions.",
+  model_in_service: "Take it out of service first, under Versions.",
+  being_fitted: "Cancel its fit first.",
+};
+
 const asField = (field, value) => `\`${value === undefined ? field : `${field}=${value}`}\``;
 
 /** A refusal: its code, its cause, and the fields that would settle it. `status` is 0 without an answer. */
@@ -29,7 +36,7 @@ class ApiError extends Error {
       const spelled = choices.map((value) => spell(field, value) ?? asField(field, value));
       return say.replace("{}", () => spelled.join(" or "));
     };
-    return [this.cause, ...this.fields.map(sentence)].join(" ").trim();
+    return [this.cause, ...this.fields.map(sentence), ADVICE[this.code]].join(" ").trim();
   }
 }
 
