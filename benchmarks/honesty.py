@@ -15,8 +15,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold
-
 from softassay.samples.training_set.replicates import find_replicates
+
 from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.numerics.folds import thinned
 from softassay_models.samples import Label, Samples, Tag

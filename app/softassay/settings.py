@@ -44,6 +44,7 @@ class Settings(BaseSettings):
 
     concurrent_fits: PositiveInt = 1
     takeover_seconds: float = Field(10.0, ge=2)
+    upkeep_quiet_seconds: NonNegativeFloat = 5.0
     child_niceness: int = Field(10, ge=0, le=19)
     child_idle_seconds: NonNegativeFloat = 600.0
 

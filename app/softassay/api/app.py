@@ -12,6 +12,7 @@ from softassay.api.http.direct import DirectRoute
 from softassay.api.http.gate import Gate
 from softassay.api.routes import (
     assays,
+    backtests,
     backup,
     datasets,
     feedback,
@@ -38,6 +39,7 @@ _MODULES = (
     live,
     assays,
     feedback,
+    backtests,
     trend,
     predict_file,
     reports,

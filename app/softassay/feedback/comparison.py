@@ -1,7 +1,7 @@
 """Hold an assay against what the sensor said while it was sampled."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -17,6 +17,13 @@ from softassay_models.samples import Label
 # An entry stands until the next. When not even the heartbeat follows, the service was down.
 LONGEST_STANDING = 1.5 * HEARTBEAT
 _LEAST_COVERAGE = 0.5
+# These speak of the model's record, and not of the plant or its instruments. If they kept an assay out of the
+# bias, it would stop just when it is needed.
+_OF_THE_MODEL = frozenset({"no_skill", "no_interval", "held_assay", "contradicted"})
+
+
+def _is_sound(reasons: Iterable[str]) -> bool:
+    return _OF_THE_MODEL.issuperset(reasons)
 
 
 def against_log(
@@ -62,12 +69,12 @@ def _mean(entries: Sequence[Entry], weights: Vector) -> Comparison:
         lower=average([entry.lower for entry in entries]),
         upper=average([entry.upper for entry in entries]),
         bias=average([entry.bias for entry in entries]),
-        good=(average([entry.quality == "good" for entry in entries]) or 0.0) >= 0.9,
+        good=(average([_is_sound(entry.reasons or ()) for entry in entries]) or 0.0) >= 0.9,
     )
 
 
-def against_estimate(estimate: Estimate) -> Comparison | None:
-    """Use an estimate that was made afterwards, without a bias, from the inputs of the assay's hours."""
+def against_estimate(estimate: Estimate, bias: float = 0.0) -> Comparison | None:
+    """Use an estimate that was made afterwards for the assay's hours, with this bias in it."""
     if estimate.value is None:
         return None
     return Comparison(
@@ -76,8 +83,8 @@ def against_estimate(estimate: Estimate) -> Comparison | None:
         value=estimate.value,
         lower=estimate.lower,
         upper=estimate.upper,
-        bias=0.0,
-        good=estimate.quality == "good",
+        bias=bias,
+        good=_is_sound(each.code for each in estimate.reasons),
     )
 
 

@@ -57,7 +57,9 @@ class Feedback(BaseModel, frozen=True):
 
     model: str
     version: int
-    assays: int = Field(description="The assays that were held against this version.")
+    assays: int = Field(
+        description="The assays that were held against this version and, under `auto`, its ancestors."
+    )
     mean_residual: float | None
     rmse: float | None
     coverage: float | None = Field(description="The share inside their intervals, or with the right label.")
@@ -73,7 +75,8 @@ def report(connection: sa.Connection, served: Served, start: float, end: float) 
     """Judge a version on all its assays, and its inputs on the readings of this period."""
     version, validation = served.version, served.sensor.validation
     periods = by_period(
-        Ledger(connection, version).with_status("accepted"), range(version.version, version.version + 1)
+        Ledger(connection, version).with_status("accepted"),
+        range(version.lineage or version.version, version.version + 1),
     )
     held = [assay for replicates in periods for assay in replicates]
     residuals = [assay.residual for assay in held if assay.residual is not None]

@@ -127,6 +127,17 @@ def current_version(connection: sa.Connection, name: str) -> Version:
     return versions.get(connection, name, number)
 
 
+def dataset_of(version: Version) -> str:
+    """Return the id of the dataset that a version was fitted on."""
+    if version.dataset is None:
+        raise ConflictError(
+            f"Version {version.version} of {version.name!r} was imported without its training rows. "
+            "Fit the model here, from its log and lab sheet.",
+            "no_training_rows",
+        )
+    return version.dataset
+
+
 def sheet_of(database: Database, version: Version) -> Sequence[SheetRow]:
     """Return a version's first sheet. An imported version has none."""
     return first_sheet(database, version.dataset, version.target) if version.dataset else ()

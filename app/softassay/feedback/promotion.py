@@ -4,9 +4,11 @@ import sqlalchemy as sa
 
 from softassay.errors import ConflictError, Fix
 from softassay.feedback import verdicts
+from softassay.feedback.ledger import dataset_of
 from softassay.samples.checks import find_column
 from softassay.schemas.audit import Author
 from softassay.schemas.models import Model, ModelSettings, Promoted, Version
+from softassay.schemas.verdict import NO_VERDICT, Verdict
 from softassay.store import assays, models, versions
 from softassay.store.database import Database
 from softassay.tables.columns import Column
@@ -30,11 +32,24 @@ def put_in_service(connection: sa.Connection, author: Author, name: str, number:
         serving = versions.get(connection, name, model.active_version or 0)
         check_meaning(serving, version)
         if not (author.reason or "").strip():
-            check_skill(serving, version)
+            check_skill(serving, assays.verdicts(connection).get(serving.job, NO_VERDICT), version)
         notes = _consequences(connection, serving, version)
+    if version and not version.active and (cause := _end_of_auto(connection, model, version)):
+        models.configure(connection, author, name, model.settings.model_copy(update={"upkeep": "fixed"}))
+        notes.append(f"{cause} ends automatic upkeep: `upkeep` is now `fixed`.")
     models.activate(connection, author, name, number, notes)
     verdicts.renew(connection, author, name)
+    models.note_change(connection, name)
     return notes
+
+
+def _end_of_auto(connection: sa.Connection, model: Model, version: Version) -> str | None:
+    """Upkeep would undo a rollback within seconds, also one made while the model is out of service."""
+    if model.settings.upkeep != "auto":
+        return None
+    if version.version < max([model.active_version or 0, *versions.automatic(connection, model.name)]):
+        return "A rollback"
+    return None if version.dataset else "A version without its training rows"
 
 
 def check_meaning(serving: Version, version: Version) -> None:
@@ -48,7 +63,7 @@ def check_meaning(serving: Version, version: Version) -> None:
         )
 
 
-def check_skill(serving: Version, version: Version) -> None:
+def check_skill(serving: Version, verdict: Verdict, version: Version) -> None:
     """Refuse to put a version without skill in the place of one with skill."""
     if (
         serving.validation
@@ -112,5 +127,7 @@ def configure(database: Database, author: Author, name: str, asked: ModelSetting
             numbers = [Column(name=tag.name, kind="number") for tag in version.tags if not tag.categories]
             for tag in added:
                 find_column(numbers, tag, "tag_limits", "the model's set of number tags")
+        if settings.upkeep == "auto" and model.active_version:
+            dataset_of(versions.get(connection, name, model.active_version))
         models.configure(connection, author, name, settings)
     return model.model_copy(update={"settings": settings})

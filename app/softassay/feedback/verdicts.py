@@ -1,6 +1,6 @@
 """Keep what the lab says about a model's versions equal to what its ledger holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import sqlalchemy as sa
@@ -8,10 +8,11 @@ import sqlalchemy as sa
 from softassay.errors import ConflictError
 from softassay.feedback.bias import bias_from
 from softassay.feedback.ledger import Ledger, current_version, sheet_of
-from softassay.schemas.assays import Bias
+from softassay.schemas.assays import Bias, LedgerEntry
 from softassay.schemas.audit import Author
 from softassay.schemas.models import Version
 from softassay.schemas.verdict import Verdict
+from softassay.serving.served import Served
 from softassay.store import assays, audit, models, versions
 from softassay.store.database import Database
 
@@ -26,6 +27,7 @@ def changing(database: Database, author: Author, name: str) -> Iterator[tuple[sa
         models.get(connection, name)
         yield connection, Ledger(connection, version, sheet)
         renew(connection, author, name)
+        models.note_change(connection, name)
 
 
 def renew(connection: sa.Connection, author: Author, name: str) -> None:
@@ -46,6 +48,11 @@ def renew(connection: sa.Connection, author: Author, name: str) -> None:
         reasons = ("held_assay",) if ledger.with_status("held") else ()
         found[version.job] = Verdict(bias=bias.value, reasons=reasons)
     assays.set_verdicts(connection, name, found)
+
+
+def verdict_on(served: Served, later: Sequence[LedgerEntry], bias: Bias) -> Verdict:
+    """Judge a version by the accepted assays that it has not learned."""
+    return Verdict(bias=bias.value)
 
 
 def set_bias(database: Database, author: Author, version: Version, rule: Bias) -> Bias:

@@ -57,7 +57,7 @@ class Admission(UserManager):
 
     def get_user(
         self,
-        iserver: InternalServer,  # noqa: ARG002
+        iserver: InternalServer,
         username: str | None = None,
         password: str | None = None,
         certificate: Any = None,
@@ -86,7 +86,7 @@ class _Core(InternalServer):
         session.auth_token = ua.ByteStringNodeId(ua.ByteString(secrets.token_bytes(32)))
         super().register_external_session(session)
 
-    def register_server(self, server: Any, conf: Any = None) -> None:  # noqa: ARG002
+    def register_server(self, server: Any, conf: Any = None) -> None:
         """This is no discovery server, and asyncua would take registrations without a session."""
         raise ServiceError(StatusCodes.BadServiceUnsupported)
 

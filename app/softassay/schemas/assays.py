@@ -35,7 +35,9 @@ class Comparison(BaseModel, frozen=True):
     lower: float | None
     upper: float | None
     bias: float
-    good: bool
+    good: bool = Field(
+        description="Nothing about the plant or its instruments lowered the estimate's quality."
+    )
 
 
 class Assay(BaseModel, frozen=True):

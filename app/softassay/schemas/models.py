@@ -18,6 +18,7 @@ Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Origin = Literal["fit", "upkeep", "lambda", "import"]
 Upkeep = Literal["fixed", "auto"]
 Method = Literal["amlsen-lssvm", "pls-ols"]
+UPKEEP = "With `auto`, each change to the ledger leads to a new version, which goes into service by itself."
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
 
 
@@ -92,6 +93,7 @@ class Outcome(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=
     details: dict[str, Any] = Field({}, description="The method's own account of the fit.")
     preparation: Preparation | None = None
     window: Window | None = Field(None, description="Set for a model that was trained on window means.")
+    lineage: int | None = Field(None, description="For an automatic version, the ancestor that a user made.")
     assays: LedgerUse | None = None
     censored: Censored = Field("half", description="What a result such as `<0.002` counts as.")
     fingerprint: str | None = Field(None, description="Identifies the content of the training data.")
@@ -116,6 +118,7 @@ class _Heading(BaseModel, frozen=True):
     error: str | None
     active: bool
     origin: Origin
+    updates: int | None = Field(None, description="For an automatic version, the one that it was made from.")
     created: datetime
     dataset: str | None
     method: Method
@@ -137,14 +140,15 @@ class Version(Outcome, _Heading, frozen=True):
 
 
 class Job(BaseModel, frozen=True, from_attributes=True):
-    """A fit. `progress` runs from 0 to 1."""
+    """A fit or a backtest. `progress` runs from 0 to 1."""
 
     id: str
-    model: str
-    version: int
+    model: str | None = Field(None, description="Null for a backtest.")
+    version: int | None = None
     status: Status
     progress: float
     error: str | None
+    problem: dict[str, Any] | None = Field(description="The error's `code`, `cause`, `fields` and `about`.")
     created: datetime
     started: datetime | None
     finished: datetime | None
@@ -169,6 +173,7 @@ class ModelSettings(BaseModel, frozen=True, extra="forbid"):
     tag_limits: dict[str, Limits] = Field(
         {}, description="Engineering limits by tag. A reading beyond them counts as a failed instrument."
     )
+    upkeep: Upkeep = Field("fixed", description=UPKEEP)
 
 
 class Model(BaseModel, frozen=True, from_attributes=True):

@@ -27,7 +27,7 @@ from softassay.serving.sensors import Sensors
 from softassay.settings import Settings
 from softassay.store.database import database_of
 from softassay.training import worker
-from softassay.training.queue import FitQueue
+from softassay.training.queue import JobQueue
 
 # Something that runs once per service, on its serving objects: a plant protocol, the demo's readings.
 BackgroundService = Callable[[Services], AbstractAsyncContextManager[object]]
@@ -55,7 +55,7 @@ def services_for(settings: Settings) -> Services:
         database,
         children_of(settings),
         Access(database, settings.host),
-        FitQueue(database, settings.max_queued_jobs, worker.wake),
+        JobQueue(database, settings.max_queued_jobs, worker.wake),
         sensors,
         live,
         Estimating(live, settings.max_batch_rows, metrics.count),

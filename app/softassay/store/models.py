@@ -1,6 +1,7 @@
 """Named models: which version serves, and the settings that outlast versions."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -11,7 +12,7 @@ from softassay.schemas.models import UNFINISHED, InService, Model, ModelSettings
 from softassay.schemas.pages import Page, Paging
 from softassay.store import audit
 from softassay.store.pages import page_of
-from softassay.store.schema import models, versions
+from softassay.store.schema import UtcTime, models, now, versions
 
 # Every transaction that adds, promotes or deletes models or versions holds this lock.
 LOCK = "models"
@@ -76,9 +77,29 @@ def activate(
 
 def configure(connection: sa.Connection, author: Author, name: str, settings: ModelSettings) -> None:
     """Replace a model's settings."""
-    before, after = get(connection, name).settings.model_dump(), settings.model_dump()
+    before, after = get(connection, name).settings.model_dump(mode="json"), settings.model_dump(mode="json")
     _update(connection, name, settings=after)
     audit.record(connection, author, "settings_changed", name, before=before, after=after)
+    note_change(connection, name)
+
+
+def note_change(connection: sa.Connection, name: str) -> None:
+    """If a model is under automatic upkeep, have that look at it soon."""
+    if get(connection, name).settings.upkeep == "auto":
+        present = now()
+        first = sa.func.coalesce(models.c.first_changed, sa.literal(present, UtcTime))
+        _update(connection, name, first_changed=first, last_changed=present)
+
+
+def due(connection: sa.Connection, quiet: timedelta, longest: timedelta) -> list[str]:
+    """List the models whose noted changes have ceased for `quiet`, or began `longest` ago."""
+    waited = (models.c.last_changed <= now() - quiet) | (models.c.first_changed <= now() - longest)
+    return list(connection.scalars(sa.select(models.c.name).where(waited)))
+
+
+def forget_changes(connection: sa.Connection, name: str) -> None:
+    """Note that upkeep has looked at a model."""
+    _update(connection, name, first_changed=None, last_changed=None)
 
 
 def delete(connection: sa.Connection, author: Author, name: str) -> None:

@@ -1,6 +1,7 @@
 """The tables for datasets, models, keys and the audit trail."""
 
 from datetime import UTC, datetime
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -55,7 +56,8 @@ dataset_parts = sa.Table(
     sa.Column("data", sa.LargeBinary, nullable=False),
 )
 
-# `last_version` keeps a deleted version's number from being used again.
+# `last_version` keeps a deleted version's number from being used again. The two `changed` times span the
+# changes to the ledger that automatic upkeep has yet to answer.
 models = sa.Table(
     "models",
     metadata,
@@ -65,29 +67,52 @@ models = sa.Table(
     sa.Column("active_version", sa.Integer),
     sa.Column("has_served", sa.Boolean, nullable=False, default=False),
     sa.Column("settings", Json, nullable=False, default=dict),
+    sa.Column("first_changed", UtcTime),
+    sa.Column("last_changed", UtcTime),
 )
+
+
+def _job_columns() -> list[sa.Column[Any]]:
+    """`error` is a failure in words, and `problem` the same as data."""
+    return [
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("status", sa.Text, nullable=False, index=True),
+        sa.Column("progress", sa.Float, nullable=False, default=0.0),
+        sa.Column("error", sa.Text),
+        sa.Column("problem", Json),
+        sa.Column("starts", sa.Integer, nullable=False, default=0),
+        sa.Column("heartbeats", sa.Integer, nullable=False, default=0),
+        sa.Column("created", UtcTime, nullable=False, default=now),
+        sa.Column("started", UtcTime),
+        sa.Column("finished", UtcTime),
+    ]
+
 
 # A version and its job share a row, so the model and the job's success are written together or not at all.
 versions = sa.Table(
     "versions",
     metadata,
-    sa.Column("id", sa.Text, primary_key=True),
+    *_job_columns(),
     sa.Column("model", sa.ForeignKey("models.name", ondelete="CASCADE"), nullable=False),
     sa.Column("number", sa.Integer, nullable=False),
     sa.Column("dataset", sa.ForeignKey("datasets.id"), index=True),
     sa.Column("origin", sa.Text, nullable=False),
-    sa.Column("status", sa.Text, nullable=False, index=True),
-    sa.Column("progress", sa.Float, nullable=False, default=0.0),
-    sa.Column("error", sa.Text),
-    sa.Column("starts", sa.Integer, nullable=False, default=0),
-    sa.Column("heartbeats", sa.Integer, nullable=False, default=0),
-    sa.Column("created", UtcTime, nullable=False, default=now),
-    sa.Column("started", UtcTime),
-    sa.Column("finished", UtcTime),
+    sa.Column("updates", sa.Integer),
     sa.Column("recipe", Json, nullable=False),
     sa.Column("outcome", Json),
     sa.Column("artifact", sa.LargeBinary),
     sa.UniqueConstraint("model", "number"),
+)
+
+# No foreign key: the findings outlast the dataset.
+backtests = sa.Table(
+    "backtests",
+    metadata,
+    *_job_columns(),
+    sa.Column("dataset", sa.Text, nullable=False, index=True),
+    sa.Column("plan", Json, nullable=False),
+    sa.Column("findings", Json),
+    sa.Column("rows", Json),
 )
 
 lambda_rows = sa.Table(

@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from softassay.errors import ConflictError, NotFoundError
 from softassay.schemas.audit import Author
-from softassay.schemas.models import UNFINISHED, Fitted, Origin, Recipe, Version
+from softassay.schemas.models import UNFINISHED, Fitted, Origin, Recipe, Status, Version
 from softassay.schemas.pages import Page, Paging
-from softassay.store import audit, models, schema
+from softassay.store import audit, jobs, models, schema
 from softassay.store.pages import page_of
 from softassay.store.schema import lambda_rows, versions
 from softassay_models.artifact.file import loads
@@ -24,7 +24,13 @@ _VERSIONS = sa.select(
 
 
 def add(
-    connection: sa.Connection, author: Author, name: str, dataset: str | None, recipe: Recipe, origin: Origin
+    connection: sa.Connection,
+    author: Author,
+    name: str,
+    dataset: str | None,
+    recipe: Recipe,
+    origin: Origin,
+    updates: int | None = None,
 ) -> Version:
     """Add a version that is yet to be completed."""
     number = models.next_number(connection, name)
@@ -35,6 +41,7 @@ def add(
             number=number,
             dataset=dataset,
             origin=origin,
+            updates=updates,
             status="queued",
             recipe=recipe.model_dump(mode="json"),
         )
@@ -43,22 +50,20 @@ def add(
     return get(connection, name, number)
 
 
-def complete(connection: sa.Connection, version_id: str, fitted: Fitted) -> None:
-    """Store the model, its λ table and the job's success. A version that has ended stays as it is."""
+def complete(connection: sa.Connection, version_id: str, fitted: Fitted) -> bool:
+    """Store the model, its λ table and the job's success. False means that the job had already ended."""
     row = connection.execute(
-        versions.update()
-        .where(versions.c.id == version_id, versions.c.status.in_(UNFINISHED))
-        .values(
+        jobs.change(
+            version_id,
             status="succeeded",
             progress=1.0,
             finished=schema.now(),
             outcome=fitted.outcome.model_dump(mode="json"),
             artifact=fitted.artifact,
-        )
-        .returning(versions.c.model)
+        ).returning(versions.c.model)
     ).first()
     if row is None:
-        return
+        return False
     connection.execute(
         lambda_rows.insert(),
         [
@@ -67,6 +72,7 @@ def complete(connection: sa.Connection, version_id: str, fitted: Fitted) -> None
         ],
     )
     models.activate_first(connection, row.model)
+    return True
 
 
 def get(connection: sa.Connection, name: str, number: int) -> Version:
@@ -76,6 +82,19 @@ def get(connection: sa.Connection, name: str, number: int) -> Version:
         models.get(connection, name)
         raise NotFoundError(f"Model {name!r} has no version {number}.", "no_version", model=name)
     return _version(row)
+
+
+def of_job(connection: sa.Connection, job: str) -> Version:
+    """Return the version that a job fits."""
+    state = jobs.get(connection, job)
+    return get(connection, state.model or "", state.version or 0)
+
+
+def automatic(connection: sa.Connection, name: str) -> dict[int, Status]:
+    """Return the status of each version that upkeep made, by its number, newest first."""
+    query = sa.select(versions.c.number, versions.c.status).order_by(versions.c.number.desc())
+    rows = connection.execute(query.where(versions.c.model == name, versions.c.origin == "upkeep"))
+    return {row.number: row.status for row in rows}
 
 
 def finished(connection: sa.Connection, name: str, number: int) -> Version:
@@ -151,6 +170,7 @@ def _version(row: Any) -> Version:
         error=row.error,
         active=row.number == row.active_version,
         origin=row.origin,
+        updates=row.updates,
         dataset=row.dataset,
         created=row.created,
         recipe=recipe,

@@ -41,7 +41,7 @@ def with_lambda(database: Database, author: Author, name: str, number: int, trad
         source = versions.finished(connection, name, number)
         sensor = versions.sensor(connection, source)
     recipe = source.recipe.model_copy(update={"options": source.recipe.options | {"lambda": tradeoff}})
-    fitted = package(sensor.with_tradeoff(tradeoff), source)
+    fitted = package(sensor.with_tradeoff(tradeoff), source.model_copy(update={"lineage": None}))
     with database.write(models.LOCK) as connection:
         return _add(connection, author, name, source.dataset, recipe, "lambda", fitted)
 
@@ -53,7 +53,9 @@ def export(database: Database, name: str, number: int) -> bytes:
         model = versions.artifact(connection, version)
         settings = models.get(connection, name).settings
     limits = {tag: each for tag, each in settings.tag_limits.items() if tag in version.features}
-    manifest = _Manifest(**dict(version), settings=settings.model_copy(update={"tag_limits": limits}))
+    manifest = _Manifest(
+        **dict(version), settings=settings.model_copy(update={"tag_limits": limits, "upkeep": "fixed"})
+    )
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         archive.writestr(_MANIFEST, manifest.model_dump_json())

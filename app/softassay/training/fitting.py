@@ -1,8 +1,10 @@
-"""The work on a dataset's rows: a fit, or a score. It runs in a child process.
+"""A fit, from its job to a model that is ready to store. It runs in a child process.
 
 What needs scipy is imported where it is used, so that the API process can name these functions without it.
 """
 
+import time
+from collections.abc import Callable
 from contextlib import suppress
 
 import softassay_models
@@ -10,13 +12,21 @@ from softassay.errors import UnavailableError
 from softassay.feedback import inputs
 from softassay.feedback.following import follow_ledger
 from softassay.schemas.assays import Cells, LedgerEntry
-from softassay.schemas.models import Fitted, Outcome
+from softassay.schemas.datasets import Dataset
+from softassay.schemas.models import Fitted, Outcome, Recipe
 from softassay.serving.sensors import Sensors
 from softassay.settings import Settings
 from softassay.store import datasets, jobs, models, versions
-from softassay.store.database import database_of
+from softassay.store.database import Database, database_of
 from softassay.store.dataset_rows import open_table
+from softassay.tables.table import Table
 from softassay.training.outcome import package
+from softassay_models.sensor.fitted import Sensor
+
+Progress = Callable[[float], None]
+
+# Each report is a write to the database, and no progress bar needs more.
+_REPORT_SECONDS = 0.2
 
 
 def load_estimators() -> None:
@@ -27,16 +37,14 @@ def load_estimators() -> None:
 
 def fit(settings: Settings, job: str) -> Fitted:
     """Fit the job's version. Storing the result is left to the caller."""
-    from softassay.samples.training_set.building import build_training_set
-    from softassay_models.sensor.fitting import fit_sensor
-
-    database = database_of(settings)
+    database, previous, lineage = database_of(settings), None, None
     with database.read() as connection:
-        state = jobs.get(connection, job)
-        version = versions.get(connection, state.model, state.version)
+        version = versions.of_job(connection, job)
         dataset = datasets.get(connection, str(version.dataset))
         active = models.get(connection, version.name).active_version
-    recipe = version.recipe
+        if version.updates:
+            parent = versions.finished(connection, version.name, version.updates)
+            previous, lineage = versions.sensor(connection, parent), parent.lineage or parent.version
 
     def cells_of(entry: LedgerEntry) -> Cells | None:
         served = Sensors(database).load(version.name, active or 1)
@@ -47,18 +55,36 @@ def fit(settings: Settings, job: str) -> Fitted:
 
     with open_table(database, dataset.id) as table:
         table, use = follow_ledger(database, version, dataset, table, cells_of)
-        samples, preparation = build_training_set(table, recipe, dataset.window)
+        sensor, source = learn(table, dataset, version.recipe, previous, reporter(database, job))
+    return package(sensor, source.model_copy(update={"assays": use, "lineage": lineage}))
 
-    def progress(fraction: float) -> None:
-        with suppress(UnavailableError), database.write() as connection:
-            jobs.advance(connection, job, min(fraction, 0.99))
 
-    sensor = fit_sensor(samples, version.method, recipe.options, recipe.level, progress)
-    source = Outcome(
+def learn(
+    table: Table, dataset: Dataset, recipe: Recipe, previous: Sensor | None, progress: Progress | None = None
+) -> tuple[Sensor, Outcome]:
+    """Fit a sensor on a table, or update the `previous` one. The outcome tells only of the training data."""
+    from softassay.samples.training_set.building import build_training_set
+    from softassay_models.sensor.fitting import fit_sensor
+
+    samples, preparation = build_training_set(table, recipe, dataset.window)
+    sensor = fit_sensor(samples, str(recipe.method), recipe.options, recipe.level, progress)
+    return sensor, Outcome(
         preparation=preparation,
         window=dataset.window,
-        assays=use,
         censored=dataset.conventions.censored,
         fingerprint=dataset.fingerprint,
     )
-    return package(sensor, source)
+
+
+def reporter(database: Database, job: str) -> Progress:
+    """Return a function that notes how far a job has come. The job goes on while the database is away."""
+    last = 0.0
+
+    def report(fraction: float) -> None:
+        nonlocal last
+        if time.monotonic() - last > _REPORT_SECONDS:
+            with suppress(UnavailableError), database.write() as connection:
+                jobs.advance(connection, job, min(fraction, 0.99))
+            last = time.monotonic()
+
+    return report

@@ -10,11 +10,16 @@ def package(sensor: Sensor, source: Outcome) -> Fitted:
     data = artifact.dumps(sensor)
     # Loading verifies the check values, so nothing is stored that could not serve.
     artifact.loads(data)
+    return Fitted(describe(sensor, source), sensor.pool.candidates, data)
+
+
+def describe(sensor: Sensor, source: Outcome) -> Outcome:
+    """Return what a version shows of its sensor."""
     shares = [
         Importance(tag=tag.name, share=share)
         for tag, share in zip(sensor.tags, sensor.importance.tolist(), strict=True)
     ]
-    outcome = Outcome(
+    return Outcome(
         features=[tag.name for tag in sensor.tags],
         tags=list(sensor.tags),
         labels=None if sensor.labels is None else list(sensor.labels),
@@ -26,8 +31,8 @@ def package(sensor: Sensor, source: Outcome) -> Fitted:
         details=sensor.pool.details(),
         preparation=source.preparation,
         window=source.window,
+        lineage=source.lineage,
         assays=source.assays,
         censored=source.censored,
         fingerprint=source.fingerprint,
     )
-    return Fitted(outcome, sensor.pool.candidates, data)

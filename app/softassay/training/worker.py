@@ -1,4 +1,4 @@
-"""Takes fits from the DBOS queue, and takes over those of workers that have gone quiet."""
+"""Takes jobs from the DBOS queue, and takes over those of workers that have gone quiet."""
 
 import logging
 import threading
@@ -10,12 +10,13 @@ from contextlib import contextmanager
 from dbos import DBOS, DBOSPortableJSONSerializer
 
 from softassay.children import Children
+from softassay.errors import SoftassayError
 from softassay.settings import Settings
 from softassay.store import jobs, models
 from softassay.store.database import Database, database_of
-from softassay.training import fitting
-from softassay.training.job import FitJob
-from softassay.training.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW
+from softassay.training import fitting, upkeep
+from softassay.training.job import Attempt
+from softassay.training.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, JobQueue
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ def fit_worker(settings: Settings, children: Children) -> Iterator[None]:
 
     @DBOS.step()
     async def attempt(job: str) -> None:
-        await FitJob(settings, children, job).run()
+        await Attempt(settings, children, job).run()
 
     # The job counts its own starts, so that giving up is recorded where users look.
     @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
@@ -64,7 +65,7 @@ def fit_worker(settings: Settings, children: Children) -> Iterator[None]:
     DBOS.launch()
     DBOS.register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=_POLL_SECONDS)
     stop = threading.Event()
-    threading.Thread(target=_sweep, args=(database, settings.takeover_seconds, stop), daemon=True).start()
+    threading.Thread(target=_sweep, args=(settings, stop), daemon=True).start()
     _running.set()
     try:
         yield
@@ -85,8 +86,10 @@ def _take_at_once(dbos: DBOS, most: int) -> None:
     active.count_for_queue = lambda name: count(name) - (most - 1)  # type: ignore[method-assign, assignment]
 
 
-def _sweep(database: Database, patience: float, stop: threading.Event) -> None:
-    """Requeue a job whose heartbeat count stands still. Only this machine's clock is used."""
+def _sweep(settings: Settings, stop: threading.Event) -> None:
+    """Requeue a job whose heartbeat count stands still, by this machine's clock alone, and queue upkeep."""
+    database, patience = database_of(settings), settings.takeover_seconds
+    queue = JobQueue(database, settings.max_queued_jobs, wake)
     first_seen: dict[tuple[str, str, int | None], float] = {}
     while not stop.wait(_SWEEP_SECONDS):
         try:
@@ -97,6 +100,7 @@ def _sweep(database: Database, patience: float, stop: threading.Event) -> None:
             if quiet := {worker for (worker, _, _), since in first_seen.items() if now - since > patience}:
                 log.warning("taking over the fits of a worker that has gone quiet")
                 DBOS.recover_workflows(list(quiet))
+            upkeep.answer_changes(database, queue, settings.upkeep_quiet_seconds)
         except Exception as error:
             # While the database is away, nobody can send a heartbeat.
             first_seen = {}
@@ -110,7 +114,8 @@ def _forget_ended(database: Database) -> None:
     for each in (each for each in ended if each.status == "ERROR"):
         log.error("the queue dropped a fit: %s", each.error, extra={"fields": {"job": each.workflow_id}})
         with database.write(models.LOCK) as connection:
-            jobs.fail(connection, each.workflow_id, "The queue dropped this fit; see the log. Fit it again.")
+            error = SoftassayError("The queue dropped this job; see the log. Start it again.")
+            jobs.fail(connection, each.workflow_id, error)
     if ended:
         DBOS.delete_workflows([each.workflow_id for each in ended])
 

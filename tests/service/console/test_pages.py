@@ -110,7 +110,7 @@ def test_from_two_exports_through_fit_lambda_and_promotion_to_a_live_value(visit
     page.get_by_label("Result").fill("0,0793")
     tab.click("Store the assay")
     expect(page.get_by_role("row", name="2025-07-01 08:00 2025-07-01 14:00 0.0793")).to_be_visible()
-    [assay] = body_of(client.get(f"/models/{name}/assays"))["items"]
+    [assay] = body_of(client.get(f"/models/{name}/assays?posted=true"))["items"]
     assert (assay["start"], assay["value"]) == ("2025-07-01T06:00:00Z", 0.0793)
 
     tab.click("Versions", "link")

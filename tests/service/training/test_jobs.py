@@ -3,6 +3,7 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
+from softassay.errors import SoftassayError
 from softassay.schemas.audit import Author
 from softassay.schemas.models import Fitted, Outcome, Recipe
 from softassay.store import jobs, models, schema, versions
@@ -86,7 +87,7 @@ def test_a_fit_that_the_queue_gave_up_fails_and_the_next_version_serves(
 @pytest.mark.parametrize(
     "end",
     [
-        lambda connection, job: jobs.fail(connection, job, "No."),
+        lambda connection, job: jobs.fail(connection, job, SoftassayError("No.")),
         lambda connection, job: jobs.cancel(connection, Author("test"), job),
     ],
 )

@@ -14,7 +14,7 @@ from softassay.serving.live import Live
 from softassay.serving.sensors import Sensors
 from softassay.settings import Settings
 from softassay.store.database import Database
-from softassay.training.queue import FitQueue
+from softassay.training.queue import JobQueue
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Services:
     database: Database
     children: Children
     access: Access
-    fits: FitQueue
+    fits: JobQueue
     sensors: Sensors
     live: Live
     estimating: Estimating

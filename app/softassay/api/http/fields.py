@@ -24,4 +24,4 @@ def _safe_name(name: str) -> str:
 NewName = Annotated[str, AfterValidator(_safe_name)]
 ModelName = Annotated[str, Path(openapi_examples={"demo": {"value": DEMO_MODEL}})]
 VersionNumber = Annotated[int, Path(ge=1, le=MAX_NUMBER, openapi_examples={"first": {"value": 1}})]
-Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for the fit to end.")]
+Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for the job to end.")]

@@ -29,6 +29,7 @@ _ADVICE = {
     "no_model": "GET /models lists the names.",
     "no_version": "GET /models/{model}/versions lists them.",
     "no_assay": "GET /models/{model}/assays lists them.",
+    "no_backtest": "GET /backtests lists them.",
     "no_exclusion": "GET /models/{model}/exclusions lists them.",
     "nothing_new": "POST /models/{model}/assays takes one.",
     "other_meaning": "DELETE /models/{model}/active takes it out.",

@@ -11,6 +11,7 @@ from softassay.api.http.fields import MAX_NUMBER, ModelName, Wait
 from softassay.api.http.times import QueryTime, period
 from softassay.api.routes.fits import ACCEPTED, follow
 from softassay.feedback import candidates, drift, verdicts
+from softassay.feedback.bias import default_rule
 from softassay.feedback.candidates import VersionComparison
 from softassay.feedback.drift import Feedback
 from softassay.schemas.assays import Bias
@@ -56,7 +57,7 @@ async def set_bias(
 ) -> Bias:
     """Let the assays put a bounded offset on the active version's estimates."""
     served = await app.sensors.get(name)
-    bound = rule.bound or served.sensor.validation.rmse or 0.0
+    bound = rule.bound or default_rule(served.version).bound
     bias = Bias(enabled=rule.enabled, gain=rule.gain, bound=bound)
     return await asyncio.to_thread(_set_bias, app, Author(actor, rule.reason), served.version, bias)
 

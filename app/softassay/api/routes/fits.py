@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import time
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -16,11 +15,12 @@ from softassay.api.http.direct import json_body, parse
 from softassay.api.http.examples import DEMO_DATASET, DEMO_MODEL
 from softassay.api.http.fields import NewName, Wait
 from softassay.api.http.gate import small_json
+from softassay.api.routes.jobs import wait_for_job
 from softassay.api.routes.versions import location
-from softassay.errors import ConflictError, InvalidInputError, SoftassayError
+from softassay.errors import InvalidInputError, SoftassayError
 from softassay.schemas.audit import Author
-from softassay.schemas.models import UNFINISHED, Recipe, Version
-from softassay.store import datasets, jobs, versions
+from softassay.schemas.models import UPKEEP, Recipe, Upkeep, Version
+from softassay.store import datasets, versions
 from softassay.tables.options import ReadOptions
 from softassay_models.errors import FitError
 
@@ -37,6 +37,12 @@ class FitRequest(Recipe, frozen=True, extra="forbid"):
         None, description="By default the target's, in lower case. A name in use gets a new version."
     )
     dataset: str = Field(description="The id of an uploaded or aligned dataset.")
+    upkeep: Upkeep | None = Field(None, description=f"A new model has `fixed`. {UPKEEP}")
+
+    @property
+    def recipe(self) -> Recipe:
+        """The part that the version keeps."""
+        return Recipe(**self.model_dump(include=set(Recipe.model_fields)))
 
 
 def _request_body() -> dict[str, Any]:
@@ -71,33 +77,20 @@ async def fit_model(
 
 
 async def follow(app: Services, version: Version, wait: float, response: Response) -> Version:
-    """Wait up to `wait` seconds for a fit. Answer 201 when it has succeeded, and 202 while it goes on."""
+    """Wait up to `wait` seconds for a fit, and return its version as it then stands."""
 
     def reread() -> Version:
         with app.database.read() as connection:
-            if jobs.get(connection, version.job).status == version.status:
-                return version
             return versions.get(connection, version.name, version.version)
 
-    began = time.monotonic()
-    while version.status in UNFINISHED and (waited := time.monotonic() - began) < wait:
-        await asyncio.sleep(min(0.01 + waited / 20, 0.5, wait - waited))
-        version = await asyncio.to_thread(reread)
-    if version.status == "failed":
-        raise InvalidInputError(f"Version {version.version} of {version.name!r} failed. {version.error}")
-    if version.status == "cancelled":
-        raise ConflictError(f"The fit of version {version.version} of {version.name!r} was cancelled.")
-    done = version.status == "succeeded"
-    response.status_code = 201 if done else 202
-    response.headers["Location"] = location(version) if done else f"/jobs/{version.job}"
-    return version
+    what = f"The fit of version {version.version} of {version.name!r}"
+    await wait_for_job(app, version.job, wait, response, what, location(version))
+    return await asyncio.to_thread(reread) if wait else version
 
 
 def _submit(app: Services, author: Author, asked: FitRequest) -> Version:
     name = asked.name or re.sub(r"\W+", "_", asked.target.lower())[:64].strip("_") or "model"
-    return app.fits.submit(
-        author, name, asked.dataset, Recipe(**asked.model_dump(exclude={"name", "dataset"}))
-    )
+    return app.fits.submit(author, name, asked.dataset, asked.recipe, asked.upkeep)
 
 
 async def _submit_form(app: Services, author: Author, request: Request) -> Version:

@@ -1,0 +1,68 @@
+"""Score a backtest's rows, and choose among the policies."""
+
+import math
+from collections.abc import Mapping, Sequence
+from statistics import fmean, median
+from typing import get_args
+
+from softassay.figures import percent
+from softassay.schemas.backtests import BacktestFindings, BacktestRow, Performance, Policy, Yardstick
+
+YARDSTICKS: dict[Yardstick, str] = {"last": "the last assay", "mean": "the mean", "pls": "PLS"}
+# A policy that changes more must cut the error by this share. Less is within the luck of one replay.
+_WORTH_IT = 0.05
+# With fewer scored assays, the standard error of an RMSE is over 15% of it.
+_FEW = 20
+
+
+def findings_of(
+    rows: Mapping[str, Sequence[BacktestRow]], labels: bool, notes: list[str]
+) -> BacktestFindings:
+    """Score every policy and baseline, and recommend the simplest policy that no other clearly beats."""
+    scores = {name: _performance(each, rows["last"], labels) for name, each in rows.items()}
+    errors = {
+        name: (1 - (each.accuracy or 0)) if labels else (each.rmse or 0) for name, each in scores.items()
+    }
+    policies: tuple[Policy, ...] = get_args(Policy)
+    least = min(errors[name] for name in policies)
+    chosen = next(name for name in policies if errors[name] * (1 - _WORTH_IT) <= least)
+    if chosen == "fixed":
+        advice = "Keep `fixed`: neither a bias update nor refits would have clearly helped."
+    else:
+        gain = percent(1 - errors[chosen] / errors["fixed"])
+        advice = f"Use `{chosen}`: its error was {gain} below that of `fixed`."
+    baselines = [name for name in YARDSTICKS if name in rows]
+    if errors[best := min(baselines, key=errors.__getitem__)] < errors[chosen] * (1 - _WORTH_IT):
+        name = "the commonest label" if labels and best == "mean" else YARDSTICKS[best]
+        advice += f" But {name} did better still, so check that the sensor earns its place."
+    if len(rows["last"]) < _FEW:
+        advice += f" With fewer than {_FEW} scored assays, this is weak evidence."
+    return BacktestFindings(
+        scored=len(rows["last"]),
+        policies={name: scores[name] for name in policies},
+        baselines={name: scores[name] for name in baselines},
+        recommended=chosen,
+        advice=advice,
+        notes=notes,
+    )
+
+
+def _performance(rows: Sequence[BacktestRow], last: Sequence[BacktestRow], labels: bool) -> Performance:
+    """Without an estimate an operator goes by the last result, so silence earns a policy nothing."""
+    pairs = [
+        (row.assay, other.value if row.value is None else row.value)
+        for row, other in zip(rows, last, strict=True)
+    ]
+    found: dict[str, float] = {}
+    if labels:
+        found["accuracy"] = fmean(assay == value for assay, value in pairs)
+    else:
+        errors = [float(assay) - float(value or 0) for assay, value in pairs]
+        found |= {"rmse": math.hypot(*errors) / math.sqrt(len(errors)), "mean_error": fmean(errors)}
+    if rows[0].quality:
+        found |= {quality: fmean(row.quality == quality for row in rows) for quality in ("good", "bad")}
+    good = [row for row in rows if row.quality == "good" and row.lower is not None and row.upper is not None]
+    if good:
+        found["covered_when_good"] = fmean(bool(row.covered) for row in good)
+        found["width"] = median((row.upper or 0) - (row.lower or 0) for row in good)
+    return Performance(**found)
