@@ -16,6 +16,8 @@ import numpy.typing as npt
 TIMES_LARGER = 5
 # Upsets go upwards, and by many times the usual range, so a high code must be very far off.
 _SPANS_AWAY = 50
+# A peak is cut off at an analyser's full scale: a round number, up to this many times the usual reading.
+_FULL_SCALE_TIMES = 100
 # Outdoor temperatures, drafts and the offsets of idle transmitters lie above minus this.
 _SMALLEST_CODE = 50.0
 # An idle transmitter reads below zero by less than this share of its range.
@@ -40,14 +42,13 @@ def _digits(value: float) -> str:
 
 
 def _is_round(value: float) -> bool:
-    # A high round number is more often an analyser's full scale, at which a peak is cut off.
     return value.is_integer() and len(_digits(value)) == 1 and not -100 < value < 1e6
 
 
 def _is_made_up(value: float) -> bool:
     if abs(value) >= 1e6 and not value.is_integer():
         return False
-    wholes = (int(_digits(value)), int(abs(value)))
+    wholes = (int(_digits(value)), int(abs(value)) if value.is_integer() else 0)
     ends_register = any(n >= 2**15 - 1 and (n & (n + 1) == 0 or n & (n - 1) == 0) for n in wholes)
     is_nines = _MADE_UP.fullmatch(_digits(value)) or re.fullmatch(r"(-99|-?999)9*\.0", str(value))
     return bool(is_nines) or ends_register or abs(value) >= _HUGE
@@ -86,7 +87,8 @@ class Extent:
         if not (repeated and self.varies):
             return False
         if value >= 0:
-            return value >= max(above, _SMALLEST_CODE)
+            is_full_scale = len(_digits(value)) <= 2 and value < _FULL_SCALE_TIMES * self.high
+            return value >= max(above, _SMALLEST_CODE) and not is_full_scale
         # Such as -1 among 7.0 to 7.9.
         is_apart = self.low >= 0 and value.is_integer() and self.low - value > span
         return (value <= below or is_apart) and -value >= _OFFSET_SHARE * self.high

@@ -59,6 +59,11 @@ def test_a_stopped_plants_reading_stays(stopped):
     assert read(log(values)).data["x"] == values
 
 
+def test_a_peak_that_is_cut_off_at_full_scale_stays():
+    values = [*range(5, 16), 1000, 1000]
+    assert read(log(values)).data["x"] == values
+
+
 def test_a_wild_reading_that_is_not_repeated_stays():
     values = [*FURNACE, 48213.7, -731.6]
     assert read(log(values)).data["x"] == values
