@@ -8,20 +8,21 @@ from softassay.errors import InvalidInputError
 from softassay.samples.checks import find_column
 from softassay.schemas.dataset_views import Rows, Series
 from softassay.schemas.datasets import Dataset
-from softassay.store.database import Database
+from softassay.settings import Settings
+from softassay.store.database import database_of
 from softassay.store.dataset_rows import part_tables
 from softassay.tables.output.csv_files import write_names, write_rows
 from softassay.tables.output.thinning import peaks
 
 
-def rows(database: Database, dataset: Dataset, offset: int, limit: int) -> Rows:
+def rows(settings: Settings, dataset: Dataset, offset: int, limit: int) -> Rows:
     """Return a page of rows."""
-    tables = part_tables(database, dataset, offset, offset + limit)
+    tables = part_tables(database_of(settings), dataset, offset, offset + limit)
     found = [row for table in tables for row in table.frame.collect().to_dicts()]
     return Rows(rows=found, total=dataset.rows, offset=offset, limit=limit)
 
 
-def series(database: Database, dataset: Dataset, name: str, points: int) -> Series:
+def series(settings: Settings, dataset: Dataset, name: str, points: int) -> Series:
     """Return a column in order of time, with at most `points` points."""
     column = find_column(dataset.columns, name, "column")
     if column.kind != "number":
@@ -29,7 +30,8 @@ def series(database: Database, dataset: Dataset, name: str, points: int) -> Seri
     time = next((each.name for each in dataset.columns if each.kind == "time"), None)
     wanted = {"y": pl.col(column.name)} | ({"x": pl.col(time)} if time else {})
     frame = pl.concat(
-        table.log.select(**wanted).collect() for table in part_tables(database, dataset, 0, dataset.rows)
+        table.log.select(**wanted).collect()
+        for table in part_tables(database_of(settings), dataset, 0, dataset.rows)
     )
     frame = frame.drop_nulls("x").sort("x", maintain_order=True) if time else frame.with_row_index("x", 1)
     frame = frame.drop_nans("y")
@@ -38,10 +40,10 @@ def series(database: Database, dataset: Dataset, name: str, points: int) -> Seri
     return Series(column=column.name, unit=column.unit, time=time, total=frame.height, x=x, y=y)
 
 
-def csv_rows(database: Database, dataset: Dataset, start: int, stop: int) -> bytes:
+def csv_rows(settings: Settings, dataset: Dataset, start: int, stop: int) -> bytes:
     """Return rows as CSV in which no text runs as a formula. Times are in UTC."""
     data = io.BytesIO()
-    for table in part_tables(database, dataset, start, stop):
+    for table in part_tables(database_of(settings), dataset, start, stop):
         if start == data.tell() == 0:
             write_names(data, [column.name for column in dataset.columns], table.frame)
         write_rows(data, table.frame.collect())

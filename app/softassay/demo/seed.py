@@ -6,7 +6,8 @@ from pathlib import Path
 
 from softassay.api.http.context import Services
 from softassay.api.http.examples import DEMO_ASSAYS, DEMO_DATASET, DEMO_LOG, DEMO_MODEL
-from softassay.datasets import tasks
+from softassay.datasets.aligning import store_aligned
+from softassay.datasets.uploading import store_files
 from softassay.demo import exports, incinerator
 from softassay.demo.incinerator import HOUR
 from softassay.errors import ConflictError, NotFoundError
@@ -60,11 +61,11 @@ def _store_datasets(services: Services) -> None:
                 path = Path(folder, f"simulated {kind}.csv")
                 with path.open("w", newline="", encoding="utf-8") as file:
                     write(file, shift=shift)
-                tasks.store_files(services.settings, [(path.name, path)], dataset_id=dataset_id)
+                store_files(services.settings, [(path.name, path)], dataset_id=dataset_id)
     if not _exists(services, DEMO_DATASET):
         columns = {"target": incinerator.TARGET, "start": "start", "end": "end", "running": "steam_flow > 20"}
         request = AlignRequest.model_validate({"process": DEMO_LOG, "assays": DEMO_ASSAYS, **columns})
-        tasks.store_aligned(services.settings, request, DEMO_DATASET)
+        store_aligned(services.settings, request, DEMO_DATASET)
 
 
 def _exists(services: Services, dataset_id: str) -> bool:

@@ -1,4 +1,4 @@
-"""The request to align a log with its assays. The API loads this, so it is free of polars and scipy."""
+"""The request to align a log with its assays."""
 
 from datetime import datetime
 from typing import Self

@@ -1,4 +1,4 @@
-"""What a fit is asked to use, and what it used. The API loads this, so it is free of polars and scipy."""
+"""What a fit is asked to use, and what it used."""
 
 from typing import Literal
 

@@ -18,7 +18,7 @@ from softassay.api.http import metrics
 from softassay.api.http.access import Access
 from softassay.api.http.context import Services
 from softassay.children import Children, when_orphaned
-from softassay.datasets import tasks as ingest
+from softassay.datasets import storing
 from softassay.errors import UnavailableError
 from softassay.loops import repeating
 from softassay.serving.entry import Estimating
@@ -71,7 +71,7 @@ async def upkeep(services: Services) -> AsyncIterator[None]:
         services.access.refresh: REFRESH_SECONDS,
         services.sensors.refresh: REFRESH_SECONDS,
         **services.live.chores,
-        partial(ingest.sweep, services.database): _SWEEP_SECONDS,
+        partial(storing.sweep, services.database): _SWEEP_SECONDS,
     }
     for chore in chores:
         await asyncio.to_thread(chore)

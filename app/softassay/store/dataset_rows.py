@@ -1,4 +1,4 @@
-"""A stored dataset's rows. This imports polars, so only child processes load it."""
+"""A stored dataset's rows."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,21 +18,19 @@ def open_table(database: Database, dataset_id: str) -> Iterator[Table]:
     with database.read() as connection:
         dataset = datasets.get(connection, dataset_id)
     with scratch_folder() as folder:
-        paths = []
-        for position, (_, data) in enumerate(stored_parts(database, dataset)):
-            paths.append(Path(folder, f"{position}.parquet"))
-            paths[-1].write_bytes(data)
+        paths = copied_parts(database, dataset, Path(folder))
         yield table_from(paths, dataset.columns, dataset.rows, dataset.sparse)
 
 
-def stored_parts(database: Database, dataset: Dataset) -> Iterator[tuple[int, bytes]]:
-    """Yield each part's number of rows and its Parquet."""
+def copied_parts(database: Database, dataset: Dataset, folder: Path) -> list[Path]:
+    """Copy each part into a file of this folder."""
     with database.read() as connection:
-        sizes = datasets.part_sizes(connection, dataset)
-    for position, rows in enumerate(sizes):
+        count = len(datasets.part_sizes(connection, dataset))
+    paths = [folder / f"{dataset.id}-{position}.parquet" for position in range(count)]
+    for position, path in enumerate(paths):
         with database.read() as connection:
-            data = datasets.part(connection, dataset.id, position)
-        yield rows, data
+            path.write_bytes(datasets.part(connection, dataset.id, position))
+    return paths
 
 
 def part_tables(database: Database, dataset: Dataset, start: int, stop: int) -> Iterator[Table]:

@@ -17,7 +17,6 @@ import polars as pl
 
 from softassay.errors import InvalidInputError
 from softassay.tables import verdict
-from softassay.tables.cells.flags import check_in_log
 from softassay.tables.cells.meaning import read_cell
 from softassay.tables.codes import Codes
 from softassay.tables.columns import Column, Kind
@@ -33,7 +32,9 @@ from softassay.tables.survey import Context, ReadingPlan, Survey
 from softassay.tables.table import Table
 from softassay.wording import counted
 
+# Enough to show each column's kind, and too few to cost time.
 _TRIAL_ROWS = 200
+# A pass can correct the kinds, then the marks and the date order; one that still changes never settles.
 _MOST_PASSES = 4
 _Write = Callable[[pl.DataFrame], Part]
 
@@ -72,21 +73,15 @@ def read_file(
     limits.check_shape(1, max((len(row.cells) for row in grid.head), default=1) - 1)
     header = find_header(grid, options.header_row)
     codes = Codes(folder, known, options)
-    late_flags: dict[int, str] = {}
-    for _ in range(2):
-        layout = find_layout(grid, header, options, late_flags)
-        limits.check_shape(1, layout.width)
-        roles = find_roles(layout.sources, options)
-        for flag in (each.flag for each in layout.sources if roles):
-            if flag and not flag.holds_qualities:
-                check_in_log(flag.name, flag.sample)
-        sources = roles.sources if roles else [_with_known_kind(each, kinds or {}) for each in layout.sources]
-        context = Context(grid, sources, options, earlier, roles.tag if roles else None)
-        # In a long table, a code is judged by the other readings of its own tag.
-        write = partial(write_part, folder=folder) if roles else codes.write
-        survey, body, parts = _settled(context, layout, write)
-        if not (late_flags := body.late_flags):
-            break
+    layout = find_layout(grid, header, options)
+    limits.check_shape(1, layout.width)
+    roles = find_roles(layout.sources, options)
+    sources = roles.sources if roles else [_with_known_kind(each, kinds or {}) for each in layout.sources]
+    context = Context(grid, sources, options, earlier, roles.tag if roles else None)
+    # In a long table, a code is judged by the other readings of its own tag.
+    survey, body, parts = _settled(
+        context, layout, partial(write_part, folder=folder) if roles else codes.write
+    )
     verdict.check(survey)
     columns = verdict.annotated(survey, combined([(part.columns, part.rows) for part in parts]))
     rows = sum(part.rows for part in parts)

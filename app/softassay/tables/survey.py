@@ -19,6 +19,7 @@ from softassay.tables.times.parsing import ShortDates, parse_times
 from softassay.tables.times.zones import LocalClock
 from softassay.wording import quoted
 
+# Judging a text takes Python; so many of a batch show what a column is.
 _JUDGED_LABELS = 2000
 
 

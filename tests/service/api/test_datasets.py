@@ -2,8 +2,6 @@ import csv
 import gzip
 import io
 import socket
-import subprocess
-import sys
 
 import pytest
 
@@ -179,8 +177,3 @@ def test_a_broken_off_or_killed_upload_leaves_nothing(start_service, tmp_path, m
     service = start_service("--no-fit-worker")
     wait_for(lambda: not leftovers())
     assert body_of(service.client.get("/datasets"))["total"] == 0
-
-
-def test_the_routes_load_without_polars():
-    script = "import sys, softassay.api.datasets; sys.exit('polars' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -9,8 +9,8 @@ from pydantic import Field
 
 from softassay.api.http.context import Services
 from softassay.api.http.direct import parse
-from softassay.datasets import tasks
 from softassay.datasets.receiving import Upload, received
+from softassay.datasets.uploading import store_files
 from softassay.schemas.datasets import Dataset
 from softassay.tables.options import ReadOptions
 
@@ -48,4 +48,4 @@ def options_from(fields: Mapping[str, list[str]], query: ReadOptions | None = No
 async def store(app: Services, upload: Upload, options: UploadOptions, extends: str | None = None) -> Dataset:
     """Read and store the upload's files in a child process."""
     plain = ReadOptions(**options.model_dump(exclude={"name"}))
-    return await app.children.run(tasks.store_files, app.settings, upload.files, plain, options.name, extends)
+    return await app.children.run(store_files, app.settings, upload.files, plain, options.name, extends)

@@ -13,7 +13,8 @@ from softassay.api.http import uploads
 from softassay.api.http.context import App, Paged, Services, Signed
 from softassay.api.http.examples import DEMO_ASSAYS, DEMO_DATASET, DEMO_LOG
 from softassay.api.http.uploads import UPLOAD_BODY, UploadOptions
-from softassay.datasets import tasks
+from softassay.datasets import views
+from softassay.datasets.aligning import store_aligned
 from softassay.schemas.alignment import AlignRequest
 from softassay.schemas.dataset_views import Rows, Series
 from softassay.schemas.datasets import Dataset
@@ -43,7 +44,7 @@ async def align_datasets(
     app: App, asked: Annotated[AlignRequest, Body(examples=[_ALIGN])], response: Response
 ) -> Dataset:
     """Make a training set: a row for each assay, with each tag's mean while it was sampled."""
-    return _created(response, await app.children.run(tasks.store_aligned, app.settings, asked))
+    return _created(response, await app.children.run(store_aligned, app.settings, asked))
 
 
 @router.get("")
@@ -85,7 +86,7 @@ async def list_rows(
     if "text/csv" in accept.lower():
         return await asyncio.to_thread(download_dataset, app, id)
     dataset = await asyncio.to_thread(get_dataset, app, id)
-    return await app.children.run(tasks.rows, app.settings, dataset, paging.offset, paging.limit)
+    return await app.children.run(views.rows, app.settings, dataset, paging.offset, paging.limit)
 
 
 @router.get("/{id}/series")
@@ -97,7 +98,7 @@ async def get_series(
 ) -> Series:
     """Give one column for a plot, thinned so that its peaks remain."""
     dataset = await asyncio.to_thread(get_dataset, app, id)
-    return await app.children.run(tasks.series, app.settings, dataset, column, points)
+    return await app.children.run(views.series, app.settings, dataset, column, points)
 
 
 @router.get("/{id}/csv", response_class=StreamingResponse, responses=_CSV)
@@ -112,7 +113,7 @@ def download_dataset(app: App, id: DatasetId) -> Response:
 
 async def _csv(app: Services, dataset: Dataset, sizes: list[int]) -> AsyncIterator[bytes]:
     for start, stop in pairwise(accumulate(sizes, initial=0)):
-        yield await app.children.run(tasks.csv_rows, app.settings, dataset, start, stop)
+        yield await app.children.run(views.csv_rows, app.settings, dataset, start, stop)
 
 
 def _created(response: Response, dataset: Dataset) -> Dataset:

@@ -8,8 +8,11 @@ from softassay.tables.cells.meaning import Cell, Sort
 from softassay.tables.columns import Kind
 from softassay.tables.options import Mark
 
+# A column with so many different numbers is a measurement, not a set of codes.
 ENOUGH_VALUES = 20
+# Texts are counted one by one up to here, so that free text cannot fill the memory.
 _MOST_TEXTS = 50
+# Typing slips are rarer than this. More unreadable cells mean that the column is misunderstood.
 _STRAY_SHARE = 0.01
 
 

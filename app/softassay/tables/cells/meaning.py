@@ -28,6 +28,7 @@ _WRITTEN: dict[Mark, re.Pattern[str]] = {
     ",": re.compile(r"([0-9]*|[1-9][0-9]{0,2}([.' ][0-9]{3})+)(,[0-9]+)?"),
 }
 _LIMIT_NAME = re.compile(r" ?\((LO[DQ]|M?DL|BG|NW?G)\)$", re.IGNORECASE)
+# The longest float, written out, is shorter.
 _LONGEST = 400
 
 

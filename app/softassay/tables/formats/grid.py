@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,7 +15,9 @@ from softassay.tables.cells.meaning import AMBIGUOUS
 
 # In a batch, cells are in the columns "0", "1", … and this one says where each row is in the file.
 LINE = "line"
+# Room for the titles of any export, and enough rows below them to judge the columns by.
 HEAD_ROWS = 150
+# About 100 MB of text cells.
 BATCH_CELLS = 5_000_000
 
 
@@ -40,6 +43,25 @@ class Grid:
     typed: bool = False
     separator: str | None = None
     notes: dict[str, str] = field(default_factory=dict)
+
+
+class Batches:
+    """The rows of data. The first batch stays in memory, so a file that fits in it is parsed only once."""
+
+    def __init__(self, grid: Grid, first_line: int, width: int) -> None:
+        self._open = partial(grid.batches, first_line, width)
+        self._rest: Iterator[pl.DataFrame] | None = self._open()
+        self.first = next(self._rest, pl.DataFrame(schema=dict.fromkeys(map(str, range(width)), pl.String)))
+        self._is_whole = False
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        rest, self._rest = self._rest, None
+        yield self.first
+        if not self._is_whole:
+            self._is_whole = True
+            for batch in rest or islice(self._open(), 1, None):
+                self._is_whole = False
+                yield batch
 
 
 def head_of(rows: Iterable[tuple[int, Sequence[str | None]]], start: int = 0) -> list[Row]:

@@ -16,6 +16,7 @@ _TOKEN = re.compile(r'"[^"]*"|[^ \t\r\n]+')
 _TOKEN_OR_TIME = re.compile(r'"[^"]*"|[0-9]\S{5,10} [0-9]{1,2}:[0-9]{2}\S*(?: [AP]M\b)?|[^ \t\r\n]+')
 _PHRASE = re.compile(r"[^ \t\r\n]+(?: [^ \t\r\n]+)*")
 _TWO_NUMBERS = re.compile(r"[0-9] [-+]?[0-9.,]+(\s|$)")
+# Of each line, so many cells are enough to tell the separators apart.
 _SCORED_CELLS = 40
 
 csv.field_size_limit(2**24)

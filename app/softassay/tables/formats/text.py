@@ -16,7 +16,9 @@ from softassay.tables.formats.decoding import text_blocks
 from softassay.tables.formats.grid import BATCH_CELLS, HEAD_ROWS, LINE, Grid, head_of
 from softassay.tables.options import MEGABYTE, ReadOptions, SizeLimits, check_size
 
+# Large enough for polars to use every core, and small enough for a part to be one row of the database.
 BLOCK_BYTES = 24 * MEGABYTE
+# The last block is at least so long, which holds any footer.
 _TAIL_BYTES = 2**16
 _LIKE_ZLIB = (b"x\x01", b"x^", b"x\xda")  # polars would try to unpack text that starts so
 

@@ -14,6 +14,7 @@ from softassay.tables.formats.grid import LINE, Grid
 from softassay.tables.layout.sources import ColumnSource, FileLayout
 from softassay.wording import counted, quoted
 
+# More rows of text than this at the end are data, not a footer.
 _FOOTER_ROWS = 20
 _TIME_OF_DAY = r"(T|,? +|_)[0-9]{1,2}:[0-9]{2}.*"
 
@@ -40,18 +41,9 @@ class Body:
         self._inputs = [inputs[index] for index in sorted(inputs)]
         self._filled = [source for source in self._inputs if source.sample] or self._inputs
         self._valued = {source.key for source in self._filled[:8] if _holds_values(source)}
-        # A column may show its first `<` below the rows by which the layout was judged.
-        attached = {source.flag.index for source in layout.sources if source.flag}
-        self._undecided = [
-            source
-            for source in layout.sources
-            if not (source.kind or source.index in attached)
-            and (not any(map(str.isalnum, "".join(source.sample))) or _is_named_flag(source))
-        ]
-        self.late_flags: dict[int, str] = {}
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        batches = map(self._filtered, self._grid.batches(self._layout.header.first_line, self._layout.width))
+        batches = map(self._filtered, self._layout.batches)
         filled = (batch for batch in batches if batch.height)
         for batch, following in pairwise(chain(filled, [None])):
             assert batch is not None
@@ -192,7 +184,6 @@ class Body:
             if source.count
         ]
         batch = batch.with_columns(counts) if counts else batch
-        self._look_for_flags(batch)
         for source in self._layout.sources:
             if flag := source.flag:
                 bounds = flags.bounds(flag.name, batch[flag.key])
@@ -211,17 +202,6 @@ class Body:
                 )
         return batch
 
-    def _look_for_flags(self, batch: pl.DataFrame) -> None:
-        for source in list(self._undecided):
-            if (cells := batch[source.key]).null_count() == len(cells):
-                continue
-            texts = cells.drop_nulls().unique(maintain_order=True).str.strip_chars()
-            if any(read_cell(text).is_value for text in texts.head(20)):
-                self._undecided.remove(source)
-            elif len(found := texts.filter(flags.bounds(source.name, texts).is_not_null())):
-                self.late_flags[source.index] = found[0]
-                self._undecided.remove(source)
-
     def _dates(self, cells: pl.Series, key: str) -> pl.Series:
         """Return each row's date. Reports often write it only on the first row of each day."""
         dates = cells.str.strip_chars().str.replace(_TIME_OF_DAY, "").replace("", None).forward_fill()
@@ -235,10 +215,6 @@ def _bad_quality(quality: ColumnSource) -> str:
     """Return a pattern for bad words and, where 192 shows OPC DA, for the codes below 128."""
     codes = "|[0-9]{1,2}|1[01][0-9]|12[0-7]" * ("192" in quality.sample)
     return f"(?i)^(?:{vocabulary.BAD_QUALITY.pattern}|{vocabulary.STATUS.pattern}{codes})$"
-
-
-def _is_named_flag(source: ColumnSource) -> bool:
-    return bool(vocabulary.FLAG_NAME.fullmatch(source.name)) and not _holds_values(source)
 
 
 def _holds_values(source: ColumnSource) -> bool:

@@ -16,6 +16,7 @@ NO_ROWS = (
     "The file has no rows of data. Check the period of the export, or give `header_row` or `sheet`. "
     "With curl, use -F file=@data.csv or --data-binary: -d removes the line ends."
 )
+# In a spectrum of thousands of columns, the first tell as much as all.
 _JUDGED_COLUMNS = 200
 
 

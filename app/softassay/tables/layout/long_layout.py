@@ -12,12 +12,14 @@ import polars as pl
 
 from softassay.errors import InvalidInputError
 from softassay.tables.cells import vocabulary
+from softassay.tables.cells.flags import check_in_log
 from softassay.tables.cells.meaning import read_cell
 from softassay.tables.formats.grid import BATCH_CELLS
 from softassay.tables.layout.sources import ColumnSource, unique_names
 from softassay.tables.options import ReadOptions, SizeLimits
 from softassay.wording import counted, listed, quoted
 
+# Beside tag, time and value, historians write a handful of columns. A wider table is no list of readings.
 _MOST_COLUMNS = 12
 
 
@@ -69,6 +71,8 @@ def find_roles(sources: list[ColumnSource], options: ReadOptions) -> Roles | Non
         return None
     if not options.layout and sum(not time.count for time in times) > 1:
         return None
+    if value.flag and not value.flag.holds_qualities:
+        check_in_log(value.flag.name, value.flag.sample)
     unit = named(vocabulary.UNIT_NAME)
     return Roles(
         tag and replace(tag, kind="category"),

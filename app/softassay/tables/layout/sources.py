@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -14,7 +14,7 @@ from softassay.tables.cells import flags, vocabulary
 from softassay.tables.cells.meaning import read_cell
 from softassay.tables.cells.time_formats import time_format
 from softassay.tables.columns import COMPANION_MARK, Kind
-from softassay.tables.formats.grid import Grid
+from softassay.tables.formats.grid import Batches, Grid
 from softassay.tables.layout.header import Header
 from softassay.tables.options import ReadOptions
 from softassay.wording import listed, quoted
@@ -105,22 +105,21 @@ class FileLayout:
     header: Header
     sources: list[ColumnSource]
     width: int
+    batches: Batches
     notes: list[str] = field(default_factory=list)
 
 
-def find_layout(grid: Grid, header: Header, options: ReadOptions, later: Mapping[int, str]) -> FileLayout:
-    """Name the columns, read counts as times, join dates with times of day, and apply the user's kinds.
-
-    `later` gives, by column, a cell from below the first rows that counts as one of theirs.
-    """
+def find_layout(grid: Grid, header: Header, options: ReadOptions) -> FileLayout:
+    """Name the columns, read counts as times, join dates with times of day, and apply the user's kinds."""
     notes = list(header.notes)
     width = _width(grid, header)
     given = [_tidy(name) for name in header.names[:width]]
     names = unique_names(given, notes)
+    batches = Batches(grid, header.first_line, width)
     sources = []
     for index, name in enumerate(names):
         sample = [row.cells[index] for row in header.data if index < len(row.cells) and row.cells[index]]
-        sample += [later[index]] if index in later else []
+        sample += _late_flag(name, sample, batches.first[str(index)])
         unit = header.units[index] or _unit_in(name)
         sources.append(ColumnSource(index, name, unit, sample, bool(given[index]), _kind(name, options)))
     if unknown := [name for name in (*options.number, *options.category, *options.time) if name not in names]:
@@ -136,7 +135,17 @@ def find_layout(grid: Grid, header: Header, options: ReadOptions, later: Mapping
     sources = _with_flags(sources, [row.cells for row in header.data], notes)
     if not options.layout and any(source.holds_times for source in sources):
         sources = _with_qualities(sources, notes)
-    return FileLayout(header, sources, width, notes)
+    return FileLayout(header, sources, width, batches, notes)
+
+
+def _late_flag(name: str, sample: list[str], cells: pl.Series) -> list[str]:
+    """Return a `<` that a column shows only below the rows of its sample."""
+    if any(read_cell(text).is_value for text in sample) or flags.holds_flags(name, sample):
+        return []
+    texts = cells.drop_nulls().unique(maintain_order=True).str.strip_chars()
+    if any(read_cell(text).is_value for text in texts.head(20)):
+        return []
+    return texts.filter(flags.bounds(name, texts).is_not_null()).head(1).to_list()
 
 
 def _width(grid: Grid, header: Header) -> int:

@@ -1,4 +1,4 @@
-"""Text that stays text when a spreadsheet opens it. Free of polars."""
+"""Text that stays text when a spreadsheet opens it."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Fewer points for a plot, with the peaks kept. Free of polars."""
+"""Fewer points for a plot, with the peaks kept."""
 
 from itertools import pairwise
 

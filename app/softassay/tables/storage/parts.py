@@ -47,6 +47,12 @@ def write_part(
     return Part(path, frame.height, columns or described(frame, sparse), hashlib.sha256(data).hexdigest())
 
 
+def read_part(path: Path, columns: Sequence[Column], sparse: bool) -> Part:
+    """Return a part that was written before."""
+    frame = scan([path], columns).collect()
+    return Part(path, frame.height, described(frame, sparse), hashlib.sha256(path.read_bytes()).hexdigest())
+
+
 def recounted(columns: Sequence[Column], parts: Sequence[Part]) -> tuple[Column, ...]:
     """Return the columns with the statistics of these parts."""
     fresh = {column.name: column for column in combined([(part.columns, part.rows) for part in parts])}

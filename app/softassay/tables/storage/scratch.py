@@ -1,4 +1,4 @@
-"""Temporary folders that do not outlive their process, even one that is killed. Free of polars."""
+"""Temporary folders that do not outlive their process, even one that is killed."""
 
 import re
 import shutil

@@ -12,6 +12,7 @@ from softassay.tables.cells.time_formats import SHORT_DATE, ZONE_HOURS, TimeForm
 from softassay.tables.options import DateOrder
 from softassay.wording import quoted
 
+# Each format costs a pass over the column, and real files mix two or three.
 _MOST_FORMATS = 24
 _END_OF_DAY = r"([ T])24(:00(:00(\.0+)?)?( ?[-+Z].*)?)$"
 _ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
