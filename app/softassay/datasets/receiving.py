@@ -141,9 +141,7 @@ class _Form:
         if self._file:
             self._file.close()
         elif self._text and self._name == "file":
-            raise InvalidInputError(
-                "The field `file` holds text, not a file. With curl, write -F file=@data.csv."
-            )
+            raise InvalidInputError("The form's file is a text field.", "no_file")
         elif self._text:
             self.upload.fields.setdefault(self._name, []).append(self._text.decode(errors="replace"))
         self._text.clear()

@@ -28,7 +28,7 @@ def store_files(
 ) -> Dataset:
     """Store named files as one dataset, after the rows of the dataset `extends` if one is given."""
     if not files:
-        raise InvalidInputError("The form holds no file. With curl, add -F file=@data.csv.")
+        raise InvalidInputError("The form holds no file.", "no_file")
     database = database_of(settings)
     base = load(database, extends) if extends else None
     limits = SizeLimits(bytes=settings.max_upload_bytes, columns=settings.max_columns)

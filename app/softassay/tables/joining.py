@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from softassay.errors import InvalidInputError, SoftassayError
+from softassay.errors import Fix, InvalidInputError, SoftassayError
 from softassay.tables.columns import Column, Kind
 from softassay.tables.options import Conventions, ReadOptions, SizeLimits
 from softassay.tables.reader import ReadTable, read_file
@@ -41,7 +41,7 @@ def read_files(
                 rows + reading.rows, len({column.name for column in (*known, *reading.columns)})
             )
         except SoftassayError as error:
-            raise type(error)(f"{quoted(name)}: {error}") if len(files) > 1 else error from None
+            raise error.within(f"{quoted(name)}: ") if len(files) > 1 else error from None
         for note in reading.notes:
             notes.setdefault(note, []).append(name)
         earlier = reading.conventions
@@ -84,7 +84,9 @@ def _matched(reading: ReadTable, known: Sequence[Column], kinds: dict[str, Kind]
         if column.missing < reading.rows and kinds.get(column.name, column.kind) != column.kind:
             raise InvalidInputError(
                 f"Column {quoted(column.name)} is a {column.kind} here, but a {kinds[column.name]} in the "
-                f"earlier rows. Correct it, or give `{kinds[column.name]}={column.name}`."
+                "earlier rows.",
+                "other_columns",
+                Fix(kinds[column.name], column.name, say="Correct it, or give {}."),
             )
         unit = before[column.name].unit if column.name in before else None
         if unit and column.unit and unit != column.unit:

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field, field_validator
 
-from softassay.errors import TooLargeError
+from softassay.errors import Fix, TooLargeError
 
 Mark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -81,6 +81,11 @@ class ReadOptions(BaseModel, frozen=True):
             raise ValueError(
                 f"{name!r} is not a time zone; use one such as Europe/Berlin or +01:00"
             ) from None
+
+
+def as_text(column: str) -> Fix:
+    """Return the remedy that takes a column as it stands."""
+    return Fix("category", column, say="Or give {} to keep the column as text.")
 
 
 class Conventions(BaseModel, frozen=True):

@@ -12,17 +12,18 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import get_args
 
 import polars as pl
 
-from softassay.errors import InvalidInputError
+from softassay.errors import Fix, InvalidInputError
 from softassay.tables import verdict
 from softassay.tables.cells.meaning import read_cell
 from softassay.tables.codes import Codes
 from softassay.tables.columns import Column, Kind
 from softassay.tables.formats.opening import open_grid
 from softassay.tables.layout.body import Body
-from softassay.tables.layout.header import NO_ROWS, find_header
+from softassay.tables.layout.header import find_header, no_rows
 from softassay.tables.layout.long_layout import Pivot, Roles, find_roles
 from softassay.tables.layout.sources import ColumnSource, FileLayout, find_layout
 from softassay.tables.options import Conventions, ReadOptions, SizeLimits
@@ -114,7 +115,7 @@ def _settled(context: Context, layout: FileLayout, write: _Write) -> tuple[Surve
         body = Body(context.grid, layout, context.tag)
         batches = _ahead(iter(body))
         if (first := next(batches, None)) is None:
-            raise InvalidInputError(NO_ROWS)
+            raise no_rows()
         before = survey or _trial(context, first)
         survey = Survey(context, before.revised(), before)
         parts = _written(map(survey.convert, chain([first], batches)), write)
@@ -124,8 +125,9 @@ def _settled(context: Context, layout: FileLayout, write: _Write) -> tuple[Surve
             with suppress(OSError):  # Windows may still hold it; the folder goes later
                 part.path.unlink()
     raise InvalidInputError(
-        "Some columns mix numbers, times and text so evenly that their kind is unclear. "
-        "Name them with `number`, `time` or `category`."
+        "Some columns mix numbers, times and text so evenly that their kind is unclear.",
+        "unclear_kind",
+        *(Fix(kind, say=f"Name the {kind} columns in {{}}.") for kind in get_args(Kind)),
     )
 
 
@@ -168,11 +170,13 @@ def _widened(
 ) -> ReadTable:
     if next(column.kind for column in long.columns if column.name == roles.time.name) != "time":
         raise InvalidInputError(
-            f"Column {roles.time.name!r} must hold times. Correct it, or give `layout=wide`."
+            f"Column {roles.time.name!r} must hold times.",
+            "unclear_layout",
+            Fix("layout", "wide", say="Correct it, or give {}."),
         )
     pivot = Pivot(scan([part.path for part in long.parts], long.columns), roles, options, limits)
     if not pivot.count:
-        raise InvalidInputError(NO_ROWS)
+        raise no_rows()
     parts = _written(pivot.frames(), codes.write)
     columns = tuple(
         column.model_copy(update={"unit": pivot.units.get(column.name)})

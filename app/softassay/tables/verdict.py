@@ -2,12 +2,12 @@
 
 from collections import Counter
 
-from softassay.errors import InvalidInputError
+from softassay.errors import Fix, InvalidInputError
 from softassay.tables.cells import numbers
 from softassay.tables.cells.evidence import Example
 from softassay.tables.columns import Column
 from softassay.tables.layout.sources import ColumnSource
-from softassay.tables.options import Conventions
+from softassay.tables.options import Conventions, as_text
 from softassay.tables.survey import Survey
 from softassay.wording import counted, listed, quoted
 
@@ -30,9 +30,10 @@ def check(survey: Survey) -> None:
         count, example = _strays(survey, source)
         if example and not source.kind and not evidence.tolerates(count):
             raise InvalidInputError(
-                f"{_where(survey, source, example)} is not a {kind}. Correct it, or give "
-                f"`{kind}={source.name}` to read such cells as gaps, or `category={source.name}` to read "
-                "the column as text."
+                f"{_where(survey, source, example)} is not a {kind}.",
+                "unclear_kind",
+                Fix(kind, source.name, say="Correct it, or give {} to read such cells as gaps."),
+                as_text(source.name),
             )
     for clock in survey.clocks.values():
         if clock.skipped:

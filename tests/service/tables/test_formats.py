@@ -105,7 +105,7 @@ def test_the_encoding_can_be_stated_and_a_wrong_one_is_refused():
 def test_a_sheet_is_chosen_by_name_or_number():
     book = workbook(A=[["x"], [1], [2]], B=[["y"], [3]])
     assert read(book, sheet="B").data == read(book, sheet="2").data == {"y": [3]}
-    with pytest.raises(InvalidInputError, match=r"no sheet 'C'.*'A', 'B'"):
+    with pytest.raises(InvalidInputError, match=r"no sheet 'C'.*sheet=A.*sheet=B"):
         read(book, sheet="C")
 
 

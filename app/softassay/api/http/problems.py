@@ -25,6 +25,8 @@ _ADVICE = {
     "no_route": "The routes are listed at /docs.",
     "no_key": "Send it as `Authorization: Bearer KEY`. `softassay keys create` makes one.",
     "no_dataset": "GET /datasets lists them.",
+    "no_file": "With curl, write -F file=@data.csv, and check the path after @.",
+    "no_rows": "With curl, use -F file=@data.csv or --data-binary: -d removes the line ends.",
     "no_job": "GET /jobs lists them.",
     "no_model": "GET /models lists the names.",
     "no_version": "GET /models/{model}/versions lists them.",

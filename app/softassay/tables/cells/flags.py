@@ -8,6 +8,7 @@ import polars as pl
 from softassay.errors import InvalidInputError
 from softassay.tables.cells import vocabulary
 from softassay.tables.cells.meaning import read_cell
+from softassay.tables.options import as_text
 from softassay.wording import listed, quoted
 
 
@@ -60,7 +61,9 @@ def check_in_log(name: str, sample: Sequence[str]) -> None:
     if any(map(vocabulary.ND.fullmatch, sample)):
         raise InvalidInputError(
             f"ND in column {quoted(name)} may mean no data or not detected. Empty those values, or write "
-            f"them as <0.01; or give `category={name}` to leave the numbers as they are."
+            "them as <0.01.",
+            "unclear_status",
+            as_text(name),
         )
 
 
@@ -102,11 +105,12 @@ def owner(
 def unclear(name: str, results: Sequence[str]) -> InvalidInputError:
     """Return the refusal for flags that could belong to several columns, or to none."""
     example = f"{_without_unit(results[-1]) if results else 'dioxin'} flag"
+    among = f" of {listed(results)}" if results else ""
     return InvalidInputError(
         f"Column {quoted(name)} marks results as beyond a detection limit, but does not show in which "
-        f"column{f' of {listed(results)}' * bool(results)}. Name it after that column, like "
-        f"{quoted(example)}; or write such results as <0.01; or give `category={name}` to leave the numbers "
-        "as they are."
+        f"column{among}. Name it after that column, like {quoted(example)}, or write such results as <0.01.",
+        "unclear_status",
+        as_text(name),
     )
 
 

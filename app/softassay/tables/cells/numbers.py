@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from softassay.errors import InvalidInputError
+from softassay.errors import Fix, InvalidInputError
 from softassay.tables.cells.evidence import ColumnEvidence, Example
 from softassay.tables.cells.meaning import AMBIGUOUS
 from softassay.tables.options import Mark
@@ -49,5 +49,7 @@ def check_unproven(evidence: ColumnEvidence, name: str, place: str, point_is_usu
     if example:
         raise InvalidInputError(
             f"Column {quoted(name)}, {place} {example.line}: {quoted(example.text)} is ambiguous: its "
-            "mark may be decimal or stand between thousands. Give `decimal=comma` or `decimal=point`."
+            "mark may be decimal or stand between thousands.",
+            "unclear_number",
+            Fix("decimal", "comma", "point"),
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import chardet
 
-from softassay.errors import InvalidInputError
+from softassay.errors import Fix, InvalidInputError
 
 ENCODINGS = [
     "utf-8",
@@ -20,7 +20,7 @@ ENCODINGS = [
     "gb18030",
 ]
 _BLOCK_BYTES = 2**20
-_REMEDY = "Give `encoding` (such as cp1252, cp1250 or gbk), or save the file as UTF-8."
+_REMEDY = Fix("encoding", say="Give {} (such as cp1252, cp1250 or gbk), or save the file as UTF-8.")
 
 
 def encoding_of(path: Path) -> str:
@@ -29,7 +29,9 @@ def encoding_of(path: Path) -> str:
         _words(path), include_encodings=ENCODINGS, no_match_encoding=None, compat_names=False
     )
     if found["encoding"] is None:
-        raise InvalidInputError(f"The file is not a table in a known format or encoding. {_REMEDY}")
+        raise InvalidInputError(
+            "The file is not a table in a known format or encoding.", "unclear_encoding", _REMEDY
+        )
     return codecs.lookup(found["encoding"]).name.removesuffix("-sig")
 
 
@@ -57,6 +59,8 @@ def text_blocks(path: Path, encoding: str, size: int) -> Iterator[bytes]:
                     text = decoder.decode(block, final=not file.peek(1))
                 except UnicodeError as error:
                     where = file.tell() - len(block) + getattr(error, "start", 0)
-                    raise InvalidInputError(f"Byte {where:,} is not {encoding} text. {_REMEDY}") from None
+                    raise InvalidInputError(
+                        f"Byte {where:,} is not {encoding} text.", "unclear_encoding", _REMEDY
+                    ) from None
                 block = (text.lstrip("\ufeff") if is_first else text).encode(errors="replace")
             yield block

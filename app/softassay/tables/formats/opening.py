@@ -30,9 +30,7 @@ def open_grid(path: Path, folder: Path, options: ReadOptions, limits: SizeLimits
     path = _unpacked(path, folder / f"{path.name}.unpacked", limits)
     magic = _magic(path)
     if not magic:
-        raise InvalidInputError(
-            "The file is empty. Export it again, or check the path given to curl after @."
-        )
+        raise InvalidInputError("The file is empty. Export it again.", "no_file")
     if magic in (_ZIP, _XLS):
         return workbook_grid(path, options, limits)
     if magic == _PARQUET:
@@ -65,9 +63,7 @@ def _unpacked(path: Path, target: Path, limits: SizeLimits) -> Path:
                     return path
                 names = [name for name in archive.namelist() if not re.search("/$|^__MACOSX", name)]
                 if len(names) != 1:
-                    raise InvalidInputError(
-                        f"The zip holds {listed(names)}. Send each as a `file` of its own."
-                    )
+                    raise InvalidInputError(f"The zip holds {listed(names)}. Send each as a file of its own.")
                 with archive.open(names[0]) as member:
                     return _copied(member, target, most)
     except ARCHIVE_ERRORS as error:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from softassay.errors import InvalidInputError
+from softassay.errors import Fix, InvalidInputError
 from softassay.tables.cells.meaning import read_cell
 from softassay.tables.formats import separators
 from softassay.tables.formats.decoding import text_blocks
@@ -29,7 +29,9 @@ def text_grid(path: Path, encoding: str, options: ReadOptions, limits: SizeLimit
     top = next(_whole_lines(path, encoding, 2 * limits.line_bytes, limits), b"")
     if b"\0" in top.rstrip(b"\0\n"):
         raise InvalidInputError(
-            "The file holds binary data. Upload CSV, TSV, xlsx, xls, Parquet or JSON, or give `encoding`."
+            "The file holds binary data.",
+            "unclear_encoding",
+            Fix("encoding", say="Upload CSV, TSV, xlsx, xls, Parquet or JSON, or give {}."),
         )
     lines = [line.decode() for line in islice(io.BytesIO(top), start + 10 * HEAD_ROWS)]
     sample = list(islice(filter(str.strip, lines[max(start - 1, 0) :]), HEAD_ROWS))

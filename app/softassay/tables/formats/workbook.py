@@ -10,7 +10,7 @@ from xml.etree.ElementTree import ParseError
 import fastexcel
 import polars as pl
 
-from softassay.errors import InvalidInputError
+from softassay.errors import Fix, InvalidInputError
 from softassay.tables.cells.flags import qualified
 from softassay.tables.formats.grid import Grid, spelled, typed_grid
 from softassay.tables.formats.shown_bounds import shown_bounds
@@ -75,7 +75,9 @@ def _chosen(book: fastexcel.ExcelReader, wanted: str | None) -> fastexcel.ExcelS
     by_number = {str(number): name for number, name in enumerate(names, 1)}
     if name := (wanted if wanted in names else by_number.get(wanted or "")):
         return _load(book, name, "string")
-    raise InvalidInputError(f"The workbook has no sheet {wanted!r}. Set `sheet` to one of {listed(names)}.")
+    raise InvalidInputError(
+        f"The workbook has no sheet {wanted!r}.", "unclear_layout", Fix("sheet", *names[:8])
+    )
 
 
 def _load(book: fastexcel.ExcelReader, name: str, dtype: fastexcel.DType) -> fastexcel.ExcelSheet:

@@ -115,7 +115,7 @@ class Body:
             elif 2 * len(set(row) & set(known[0]) - {""}) > width > 1:
                 raise InvalidInputError(
                     f"{self._grid.place.capitalize()} {line} starts a table with other columns. "
-                    "Upload each table as a `file` of its own; they are then matched by name."
+                    "Upload each table as a file of its own; they are then matched by name."
                 )
         return lines
 

@@ -6,16 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from softassay.errors import InvalidInputError
+from softassay.errors import Fix, InvalidInputError
 from softassay.tables.cells import vocabulary
 from softassay.tables.cells.meaning import read_cell
 from softassay.tables.formats.grid import Grid, Row
 from softassay.wording import counted, quoted
 
-NO_ROWS = (
-    "The file has no rows of data. Check the period of the export, or give `header_row` or `sheet`. "
-    "With curl, use -F file=@data.csv or --data-binary: -d removes the line ends."
-)
 # In a spectrum of thousands of columns, the first tell as much as all.
 _JUDGED_COLUMNS = 200
 
@@ -32,10 +28,20 @@ class Header:
     notes: list[str] = field(default_factory=list)
 
 
+def no_rows() -> InvalidInputError:
+    """Return the refusal for a file without data."""
+    return InvalidInputError(
+        "The file has no rows of data. Check the period of the export.",
+        "no_rows",
+        Fix("header_row", say="If it has data, give {}."),
+        Fix("sheet", say="In a workbook, check {}."),
+    )
+
+
 def find_header(grid: Grid, header_row: int | None) -> Header:
     """Split the head into titles, header and data. `header_row` is the user's word on where the names are."""
     if not grid.head:
-        raise InvalidInputError(NO_ROWS)
+        raise no_rows()
     if grid.names is not None:
         return Header(grid.names, [""] * len(grid.names), 1, grid.head)
     body = _Body(grid.head)
@@ -43,7 +49,7 @@ def find_header(grid: Grid, header_row: int | None) -> Header:
         raise InvalidInputError(f"`header_row` is {header_row}, but that {grid.place} is empty.")
     at = None if header_row == 0 else 0 if header_row else body.names_row()
     if at is None and header_row is None and len(grid.head) == 1:
-        raise InvalidInputError(NO_ROWS)
+        raise no_rows()
     if at is None:
         data = grid.head[0 if header_row == 0 else body.first_data_row() :]
         widths = [len(row.cells) for row in data]
@@ -82,7 +88,7 @@ def _header_at(grid: Grid, body: "_Body", at: int) -> Header:
             break
         end += 1
     if end == len(grid.head):
-        raise InvalidInputError(NO_ROWS)
+        raise no_rows()
     return Header(names, units, grid.head[end].line, grid.head[end:], grid.head[at:end], notes)
 
 

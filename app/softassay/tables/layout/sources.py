@@ -16,7 +16,7 @@ from softassay.tables.cells.time_formats import time_format
 from softassay.tables.columns import COMPANION_MARK, Kind
 from softassay.tables.formats.grid import Batches, Grid
 from softassay.tables.layout.header import Header
-from softassay.tables.options import ReadOptions
+from softassay.tables.options import ReadOptions, as_text
 from softassay.wording import listed, quoted
 
 _MIDNIGHT = r"[ T](00?:00(:00(\.0+)?)?|12:00(:00(\.0+)?)? ?[Aa][Mm])$"
@@ -268,8 +268,10 @@ def _check_not_period(source: ColumnSource) -> None:
     if period and not source.kind and source.holds_times:
         raise InvalidInputError(
             f"Column {quoted(source.name)} holds {quoted(period)}, which may be a period or a time with an "
-            "offset from UTC. Put a start and an end in columns of their own, write an offset as "
-            f"2025-03-14T08:00-05:00, or give `category={source.name}`."
+            "offset from UTC. Put a start and an end in columns of their own, or write an offset as "
+            "2025-03-14T08:00-05:00.",
+            "unclear_time",
+            as_text(source.name),
         )
 
 

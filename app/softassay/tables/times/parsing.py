@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 import polars as pl
 
-from softassay.errors import InvalidInputError
+from softassay.errors import Fix, InvalidInputError
 from softassay.tables.cells.evidence import Example
 from softassay.tables.cells.time_formats import SHORT_DATE, ZONE_HOURS, TimeFormat, time_format
 from softassay.tables.options import DateOrder
@@ -87,7 +87,11 @@ class ShortDates:
         """Refuse dates that contradict the stated order or each other, or that leave the order open."""
         fitting = self._fitting()
         if stated and (misfit := self._misfit(stated)):
-            raise InvalidInputError(f"{misfit} is not a date in the order {stated}. Check `date_order`.")
+            raise InvalidInputError(
+                f"{misfit} is not a date in the order {stated}.",
+                "unclear_time",
+                Fix("date_order", say="Check {}."),
+            )
         if stated or earlier in fitting:
             return
         if not fitting:
@@ -97,8 +101,10 @@ class ShortDates:
             )
         for text in self._seen:
             if len({_date(text, order) for order in fitting}) > 1:
-                readings = " or ".join(f"{_date(text, order)} (`date_order={order}`)" for order in fitting)
-                raise InvalidInputError(f"{self._where(text)} may be {readings}. Give `date_order`.")
+                readings = " or ".join(str(_date(text, order)) for order in fitting)
+                raise InvalidInputError(
+                    f"{self._where(text)} may be {readings}.", "unclear_time", Fix("date_order", *fitting)
+                )
 
     def _where(self, text: str) -> str:
         name, example = self._seen[text]

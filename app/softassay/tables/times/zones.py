@@ -3,10 +3,11 @@
 from datetime import date, datetime
 from itertools import pairwise
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from softassay.errors import InvalidInputError
+from softassay.errors import Fix, InvalidInputError
 from softassay.tables.options import fixed_offset
 
 
@@ -34,9 +35,13 @@ class LocalClock:
         early, late = self._in_utc(local, "earliest"), self._in_utc(local, "latest")
         if early.null_count() > local.null_count() and not self.skipped:
             at = (early.is_null() & local.is_not_null()).arg_true()[0]
+            offset = f"{local[at].replace(tzinfo=ZoneInfo(self._zone)):%z}"
+            winter = f"{offset[:3]}:{offset[3:5]}"
             self.skipped = InvalidInputError(
                 f"{self._where} {lines[at]}: {local[at]} does not exist in {self._zone}, where the clocks "
-                "went forward. If the logger ignores summer time, give its offset, such as `timezone=UTC+1`."
+                "went forward.",
+                "unclear_time",
+                Fix("timezone", winter, say="If the logger ignores summer time, give {}."),
             )
         repeated = early != late
         if self._backwards is None:
@@ -50,7 +55,9 @@ class LocalClock:
         except pl.exceptions.ComputeError:
             # polars has its own list of zones, without the system's `localtime` and `posix/…`.
             raise InvalidInputError(
-                f"Times cannot be read in {self._zone!r}. Give a `timezone` such as Europe/Berlin or +01:00."
+                f"Times cannot be read in {self._zone!r}.",
+                "unclear_time",
+                Fix("timezone", say="Give {}, such as Europe/Berlin or +01:00."),
             ) from None
         return zoned.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
 
