@@ -18,7 +18,7 @@ from softassay.errors import SoftassayError, UnavailableError
 app = typer.Typer()
 
 _RECIPE_FIELDS = ("target", "exclude", "group", "limit", "task", "level", "method")
-_ALIGN_FIELDS = ("start", "end", "window", "time", "running", "max_hold", "min_coverage", "max_delay")
+_ALIGN_FIELDS = ("start", "end", "window", "time", "running", "max_hold", "min_coverage")
 _FLAGS = {name: f"--{name.replace('_', '-')} " for name in (*_RECIPE_FIELDS, *_ALIGN_FIELDS)}
 _FLAGS |= {"features": "--feature ", "delays": "--delay "}
 _SKIPPED_SHOWN = 5
@@ -53,10 +53,6 @@ def fit(
     delay: Annotated[
         list[str] | None, _lab("A tag's time to reach the stack. Repeatable.", "TAG=20m")
     ] = None,
-    suggest_delays: Annotated[
-        bool, _lab("Apply delays that the data show.", None, "--suggest-delays")
-    ] = False,
-    max_delay: Annotated[str | None, _lab("The longest delay to try.", "2h")] = None,
     max_hold: Annotated[str | None, _lab("How long a reading stands when none follows.", "15m")] = None,
     min_coverage: Annotated[float | None, _lab("The share of a window to be covered.", "0.5")] = None,
     clock: Annotated[
@@ -108,8 +104,8 @@ def fit(
     alignment = given(
         {
             "start": start, "end": end, "window": window, "running": running, "time": clock,
-            "delays": dict(reading.pairs(delay, "--delay", last=True)), "max_delay": max_delay,
-            "suggest_delays": suggest_delays or None, "max_hold": max_hold, "min_coverage": min_coverage,
+            "delays": dict(reading.pairs(delay, "--delay", last=True)),
+            "max_hold": max_hold, "min_coverage": min_coverage,
         }
     )  # fmt: skip
     if lab is None and (alignment or read_lab):

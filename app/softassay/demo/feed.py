@@ -16,6 +16,7 @@ from softassay.loops import repeating
 from softassay.serving.live import Reading
 from softassay.serving.live.publications import Publications
 from softassay.serving.live.replay import Replay
+from softassay.serving.live.sources import StoredReadings
 from softassay.store import models, readings
 from softassay_models.arrays import Vector
 
@@ -33,9 +34,9 @@ def catch_up(services: Services) -> None:
         readings.add(connection, [each.packed(now) for each in _readings(times, shift)])
     log = Publications(database)
     with database.read() as connection:
-        replay = Replay(connection, [served])
+        replay = Replay(StoredReadings(connection))
         for moment in times.tolist():
-            log.note(replay.at(moment)[0].estimate(moment), 0.0, moment, asked=False)
+            log.note(replay.at(moment, served).estimate(moment), 0.0, moment, asked=False)
     log.flush()
     # Sampling starts at 06:00 and 18:00 of the simulation, between its upsets.
     first = (since - shift) // _BETWEEN_ASSAYS * _BETWEEN_ASSAYS + 1.5 * _BETWEEN_ASSAYS

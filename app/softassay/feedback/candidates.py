@@ -17,6 +17,7 @@ from softassay.feedback.ledger import Ledger, truth
 from softassay.schemas.assays import LedgerEntry
 from softassay.serving.estimate import Estimate
 from softassay.serving.live.replay import Replay
+from softassay.serving.live.sources import StoredReadings
 from softassay.serving.sensors import Sensors
 from softassay.serving.served import Served
 from softassay.settings import Settings
@@ -63,8 +64,8 @@ def compare(
     learners = [(served, TrainingRows(served.version, served.sensor)) for served in both]
     with database.read() as connection:
         times = _times(connection, start, end)
-        replay = Replay(connection, both)
-        series = [[watch.estimate(now) for watch in replay.at(now)] for now in times]
+        replay = Replay(StoredReadings(connection))
+        series = [[replay.at(now, served).estimate(now) for served in both] for now in times]
         history = [
             each for each in Ledger(connection, both[0].version).with_status("accepted") if not each.sheet
         ]

@@ -13,7 +13,9 @@ from softassay.feedback.bias import by_period
 from softassay.feedback.ledger import Ledger
 from softassay.schemas.assays import Assay, AssayId, Bias
 from softassay.schemas.models import Version
-from softassay.serving.live.watch import ReadingsNeeded, Watch, recent_for
+from softassay.serving.live.inputs import WindowInputs
+from softassay.serving.live.needs import ReadingsNeeded
+from softassay.serving.live.recent import Recent
 from softassay.serving.served import Served
 from softassay.store import assays, readings
 
@@ -131,15 +133,18 @@ def _score(assay: Assay, version: Version) -> float:
 
 def input_drift(connection: sa.Connection, served: Served, start: float, end: float) -> list[TagDrift]:
     """Average the tags over short stretches spread evenly through the period's running time."""
-    needs = ReadingsNeeded(served)
-    recent = recent_for([needs], extra=end - start)
+    window = served.window.model_copy(update={"memory": False})
+    needs = ReadingsNeeded(window, served.reader.names, served.settings.tag_limits)
+    recent = Recent([needs], extra=end - start)
     first = readings.first_time(connection, start)
     if first is None or first >= end:
         return []
     edges = np.linspace(first, end, _PROBES + 1).tolist()
     for low, high in zip([start, *edges[1:-1]], edges[1:], strict=True):
-        recent.insert(next(readings.between(connection, low, high, _READINGS_PER_PROBE), []))
-    means = Watch(served, needs, recent).over(start, end, min_coverage=0.0).values
+        page = next(readings.between(connection, low, high, _READINGS_PER_PROBE), [])
+        recent.insert(recent.channels.unpack(page))
+    inputs = WindowInputs(needs, recent)
+    means = inputs.from_sums(inputs.sums(start, end), end - start, min_coverage=0.0).values
     found = []
     for known, mean in zip(served.version.statistics, means.tolist(), strict=True):
         if known.spread and known.mean is not None and not math.isnan(mean):

@@ -4,13 +4,12 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import sqlalchemy as sa
 
 from softassay.errors import Fix, InvalidInputError
-from softassay.feedback.comparison import LONGEST_STANDING
 from softassay.schemas.assays import Cells, LedgerEntry
-from softassay.serving.live.replay import Replay, inputs_over
+from softassay.serving.live.replay import row_over
+from softassay.serving.live.sources import StoredReadings
 from softassay.serving.served import Served
 from softassay.signals.records import Window
 from softassay.signals.values import UNSEEN, Value, as_text
@@ -47,14 +46,7 @@ def cells_for(connection: sa.Connection, served: Served, entry: LedgerEntry) -> 
 
 def from_readings(connection: sa.Connection, served: Served, start: float, end: float) -> Cells | None:
     """Return the cells for a period, if the stored readings cover enough of it."""
-    inputs = (
-        inputs_over(connection, served, start, end)
-        if end > start
-        else Replay(connection, [served]).at(end)[0].present()
-    )
-    if inputs is None or inputs.end < start - LONGEST_STANDING or np.isnan(inputs.values).mean() > 0.5:
-        return None
-    return served.reader.named(inputs.values.tolist())
+    return row_over(StoredReadings(connection), served.window, start, end, served.settings.tag_limits)
 
 
 def as_sent(served: Served, sent: Mapping[str, Value]) -> Cells:

@@ -21,8 +21,8 @@ from softassay.errors import InvalidInputError, UnavailableError
 from softassay.plant import opcua_certificates as certificates
 from softassay.plant.settings import PlantSettings
 from softassay.serving.live import Live, Reading
-from softassay.serving.live.recent import CUT_OFF
-from softassay.serving.live.watch import ReadingsNeeded
+from softassay.serving.live.readings import CUT_OFF
+from softassay.serving.live.watch import needs_of
 from softassay.serving.sensors import Sensors
 from softassay.serving.served import Served
 from softassay.signals.values import Value
@@ -61,7 +61,7 @@ class SourceSetup:
         """Return each tag's node: those listed and, by the pattern, those that sensors in service use."""
         if not (pattern := self._pattern):
             return self._listed
-        tags = {channel.tag for served in active.values() for channel in ReadingsNeeded(served).channels}
+        tags = {channel.tag for served in active.values() for channel in needs_of(served).channels}
         return {tag: ua.NodeId.from_string(pattern.replace("{tag}", tag)) for tag in tags} | self._listed
 
     async def client(self) -> Client:

@@ -11,7 +11,7 @@ from softassay_models.arrays import Vector
 
 def pick(table: Table, names: Iterable[str], *, log: bool = False) -> pl.LazyFrame:
     """Select by position, because polars would read a tag named "*" or "^a$" as a pattern."""
-    frame = table.log if log else table.frame
+    frame = table.stored if log or not table.sparse else table.stored.fill_nan(None)
     positions = {name: position for position, name in enumerate(frame.collect_schema())}
     return frame.select(pl.nth(positions[name]) for name in names)
 

@@ -1,15 +1,17 @@
 """A table's columns as the inputs of a version that is already fitted."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 import polars as pl
 
 from softassay.errors import Fix, InvalidInputError
-from softassay.signals.values import InputReader
-from softassay.tables.columns import Column
+from softassay.signals.memory import PAST_ROLES
+from softassay.signals.values import Categories, InputReader
+from softassay.tables.columns import COMPANION_MARK, Column, companion_name
 from softassay.wording import listed, quoted
-from softassay_models.arrays import Matrix
+from softassay_models.arrays import Matrix, Vector
 from softassay_models.samples import Tag
 
 
@@ -48,11 +50,26 @@ def tag_values(frame: pl.DataFrame, reader: InputReader) -> Matrix:
     for place, name in enumerate(reader.names):
         if (cells := frame.get_column(name, default=None)) is None:
             continue
-        if categories := reader.categories.get(place):
-            cells = cells if cells.dtype.is_float() else cells.cast(pl.String)
-            kinds = cells.unique()
-            cells = cells.replace_strict(
-                kinds, list(map(categories.position, kinds)), return_dtype=pl.Float64
-            )
-        values[:, place] = cells.cast(pl.Float64).to_numpy()
+        categories = reader.categories.get(place)
+        values[:, place] = positions(cells, categories) if categories else cells.cast(pl.Float64).to_numpy()
     return reader.without_codes(values)
+
+
+def positions(cells: pl.Series, categories: Categories) -> Vector:
+    """Return each cell's place among a text tag's categories."""
+    cells = cells if cells.dtype.is_float() else cells.cast(pl.String)
+    kinds = cells.unique()
+    return cells.replace_strict(
+        kinds, list(map(categories.position, kinds)), return_dtype=pl.Float64
+    ).to_numpy()
+
+
+def past_values(frame: pl.DataFrame, names: Sequence[str]) -> Matrix | None:
+    """Return rows × tags × bands from an aligned table's companions, or None if it has none."""
+    if not any(COMPANION_MARK in name for name in frame.columns):
+        return None
+    past = np.full((len(frame), len(names), len(PAST_ROLES)), np.nan)
+    for (tag, name), (band, role) in product(enumerate(names), enumerate(PAST_ROLES)):
+        if (cells := frame.get_column(companion_name(name, role), default=None)) is not None:
+            past[:, tag, band] = cells.cast(pl.Float64).to_numpy()
+    return None if np.isnan(past).all() else past

@@ -22,12 +22,6 @@ class AlignRequest(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str
     )
     time: str | None = Field(None, description="The time column of `process`, if it has several.")
     delays: dict[str, Duration] = Field({}, description="For a tag, how long it takes to reach the stack.")
-    suggest_delays: bool = Field(
-        False, description="Give each tag without a delay the one that the data clearly show, if any."
-    )
-    max_delay: Duration | None = Field(
-        None, description="The longest delay to try. By default the window's length, and at least 2 hours."
-    )
     max_hold: Duration | None = Field(
         None,
         description="How long a reading stands when no other follows. By default three of the tag's usual "
@@ -46,7 +40,7 @@ class AlignRequest(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str
     def _has_one_window(self) -> Self:
         if (self.window is None) != (self.start is not None and self.end is not None):
             raise ValueError("Give either the columns `start` and `end`, or a `window` such as '6h'.")
-        for name in ("window", "max_hold", "max_delay"):
+        for name in ("window", "max_hold"):
             if (seconds := getattr(self, name)) is not None and seconds < 0.001:
                 raise ValueError(f"`{name}` must be longer than zero.")
         return self

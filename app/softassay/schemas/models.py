@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from sys import float_info
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, FiniteFloat, JsonValue, model_validator
 
 from softassay.schemas.training_set import Preparation, Selection
+from softassay.signals.durations import Duration
 from softassay.signals.records import Window
+from softassay.signals.stops import LONGEST_SETTLING
 from softassay.tables.options import Censored
 from softassay_models.ensemble.pool import Candidate, Member
 from softassay_models.envelope.tag_statistics import TagStatistics
@@ -166,6 +169,13 @@ class Limits(BaseModel, frozen=True, extra="forbid"):
             raise ValueError("`low` is above `high`")
         return self
 
+    def bounds(self) -> tuple[float, float]:
+        """Return both limits. An absent one is the largest float, which an infinite reading still passes."""
+        return (
+            -float_info.max if self.low is None else self.low,
+            float_info.max if self.high is None else self.high,
+        )
+
 
 class ModelSettings(BaseModel, frozen=True, extra="forbid"):
     """Settings that hold for every version of a model."""
@@ -174,6 +184,11 @@ class ModelSettings(BaseModel, frozen=True, extra="forbid"):
         {}, description="Engineering limits by tag. A reading beyond them counts as a failed instrument."
     )
     upkeep: Upkeep = Field("fixed", description=UPKEEP)
+    settling_time: Duration = Field(
+        86400.0,
+        le=LONGEST_SETTLING,
+        description="How long after a stop estimates are `uncertain`, unless assays were sampled that soon.",
+    )
 
 
 class Model(BaseModel, frozen=True, from_attributes=True):

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,10 +25,25 @@ REASONS: dict[str, tuple[Quality, str]] = {
     "too_much_missing": ("bad", "The estimate depends too much on tags that have no usable value."),
     "outside_envelope": ("uncertain", "These tags put the plant outside the conditions of the assays."),
     "far_outside_envelope": ("bad", "These tags are too far from the conditions of the assays."),
+    "excursion": (
+        "uncertain",
+        "Within the window, these tags read what they never did while an assay was sampled.",
+    ),
+    "disagrees": ("uncertain", "This tag departs from what the other tags say. Check its instrument."),
+    "worse_of_two": (
+        "uncertain",
+        "Doubtful readings of these tags may be true or not; this is the higher estimate.",
+    ),
+    "cannot_choose": (
+        "bad",
+        "Doubtful readings of these tags may be true or not, and the label depends on that.",
+    ),
+    "after_stop": ("uncertain", "The plant has lately stood still, and no assays show what follows."),
+    "loading": ("uncertain", "The service is still reading the last days' readings."),
     "no_skill": ("uncertain", "On held-out assays the model did not clearly beat a constant guess."),
     "held_assay": ("uncertain", "A lab result far from the estimate waits to be confirmed or withdrawn."),
-    "no_interval": ("good", "There were too few assays for an interval at this level."),
-    "partial_window": ("uncertain", "The readings cover only part of the model's window."),
+    "no_interval": ("uncertain", "There were too few assays for an interval at this level."),
+    "partial_window": ("uncertain", "These tags' readings cover only part of the model's window."),
     "warming_up": ("bad", "The readings do not yet cover enough of the model's window."),
     "not_running": ("bad", "The plant's running condition is not met."),
     "no_readings": ("bad", "No recent readings have arrived."),
@@ -38,15 +55,26 @@ MOST_LOST = 0.25
 MOST_DISTANCE = 10.0
 
 
+class Alternative(NamedTuple):
+    """The inputs and their past if the doubtful readings of some tags are taken the other way."""
+
+    values: Matrix
+    past: Matrix | None
+    tags: Mask
+
+
 @dataclass(frozen=True)
 class Findings:
-    """What the readings behind a live estimate showed, as masks over the tags by reason.
+    """What the readings behind a live estimate showed.
 
-    A tag that is `set_aside` is a gap to the model. One that is `doubted` keeps its value.
+    A tag that is `set_aside` is a gap to the model, and one that is `doubted` keeps its value; both are masks
+    by reason. `reasons` concern no tag.
     """
 
     set_aside: Mapping[str, Mask] = field(default_factory=dict)
     doubted: Mapping[str, Mask] = field(default_factory=dict)
+    reasons: tuple[str, ...] = ()
+    alternatives: Sequence[Alternative] = ()
 
 
 NO_FINDINGS = Findings()
@@ -80,20 +108,27 @@ def side_by_probability(over: float | None, level: float, quality: Quality) -> S
 
 
 def grouped_doubts(
-    values: Matrix, usable: Mask, findings: Findings, found: Assessment, tags: Sequence[Tag]
+    values: Matrix,
+    usable: Mask,
+    set_aside: Mapping[str, Mask],
+    doubted: Mapping[str, Mask],
+    found: Assessment,
+    tags: Sequence[Tag],
 ) -> Iterator[tuple[list[int], list[Reason]]]:
     """Yield rows that are in doubt for the same reasons, as all are when one sensor is dead."""
-    rows = np.flatnonzero(found.outside | ~usable.all(axis=1) | bool(findings.doubted))
+    rows = np.flatnonzero(found.outside | reduce(np.logical_or, doubted.values(), ~usable).any(axis=1))
     unusable, blame = ~usable[rows], found.blame[rows]
     too_much = (found.lost[rows] > MOST_LOST) | unusable.all(axis=1)
     far = found.distance[rows, None] > MOST_DISTANCE
-    marks = _causes(values[rows], unusable, findings.set_aside, tags) | {
+    marks = _causes(values[rows], unusable, set_aside, tags) | {
         "too_much_missing": unusable & too_much[:, None],
         "outside_envelope": blame & ~far,
         "far_outside_envelope": blame & far,
     }
-    for code, cells in findings.doubted.items():
-        marks[code] = marks.get(code, np.zeros_like(unusable)) | cells
+    for code, cells in doubted.items():
+        marks[code] = marks.get(code, False) | np.broadcast_to(cells, values.shape)[rows]
+    if "worse_of_two" in marks:  # a row without a value has no higher one
+        marks["worse_of_two"] &= ~(too_much[:, None] | far)
     patterns = np.stack(list(marks.values()), axis=1)  # rows × reasons × tags
     alike = defaultdict(list)
     for at, pattern in enumerate(patterns):
@@ -115,9 +150,8 @@ def _causes(
         **faults,
         "missing": faults.get("missing", False) | ~np.isfinite(values),
         "unseen_category": (values == UNSEEN) & [tag.categories is not None for tag in tags],
-        "outside_limits": unusable,
     }
     causes = {}
     for code, cells in suspects.items():
         causes[code], unusable = cells & unusable, unusable & ~cells
-    return causes
+    return causes | {"outside_limits": causes.get("outside_limits", False) | unusable}

@@ -1,5 +1,6 @@
 """One version, in memory: values in, estimates with their quality out."""
 
+from softassay_models.numerics.folds import thinned
 from collections.abc import Mapping
 from datetime import datetime
 from itertools import repeat
@@ -9,6 +10,7 @@ import numpy as np
 
 from softassay.schemas.models import Limits, ModelSettings, Version
 from softassay.schemas.verdict import NO_VERDICT, Verdict
+from softassay.serving.alternatives import differ, worse
 from softassay.serving.estimate import (
     Contributions,
     Estimate,
@@ -19,6 +21,7 @@ from softassay.serving.estimate import (
 )
 from softassay.serving.quality import (
     NO_FINDINGS,
+    Alternative,
     Findings,
     grouped_doubts,
     quality_of,
@@ -26,34 +29,43 @@ from softassay.serving.quality import (
     side_by_probability,
     side_of,
 )
-from softassay.signals.codes import Extent
-from softassay.signals.values import NO_CODES, CodeBounds, InputReader, Value
+from softassay.serving.ranges import Agreement, mattering, mean_floor
+from softassay.serving.windows import window_of
+from softassay.signals.values import NO_CODES, InputReader, Value
 from softassay_models.arrays import Mask, Matrix
-from softassay_models.envelope.tag_statistics import TagStatistics
 from softassay_models.sensor.fitted import Sensor
 from softassay_models.sensor.runtime import Assessment
 
 # Values, lower and upper bounds, and probabilities; None for a column that the model does not give.
 _Figures = tuple[list[Any] | None, ...]
 
-_LARGEST = np.finfo(np.float64).max
+_NO_LIMITS = Limits()
+# Enough training rows to see which tags move with the estimate.
+_PROBES = 64
 
 
 class Served:
     """Holds no state between calls, so any thread may use it."""
 
     def __init__(self, version: Version, sensor: Sensor, settings: ModelSettings) -> None:
-        self.version = version
-        self.sensor = sensor
-        self.codes = [_code_bounds(version, seen) for seen in sensor.statistics]
-        self.reader = InputReader(sensor.tags, self.codes)
+        self.version, self.sensor, self.settings = version, sensor, settings
+        self.window = window_of(version)
+        self.reader = InputReader(
+            sensor.tags, [self.window.tags[tag.name].codes or NO_CODES for tag in sensor.tags]
+        )
         self._runtime = sensor.runtime()
+        rows = sensor.probes[thinned(len(sensor.probes), _PROBES)]
+        self.matters = mattering(sensor.importance, rows, self._runtime.assess(rows).value)
+        # An unseen category has a position below zero.
         limits = [
-            settings.tag_limits.get(tag.name, Limits()) if tag.categories is None else Limits(low=0)
+            Limits(low=0) if tag.categories else settings.tag_limits.get(tag.name, _NO_LIMITS)
             for tag in sensor.tags
         ]
-        self.low = np.array([-_LARGEST if each.low is None else each.low for each in limits])
-        self.high = np.array([_LARGEST if each.high is None else each.high for each in limits])
+        self._low, self._high = np.array([each.bounds() for each in limits]).T.copy()
+        # What the model would make of a wild value in a tag that does not matter is only noise.
+        self._may_be_true = self.matters & [not tag.categories for tag in sensor.tags]
+        self._floor = np.maximum(self._low, list(map(mean_floor, sensor.statistics, self.matters)))
+        self._agreement = Agreement(self.window.relations, version.features, self.matters)
         standing = {"no_skill": not sensor.skill, "no_interval": not (sensor.labels or sensor.calibration)}
         self._standing = tuple(reason(code) for code, holds in standing.items() if holds)
 
@@ -64,20 +76,44 @@ class Served:
         verdict: Verdict = NO_VERDICT,
         explain: bool = False,
         findings: Findings = NO_FINDINGS,
+        past: Matrix | None = None,
     ) -> Estimates:
-        """Estimate each row of `values`. Every estimate, by whatever route, is made here."""
-        usable, bias = self.usable(values), verdict.bias
-        for cells in findings.set_aside.values():
-            usable &= ~cells
-        complete = np.count_nonzero(usable) == usable.size
-        kept = values if complete else np.where(usable, values, np.nan)
-        found = self._runtime.assess(kept)
+        """Estimate each row of `values`, which may have a `past`. Every estimate is made here."""
+        usable = (values >= self._floor) & (values <= self._high)
+        kept, bias, doubted, alternatives = (
+            values,
+            verdict.bias,
+            dict(findings.doubted),
+            findings.alternatives,
+        )
+        complete = np.count_nonzero(usable) == usable.size and not findings.set_aside
+        if not complete:
+            usable, above_floor = self.usable(values), usable
+            doubted["outside_envelope"] = usable & ~above_floor
+            for cells in findings.set_aside.values():
+                usable &= ~cells
+            kept = np.where(usable, values, np.nan)
+            if (aside := ~usable & np.isfinite(values) & self._may_be_true).any():
+                alternatives = [*alternatives, Alternative(np.where(aside, values, kept), past, aside)]
+        if (departing := self._agreement.departing(kept)) is not None:
+            doubted["disagrees"] = departing
+        found = self._assess(kept, past, time, verdict)
+        for alternative in alternatives:
+            other = self._assess(alternative.values, alternative.past, time, verdict)
+            if (unlike := differ(found, other, self.sensor.validation.rmse or 0.0)).any():
+                code = "cannot_choose" if self.sensor.labels else "worse_of_two"
+                doubted[code] = doubted.get(code, False) | (alternative.tags & unlike[:, None])
+                if not self.sensor.labels:
+                    kept = np.where((unlike & (other.value > found.value))[:, None], alternative.values, kept)
+                    found = worse(found, other, unlike)
 
         version, count = self.version, len(values)
-        standing = (*self._standing, *map(reason, verdict.reasons))
+        standing = (*self._standing, *map(reason, (*findings.reasons, *verdict.reasons)))
         quality, reasons, bad = [quality_of(standing)] * count, [standing] * count, []
-        if not complete or findings.doubted or np.count_nonzero(found.outside):
-            for rows, doubts in grouped_doubts(values, usable, findings, found, self.sensor.tags):
+        if not complete or doubted or np.count_nonzero(found.outside):
+            for rows, doubts in grouped_doubts(
+                values, usable, findings.set_aside, doubted, found, self.sensor.tags
+            ):
                 every = (*doubts, *standing)
                 worst = quality_of(every)
                 for row in rows:
@@ -108,7 +144,7 @@ class Served:
 
     def usable(self, values: Matrix) -> Mask:
         """Mark the values that are no gaps, no unseen categories, and within their engineering limits."""
-        return (values >= self.low) & (values <= self.high)
+        return np.asarray((values >= self._low) & (values <= self._high))
 
     def estimate(self, inputs: Mapping[str, Value], time: datetime) -> Estimate:
         """Estimate one set of values, without a bias."""
@@ -131,6 +167,9 @@ class Served:
             version.limit,
             side,
         )
+
+    def _assess(self, values: Matrix, past: Matrix | None, time: datetime, verdict: Verdict) -> Assessment:  # noqa: ARG002
+        return self._runtime.assess(values)
 
     def _measured(self, found: Assessment, bias: float) -> _Figures:
         floor = 0.0 if self.sensor.nonnegative else -np.inf
@@ -160,10 +199,3 @@ class Served:
             Contributions(baseline + bias, dict(zip(self.version.features, moves, strict=True)))
             for baseline, moves in zip(baselines.tolist(), by_tag.tolist(), strict=True)
         ]
-
-
-def _code_bounds(version: Version, seen: TagStatistics) -> CodeBounds:
-    """Where no log has told which codes a tag cannot read, the range of its training rows does."""
-    if version.window and (codes := version.window.tags[seen.name].codes):
-        return codes
-    return NO_CODES if seen.min is None or seen.max is None else Extent(seen.min, seen.max).nearest_codes()

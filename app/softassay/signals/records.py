@@ -37,6 +37,31 @@ class Running(BaseModel, frozen=True, extra="forbid"):
         return f"{self.tag} {self.operator} {value}"
 
 
+class Swing(BaseModel, frozen=True):
+    """How far a tag's single readings ordinarily strayed from their mean while an assay was sampled."""
+
+    down: float
+    up: float
+    lowest: float = Field(description="The reading that only one assay in five went under.")
+
+
+class Relation(BaseModel, frozen=True):
+    """A tag's window mean, as the sum of `offset` and other tags' means times their `weights`."""
+
+    tag: str
+    weights: dict[str, float]
+    offset: float
+    tolerance: float = Field(description="How far the tag may be from that sum.")
+    logarithms: list[str] = Field(description="The tags that count by their natural logarithm.")
+
+
+class Restart(BaseModel, frozen=True):
+    """The plant's last stop before some moment, in seconds: how long it lasted, and how long ago it ended."""
+
+    stopped: float
+    since: float
+
+
 class TagRhythm(BaseModel, frozen=True):
     """How a tag ordinarily behaves in the process log."""
 
@@ -51,6 +76,7 @@ class TagRhythm(BaseModel, frozen=True):
         None, description="A historian's code for no value is a gap if it is one of these, or beyond them."
     )
     states: tuple[str, ...] | None = Field(None, description="The values of a text tag.")
+    swing: Swing | None = None
 
 
 class Window(BaseModel, frozen=True):
@@ -63,3 +89,6 @@ class Window(BaseModel, frozen=True):
     running: Running | None = None
     running_habit: TagRhythm | None = None
     tags: dict[str, TagRhythm] = Field(description="The process tags. No other column can be an input.")
+    memory: bool = Field(False, description="Whether each row also holds the tags' means before the window.")
+    relations: list[Relation] = Field([], description="The tags that the others can vouch for.")
+    restarts: list[Restart] = Field([], description="For the assays that were sampled soonest after a stop.")

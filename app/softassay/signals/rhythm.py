@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from softassay.signals.rests import same_reading
 from softassay_models.arrays import Mask, Vector
 
 _SHORTEST_HOLD = 60.0
@@ -31,7 +32,7 @@ def rhythm(times: Vector, window: float) -> tuple[float, float]:
 
 def frozen_after(readings: Vector, step: float) -> float | None:
     """How long an unchanged value is beyond the tag's habit; None for a tag that normally rests."""
-    repeats = readings[1:] == readings[:-1]
+    repeats = same_reading(readings[1:], readings[:-1])
     changes = len(repeats) - np.count_nonzero(repeats)
     if changes < _FEWEST_CHANGES:
         return None

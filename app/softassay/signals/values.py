@@ -56,10 +56,7 @@ class InputReader:
 
     def without_codes(self, values: Matrix) -> Matrix:
         """Turn the codes for no value into gaps, in place, and return the values."""
-        far = (values <= self._codes[0]) | (values >= self._codes[1])
-        if np.count_nonzero(far):
-            values[far] = [math.nan if math.isinf(each) or is_code(each) else each for each in values[far]]
-        return values
+        return without_codes(values, self._codes)
 
     def named(self, values: Sequence[float]) -> dict[str, float | str | None]:
         """Undo `read` for one row, with None for a gap or an unseen category."""
@@ -85,6 +82,25 @@ class Categories:
         if not (text := as_text(value)):
             return math.nan
         return self._positions.get(text, self._positions.get(text.casefold(), UNSEEN))
+
+
+def without_codes(values: Matrix, bounds: Matrix) -> Matrix:
+    """Turn infinities and codes for no value into gaps, in place. `bounds` is 2 × columns of `CodeBounds`."""
+    far = (values <= bounds[0]) | (values >= bounds[1])
+    if np.count_nonzero(far):
+        kinds, which = np.unique(values[far], return_inverse=True)
+        values[far] = np.array([math.nan if math.isinf(each) or is_code(each) else each for each in kinds])[
+            which
+        ]
+    return values
+
+
+def distinct_states(texts: Sequence[str]) -> tuple[str, ...]:
+    """Keep the first of the texts that differ only in their letter case: in a log they are one state."""
+    first: dict[str, str] = {}
+    for text in texts:
+        first.setdefault(text.casefold(), text)
+    return tuple(first.values())
 
 
 def as_number(value: Value) -> float:

@@ -16,7 +16,7 @@ from softassay.store.live_schema import readings
 LOCK = "readings"
 PAGE = 2000
 
-_PACKED = sa.select(readings.c.time, readings.c.tags, readings.c.numbers, readings.c.texts, readings.c.id)
+_PACKED = sa.select(*readings.c["time", "tags", "numbers", "texts", "id", "received"])
 _AFTER = _PACKED.where(readings.c.id > sa.bindparam("cursor")).order_by(readings.c.id).limit(PAGE)
 
 
@@ -28,6 +28,7 @@ class Packed(NamedTuple):
     numbers: bytes
     texts: bytes | None
     id: int = 0
+    received: float = 0.0
 
     @classmethod
     def of(cls, time: float, tags: tuple[str, ...], numbers: Sequence[float], texts: dict[str, str]) -> Self:

@@ -97,7 +97,7 @@ def test_a_log_gets_the_estimates_of_its_window_means_in_any_row_order(run, clie
     )
     command = f"fit log.csv --lab lab.csv --target dxn --window 2h --name {name} --preset paper"
     assert run(*command.split()).code == 0
-    assert "Add `--as log` for a process log" in run("predict", "log.csv", "--model", name).err
+    assert "Give `--as log` for a process log" in run("predict", "log.csv", "--model", name).err
 
     Path("holed.csv").write_text("time,temp\n" + "".join(reversed(lines[:100] + lines[140:])))
     rows = rows_of(run("predict", "holed.csv", "--model", name, "--as", "log", "--every", "2h"))

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from pydantic import ValidationError
-from scipy.signal import lfilter
 
 from softassay.errors import InvalidInputError
 from softassay.samples.alignment.aligning import align
@@ -95,28 +94,6 @@ def test_only_a_lively_tag_can_freeze(aligned):
     habits = aligned(minutes, tags, [600], window="1h")[1].window.tags
     assert [habit.frozen_after for habit in habits.values()] == [900, None, None]
     assert habits["T"].hold == 180
-
-
-def plant(seed, tags):
-    rng = np.random.default_rng(seed)
-    signals = lfilter([1], [1, -0.97], rng.normal(size=(tags, 12_000)))
-    return rng, {f"t{i}": signal for i, signal in enumerate(signals)}, np.arange(300, 12_000, 240)
-
-
-def test_a_real_delay_is_found(aligned):
-    rng, tags, ends = plant(0, 4)
-    results = [tags["t1"][end - 107 : end - 47].mean() + rng.normal(0, 0.3) for end in ends]
-    delays = aligned(range(12_000), tags, ends, results, window="1h", suggest_delays=True)[1].window.delays
-    assert delays == {"t1": pytest.approx(47 * 60, abs=180)}
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_luck_yields_no_delay(aligned, seed):
-    rng, tags, ends = plant(seed, 15)
-    results = rng.normal(size=len(ends)).cumsum() if seed % 2 else rng.normal(size=len(ends))
-    assert (
-        aligned(range(12_000), tags, ends, results, window="1h", suggest_delays=True)[1].window.delays == {}
-    )
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,20 @@
+from dataclasses import replace
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
-from softassay.signals.records import Running
-from softassay.signals.window import Averages, Log, RunningTest, SlidingWindow, window_means
+from softassay.signals.rests import same_reading
+from softassay.signals.window import (
+    Averages,
+    Log,
+    Means,
+    Rule,
+    RunningTest,
+    SlidingWindow,
+    integrate,
+    integrate_between,
+)
 
 EPOCH = 1.8e9
 HOLDS, DELAYS = np.array([3.0, 9.0, 40.0]), np.array([0.0, 7.0, 31.0])
@@ -16,8 +28,13 @@ def random_log(seed, rows=300):
 
 
 def lanes(gated):
-    gate = RunningTest(Running(tag="x", operator=">", value=0), 2, HOLDS[2]) if gated else None
-    return Averages(np.arange(3), HOLDS, np.full(3, np.nan), gate)
+    gate = RunningTest(2, HOLDS[2], ">", 0.0) if gated else None
+    averages = Averages.of(range(3), list(map(Rule, HOLDS)), gate)
+    return replace(averages, usual=np.array([[0.0] * 3, [2.0] * 3]))
+
+
+def window_means(log, averages, starts, ends):
+    return Means.of(integrate(log, averages, starts, ends), ends - starts)
 
 
 def second_by_second(times, readings, present, column, second):
@@ -79,3 +96,40 @@ def test_a_step_reads_as_few_cells_with_a_long_window_as_with_a_short_one():
         return Counted.cells
 
     assert cells_read(18_000.0) == cells_read(60.0) > 0
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_sums_between_edges_equal_those_of_each_span(seed):
+    log = Log.of(*random_log(seed))
+    edges = EPOCH + np.unique(np.random.default_rng(seed).integers(-50, 1500, 30))
+    found = integrate_between(log, lanes(True), edges)
+    for at, (start, end) in enumerate(pairwise(edges)):
+        expected = integrate(log, lanes(True), np.full(3, start), np.full(3, end))[[0, 2]]
+        np.testing.assert_allclose(found[:, :, at], expected, atol=1e-9)
+
+
+def test_what_is_set_aside_counts_only_in_the_mean_as_read():
+    readings = np.array([1.0, 3, 7, 7, 7, 7, 50, 2])[:, None]
+    log = Log.of(np.arange(8.0), readings, np.ones((8, 1), bool))
+    averages = Averages.of([0], [Rule(5, frozen_after=2, high=20)])
+    means = window_means(
+        log, replace(averages, usual=np.array([[0.0], [100.0]])), np.zeros(1), np.full(1, 8.0)
+    )
+    assert np.ravel(means).tolist() == [20 / 5, 5 / 8, 84 / 8, 2, 1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "same"),
+    [
+        (12.3456, 12.35, True),
+        (12.3456, float(np.float32(12.3456)), True),
+        (925.27, 925.0, True),
+        (8.123, 8.1, True),
+        (12.341, 12.342, False),
+        (12.36, 12.3, False),
+        (8.1, 8.0, False),
+        (0.3, 0.0, False),
+    ],
+)
+def test_a_reading_and_its_rounding_are_the_same_reading(one, other, same):
+    assert same_reading(np.array([one, other]), np.array([other, one])).tolist() == [same] * 2

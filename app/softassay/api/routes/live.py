@@ -20,7 +20,9 @@ from softassay.schemas.history import Logged
 from softassay.schemas.pages import Page
 from softassay.serving.estimate import Estimate
 from softassay.serving.live import Reading
-from softassay.serving.live.replay import Replay
+from softassay.serving.live.needs import ReadingsNeeded
+from softassay.serving.live.replay import means_over, named
+from softassay.serving.live.sources import StoredReadings
 from softassay.serving.served import Served
 from softassay.signals.durations import moment
 from softassay.signals.values import Value
@@ -127,23 +129,24 @@ async def window_means(
     """Show the means behind the live estimate, now or at an earlier time."""
     until = None if end is None else instant(end, app.settings.timezone, "end")
 
+    if until is None:
+        await app.live.current(name)
+
     def read(served: Served) -> WindowMeans:
+        window = served.window.model_copy(update={"memory": False})
+        needs = ReadingsNeeded(window, served.reader.names, served.settings.tag_limits)
         with app.database.read() as connection:
-            newest = readings.time_back(connection, math.inf, 0) or 0.0
-            [watch] = Replay(connection, [served]).at(until or newest)
-        window = served.version.window
-        inputs = watch.over(until - window.length, until) if until and window else watch.present()
-        if inputs is None:
-            raise ConflictError(
-                f"No reading of the tags of {name!r} is stored for then. POST /readings stores them."
-            )
+            last = until or app.live.answers[name].end or readings.time_back(connection, math.inf, 0) or 0.0
+            found = means_over(StoredReadings(connection), needs, last - window.length, last)
+        if found is None:
+            raise ConflictError(f"No reading of the tags of {name!r} is stored for then.")
         return WindowMeans(
             model=name,
             version=served.version.version,
-            start=moment(inputs.start),
-            end=moment(inputs.end),
-            values=served.reader.named(inputs.values.tolist()),
-            coverage=dict(zip(served.version.features, inputs.coverage.tolist(), strict=True)),
+            start=moment(last - window.length),
+            end=moment(last),
+            values=named(needs, found[0]),
+            coverage=dict(zip(needs.names, found[0].coverage.tolist(), strict=True)),
         )
 
     return await asyncio.to_thread(read, await app.sensors.get(name))

@@ -96,7 +96,7 @@ def _step(served: Served, asked: FileQuery) -> float | None:
         return asked.every or min(window.length, _USUAL_STEP)
     if asked.every:
         raise InvalidInputError(
-            "Here each row gets an estimate of its own.", None, Fix("every", say="Leave {} out.")
+            "Here each row gets an estimate of its own.", "invalid_input", Fix("every", say="Leave {} out.")
         )
     return None
 

@@ -8,10 +8,10 @@ import polars as pl
 
 from softassay.errors import InvalidInputError, TooLargeError
 from softassay.samples.checks import find_column, find_time_column
-from softassay.samples.frames import seconds
+from softassay.samples.frames import pick, seconds
 from softassay.schemas.alignment import AlignRequest, Skipped
 from softassay.signals.durations import LONGEST, moment
-from softassay.tables.columns import Column
+from softassay.tables.columns import COMPANION_MARK, Column
 from softassay.tables.table import Table
 from softassay_models.arrays import Vector
 
@@ -27,7 +27,7 @@ class AssaySheet:
             raise TooLargeError(
                 f"The assay dataset has more than {MOST_MEANS:,} cells. Are `process` and `assays` swapped?"
             )
-        self._frame = table.frame.collect()
+        self._frame = pick(table, table.stored.collect_schema()).collect()
         if self._frame[self._target].dtype.is_temporal():
             raise InvalidInputError(f"`target`: {self._target!r} holds times. Name the column of results.")
         self._starts, self._ends = self._windows(table.columns, request)
@@ -58,13 +58,6 @@ class AssaySheet:
         ends = times("end", request.end)
         return ends - request.window, ends
 
-    def numbers(self) -> Vector:
-        """The usable assays' results, with classes as numbers."""
-        cells = self._frame[self._target]
-        return (
-            (cells if cells.dtype.is_numeric() else cells.rank("dense")).to_numpy()[self.rows].astype(float)
-        )
-
     def skipped(self) -> list[Skipped]:
         def known(stamp: float) -> datetime | None:
             return None if np.isnan(stamp) else moment(stamp)
@@ -92,9 +85,14 @@ class AssaySheet:
             renamed(pl.Series(name, np.rint(stamps * 1e6).astype(np.int64)).cast(pl.Datetime("us", "UTC")))
             for name, stamps in (("start", self.starts), ("end", self.ends))
         )
-        others = [each for each in sheet if each.name != self._target and not each.dtype.is_temporal()]
+        others = [
+            each
+            for each in sheet
+            if each.name != self._target and not each.dtype.is_temporal() and COMPANION_MARK not in each.name
+        ]
+        bounds = [each for each in sheet if each.name.startswith(self._target + COMPANION_MARK)]
         extras = map(renamed, [pl.Series("coverage", coverage), *others])
-        frame = pl.DataFrame([start, end, *means, *extras, sheet[self._target]])
+        frame = pl.DataFrame([start, end, *means, *extras, sheet[self._target], *bounds])
         return frame.filter(~np.isin(self.rows, list(self.reasons)))
 
 

@@ -10,14 +10,16 @@ import polars as pl
 from softassay.errors import InvalidInputError
 from softassay.samples.checks import find_column, find_time_column, list_names
 from softassay.samples.frames import pick, seconds
+from softassay.samples.tag_values import positions
 from softassay.signals.codes import Extent
 from softassay.signals.durations import format_duration
-from softassay.signals.records import Running, TagRhythm
+from softassay.signals.records import Running, TagRhythm, Window
 from softassay.signals.rhythm import frozen_after, is_sparse, rhythm
-from softassay.signals.window import Averages, Log, Means, RunningTest, text_code, window_means
+from softassay.signals.values import UNSEEN, Categories, distinct_states
+from softassay.signals.window import Averages, Log, Rule, RunningTest, integrate_between
 from softassay.tables.columns import Column
 from softassay.tables.table import Table
-from softassay_models.arrays import Mask, Vector
+from softassay_models.arrays import Mask, Matrix, Vector
 
 _CELLS_AT_ONCE = 12_000_000
 
@@ -29,14 +31,21 @@ class Trace:
     column: Column
     readings: Vector
     present: Mask
-    step: float
-    habit: TagRhythm
+    rhythm: TagRhythm
 
 
 class ProcessLog:
-    """A process table with its time order and its running condition."""
+    """A process table in time order, with its running condition. A `known` window gives the tags' rhythms."""
 
-    def __init__(self, table: Table, time: str | None, length: float, max_hold: float | None) -> None:
+    def __init__(
+        self,
+        table: Table,
+        time: str | None,
+        length: float,
+        max_hold: float | None,
+        known: Window | None = None,
+    ) -> None:
+        self._known = known
         self._table, self._length, self._max_hold = table, length, max_hold
         clock = find_time_column(table.columns, time, "time", "the process log")
         _check_one_clock(table, clock)
@@ -45,9 +54,10 @@ class ProcessLog:
         self._order = slice(None) if np.array_equal(order, np.arange(len(times))) else order
         self.times = times[self._order]
         self._rhythm = rhythm(self.times, length)
-        self._gate: RunningTest | None = None
-        self._gate_trace: Trace | None = None
-        self._runs: Mask = np.ones(len(self.times), dtype=bool)
+        self._test: RunningTest | None = None
+        self.gate: Trace | None = None
+        self._gate_log: Log | None = None
+        self.runs: Mask = np.ones(len(self.times), dtype=bool)
 
     def require(self, running: Running) -> tuple[Running, Trace]:
         """Count only the times that meet the condition. Returns it with a value of the tag's own kind."""
@@ -58,21 +68,20 @@ class ProcessLog:
                 "has a decimal point and no unit, or a text tag with one of its texts."
             )
         trace = next(self.traces([column]))
-        if (states := trace.habit.states) is not None:
+        if (states := trace.rhythm.states) is not None:
             text = running.value if isinstance(running.value, str) else f"{running.value:g}"
-            if running.operator not in ("==", "!=") or text not in states:
+            if running.operator not in ("==", "!=") or Categories(states).position(text) == UNSEEN:
                 raise InvalidInputError(
                     f"`running`: {column.name!r} holds text. Use == or != with one of {list_names(states)}."
                 )
             running = running.model_copy(update={"value": text})
-        self._gate, self._gate_trace = RunningTest(running, 1, trace.habit.hold), trace
-        self._runs = self._gate.is_met(
-            Log.of(self.times, trace.readings[:, None], trace.present[:, None]).values[:, 0]
-        )
+        self._test = RunningTest.of(running, states, 1, trace.rhythm.hold)
+        self.gate, self._gate_log = trace, self.log_of(trace)
+        self.runs = self._test.is_met(self._gate_log.values[:, 0])
         return running, trace
 
     def traces(self, columns: Sequence[Column]) -> Iterator[Trace]:
-        """Each of these tags, with its habit."""
+        """Each of these tags, with its rhythm."""
         width = max(1, _CELLS_AT_ONCE // max(self._table.rows, 1))
         for first in range(0, len(columns), width):
             some = columns[first : first + width]
@@ -81,12 +90,12 @@ class ProcessLog:
                 yield self._trace(column, cells)
 
     def _trace(self, column: Column, cells: pl.Series) -> Trace:
-        states = None
-        if column.kind == "category":
-            states = tuple(cells.drop_nulls().unique().sort())
-            codes = [text_code(state) for state in states]
-            cells = cells.replace_strict(states, codes, default=None, return_dtype=pl.Float64)
-        readings = cells.to_numpy()[self._order]
+        states = (
+            distinct_states(cells.drop_nulls().unique().sort().to_list())
+            if column.kind == "category"
+            else None
+        )
+        readings = (positions(cells, Categories(states)) if states else cells.to_numpy())[self._order]
         known = ~np.isnan(readings)
         present = known
         if nulls := cells.null_count():
@@ -94,35 +103,40 @@ class ProcessLog:
             present = np.ones_like(known) if all_gaps else known | cells.is_null().to_numpy()[self._order]
         if sparse := is_sparse(known if present.all() else known[present]):
             present = known
+        if self._known and column.name in self._known.tags:
+            return Trace(column, readings, present, self._known.tags[column.name])
         step, hold = self._rhythm if present.all() else rhythm(self.times[present], self._length)
-        counted = known & self._runs
+        counted = known & self.runs
         rest = None if states else frozen_after(readings if counted.all() else readings[counted], step)
-        habit = TagRhythm(
+        learned = TagRhythm(
             hold=format_duration(self._max_hold or hold),
             frozen_after=rest and format_duration(rest),
             sparse=sparse,
             states=states,
             codes=None if states else Extent.of(readings if known.all() else readings[known]).nearest_codes(),
         )
-        return Trace(column, readings, present, step, habit)
+        return Trace(column, readings, present, learned)
 
-    def log_of(self, trace: Trace, starts: Vector, ends: Vector) -> Log:
-        """The rows that matter to these windows: the tag as column 0, any running condition's as column 1."""
-        both = [trace] if self._gate_trace is None else [trace, self._gate_trace]
-        first = self.times.searchsorted(starts - max(each.habit.hold for each in both))
-        last = self.times.searchsorted(ends, "right")
-        # The starts are sorted, so this cuts off what an earlier window has taken already.
-        first[1:] = np.maximum(first[1:], np.maximum.accumulate(last)[:-1])
-        counts = np.maximum(last - first, 0)
-        rows = np.repeat(first - counts.cumsum() + counts, counts) + np.arange(counts.sum())
-        readings = np.array([each.readings[rows] for each in both])
-        return Log.of(self.times[rows], readings.T, np.array([each.present[rows] for each in both]).T)
+    def log_of(self, trace: Trace) -> Log:
+        """Return the tag as column 0 of a log, with the running condition's tag as column 1."""
+        log = Log.of(self.times, trace.readings[:, None], trace.present[:, None])
+        if (gate := self._gate_log) is None:
+            return log
+        pairs = (log.values, gate.values), (log.since, gate.since), (log.rested, gate.rested)
+        return Log(self.times, *(np.vstack([own.T, other.T]).T for own, other in pairs))
 
-    def means(self, log: Log, hold: float, starts: Vector, ends: Vector, state: str | None = None) -> Means:
-        """The means of column 0 over these windows, or the share of each that it spends in a state."""
-        code = np.nan if state is None else text_code(state)
-        lane = Averages(np.array([0]), np.array([hold]), np.array([code]), self._gate)
-        return window_means(log, lane.take(np.zeros(len(starts), dtype=np.intp)), starts, ends)
+    def sums(
+        self, log: Log, rule: Rule, spans: Sequence[tuple[Vector, Vector]], gated: bool = True
+    ) -> list[Matrix]:
+        """Return ∫ column 0 and the seconds known (2 × periods), for each pair of starts and ends.
+
+        The log is summed once between all their edges, however much the periods overlap.
+        """
+        edges = np.unique(np.concatenate([each for span in spans for each in span]))
+        pieces = integrate_between(log, Averages.of([0], [rule], self._test if gated else None), edges)[:, 0]
+        pieces = np.pad(pieces, ((0, 0), (0, 1)))
+        bounds = (edges.searchsorted(np.column_stack(span).ravel()) for span in spans)
+        return [np.add.reduceat(pieces, each, axis=1)[:, ::2] for each in bounds]
 
 
 def _check_one_clock(table: Table, clock: str) -> None:

@@ -9,11 +9,11 @@ from softassay.errors import InvalidInputError, TooLargeError
 from softassay.samples.checks import check_selection, find_column, list_names
 from softassay.samples.frames import pick, seconds
 from softassay.samples.leaks import is_copy, is_identifier, is_relabelling
-from softassay.samples.tag_values import check_tags, tag_values
+from softassay.samples.tag_values import check_tags, past_values, tag_values
 from softassay.schemas.training_set import LIMIT_LABELS, LeftOut, Preparation, Selection
 from softassay.signals.records import Window
 from softassay.signals.values import InputReader
-from softassay.tables.columns import Column
+from softassay.tables.columns import BOUND_ROLES, Column, companion_name
 from softassay.tables.table import Table
 from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.numerics.scaling import constant_columns
@@ -35,7 +35,7 @@ def build_training_set(
         and (window is None or column.name in window.tags)
         and (selection.features is None or column.name in selection.features)
     ]
-    frame, times, notes = _assayed_rows(table, selection, [column.name for column in offered])
+    frame, times, notes = _assayed_rows(table, selection, [column.name for column in offered], window)
     assays = frame[selection.target]
     labels = _labels(assays, selection.limit) if task == "classification" else None
     target = _encode_target(assays, labels, selection.limit)
@@ -68,7 +68,9 @@ def build_training_set(
         notes=notes,
         lively=lively,
     )
-    return Samples(tuple(tags), values, target, labels, groups, times), preparation
+    past = past_values(frame, [tag.name for tag in tags])
+    censored = None if labels else _bounds(frame, selection.target)
+    return Samples(tuple(tags), values, target, labels, groups, times, past, censored), preparation
 
 
 def build_scoring_set(
@@ -81,14 +83,22 @@ def build_scoring_set(
     result = [] if has_classes else [Tag(find_column(table.columns, selection.target, "target").name, unit)]
     check_tags(table.columns, table.rows, [*reader.tags, *result])
     plain = selection.model_copy(update={"group": None})
-    frame, times, _ = _assayed_rows(table, plain, reader.names)
+    frame, times, _ = _assayed_rows(table, plain, reader.names, None)
     known = None if labels is None else tuple(labels)
     target = _encode_target(frame[selection.target], known, selection.limit)
-    return Samples(tuple(reader.tags), tag_values(frame, reader), target, known, None, times)
+    return Samples(
+        tuple(reader.tags),
+        tag_values(frame, reader),
+        target,
+        known,
+        None,
+        times,
+        past_values(frame, reader.names),
+    )
 
 
 def _assayed_rows(
-    table: Table, selection: Selection, inputs: Sequence[str]
+    table: Table, selection: Selection, inputs: Sequence[str], window: Window | None
 ) -> tuple[pl.DataFrame, Vector | None, list[str]]:
     """The rows that have a target, in time order where the table has times, and those times."""
     rows = table.rows - find_column(table.columns, selection.target, "target").missing
@@ -99,7 +109,12 @@ def _assayed_rows(
         )
     clocks = [column for column in table.columns if column.kind == "time" and column.missing < table.rows]
     clock = min(clocks, key=lambda column: column.missing).name if clocks else None
+    if window and len(clocks) > 1:  # an aligned table begins with the start and the end of sampling
+        clock = clocks[1].name
     names = dict.fromkeys(name for name in (selection.target, selection.group, clock, *inputs) if name)
+    for column in table.columns:
+        if column.name in names:
+            names |= dict.fromkeys(companion_name(column.name, role) for role in column.companions)
     frame = pick(table, names).filter(pl.nth(0).is_not_null()).collect(engine="streaming")
     if frame.is_empty():
         raise InvalidInputError(f"No row has a value of {selection.target!r}. Name the column of assays.")
@@ -109,6 +124,19 @@ def _assayed_rows(
     times = seconds(frame[clock].forward_fill().backward_fill())
     order = np.argsort(times, kind="stable")
     return frame[order], times[order], [f"Validation follows the time order of {clock!r}."]
+
+
+def _bounds(frame: pl.DataFrame, target: str) -> Matrix | None:
+    """Return the least and the most that each result such as <0.02 allows, if there are any."""
+    absent = pl.repeat(None, len(frame), dtype=pl.Float64, eager=True)
+    least, most = (
+        frame.get_column(companion_name(target, BOUND_ROLES[sign]), default=absent) for sign in "><"
+    )
+    if (plain := (least.is_null() & most.is_null()).to_numpy()).all():
+        return None
+    return np.where(
+        plain[:, None], np.nan, np.column_stack([least.fill_null(-np.inf), most.fill_null(np.inf)])
+    )
 
 
 def _is_lively(cells: pl.Series) -> bool:
@@ -198,6 +226,8 @@ def _why_left_out(
         return None
 
     remedy = "Name it in `features` to use it."
+    if name in (f"{selection.target}_lower", f"{selection.target}_upper"):
+        return LeftOut(column=name, code="target_copy", reason=f"It is a bound of the target. {remedy}")
     if name == selection.group:
         return LeftOut(column=name, code="group", reason=f"It groups the rows. {remedy}")
     if (classes is not None and is_relabelling(values, classes)) or (

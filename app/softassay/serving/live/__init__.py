@@ -1,6 +1,6 @@
 """Stored readings to live estimates."""
 
-from softassay.serving.live.recent import Reading
+from softassay.serving.live.readings import Reading
 from softassay.serving.live.service import Live
 
 __all__ = ["Live", "Reading"]

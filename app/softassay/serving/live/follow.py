@@ -8,8 +8,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from softassay.errors import UnavailableError
-from softassay.serving.live.replay import fill
-from softassay.serving.live.watch import ReadingsNeeded, Watch, recent_for
+from softassay.serving.live.loading import fill, sum_hole
+from softassay.serving.live.recent import Recent
+from softassay.serving.live.watch import Watch, needs_of
 from softassay.serving.sensors import Sensors
 from softassay.serving.served import Served
 from softassay.serving.verdicts import Verdicts
@@ -28,7 +29,7 @@ class Follower:
         self._database, self._sensors, self._verdicts = database, sensors, verdicts
         # Threads hold this while they use the recent readings, and never while they wait for the store.
         self.memory = threading.RLock()
-        self.recent = recent_for([])
+        self.recent = Recent([])
         self.watches: dict[Served, Watch] = {}
         self._following: Mapping[str, Served] = {}
         self._cursor = 0
@@ -65,11 +66,15 @@ class Follower:
                 with self._database.read() as connection:
                     page = readings.after(connection, self._cursor)
                 if page:
+                    scans = self.recent.channels.unpack(page)
                     with self.memory:
-                        self.recent.insert(page)
+                        self.recent.insert(scans)
                     self._cursor = page[-1].id
                 if len(page) < readings.PAGE:
                     break
+            if self.recent.holes:
+                with self._database.read() as connection:
+                    sum_hole(connection, self.recent, [watch.needs for watch in self.watches.values()])
             self._synced = began
 
     async def _sync_from(self, clock: float) -> None:
@@ -84,21 +89,20 @@ class Follower:
     def _watch(self, active: Mapping[str, Served]) -> None:
         """Follow these versions, and load the readings again if they need more than memory holds."""
         self._verdicts.refresh()
-        needs = {served: ReadingsNeeded(served) for served in active.values()}
-        recent, wanted = self.recent, recent_for(list(needs.values()))
-        if not needs or wanted.horizon > recent.horizon or wanted.columns.keys() - recent.columns.keys():
+        recent, kept = self.recent, self.watches
+        needs = {each: kept[each].needs if each in kept else needs_of(each) for each in active.values()}
+        if not needs or not all(recent.serves(each) for served, each in needs.items() if served not in kept):
+            recent, kept = Recent(list(needs.values())), {}
             with self._database.read() as connection:
                 # What arrives during the load is inserted twice, in the same order, which changes nothing.
                 cursor = readings.last_id(connection)
                 if needs:
-                    fill(connection, wanted, time.time(), math.inf)
-            recent, self._cursor = wanted, cursor
-        watches = {served: Watch(served, each, recent) for served, each in needs.items()}
-        if recent is not self.recent:
-            # The first sum of a long window takes a while, and until the swap it holds nobody up.
-            for watch in watches.values():
-                watch.present()
-        keys = {watch.key for watch in watches.values()}
+                    fill(connection, recent, time.time())
+            self._cursor = cursor
+        watches = {served: kept.get(served) or Watch(served, each, recent) for served, each in needs.items()}
+        # The first sum of a long window takes a while, and until the swap it holds nobody up.
+        for inputs in (watch.inputs for served, watch in watches.items() if served not in kept):
+            if inputs.newest() > -math.inf:
+                inputs.ending(inputs.newest())
         with self.memory:
-            recent.windows = {key: window for key, window in recent.windows.items() if key in keys}
             self.recent, self.watches, self._following = recent, watches, active

@@ -31,6 +31,11 @@ class Answer:
     asked: bool = False
 
     @property
+    def end(self) -> float | None:
+        """The end of the window behind it; None if there is no reading."""
+        return None if self.newest == -math.inf else self.watch.inputs.end_at(self.made)
+
+    @property
     def data_age(self) -> float | None:
         """The seconds since the newest reading of the model's tags; None if there is none."""
         return None if self.newest == -math.inf else time.time() - self.newest
@@ -87,7 +92,13 @@ class Publisher:
                 if added < 0 and estimate.value == 0:
                     added = -float(watch.estimate(now).value or 0)
                 answer = Answer(
-                    estimate, watch, self._follower.recent.revision, verdict, added, now, watch.newest()
+                    estimate,
+                    watch,
+                    self._follower.recent.revision,
+                    verdict,
+                    added,
+                    now,
+                    watch.inputs.newest(),
                 )
                 self.answers[served.version.name] = answer
             self._log.note(answer.estimate, answer.added, now, asked)

@@ -1,178 +1,152 @@
 """The recent readings, in memory and in time order, however late or often they arrived."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Sequence
+from weakref import WeakSet
 
 import numpy as np
-import orjson
 
-from softassay.signals.codes import is_code
-from softassay.signals.values import Value, as_number
-from softassay.signals.window import Log, SlidingWindow, text_code
-from softassay.store.readings import Packed, unpack_tags
-from softassay_models.arrays import Indices, Mask, Matrix, Vector
+from softassay.serving.live.needs import Averaging, ReadingsNeeded
+from softassay.serving.live.readings import Channels, Scans
+from softassay.serving.live.silence import Silences
+from softassay.signals.memory import Buckets
+from softassay.signals.rests import rests
+from softassay.signals.window import Averages, Log, RunningTest, SlidingWindow, carried
+from softassay_models.arrays import Matrix
 
 # Past the horizon, this many rows stay, so that a tag of a slow log can be seen to freeze.
 FEWEST_ROWS = 2000
-# 800 MB: two days of 300 tags at one reading a second. Beyond it the oldest rows go, and coverage falls.
+# 1 GB: two days of 300 tags at one reading a second. Beyond it the oldest rows go, and coverage falls.
 MOST_CELLS = 50_000_000
-# A gap that ends the hold even of a sparse tag: its source can no longer be reached.
-CUT_OFF = -math.inf
-
-
-class Channel(NamedTuple):
-    """A tag, read as a number or as text. The empty values of a `sparse` one are passed over.
-
-    A code for no value, such as -9999, is a gap from `codes` outwards, as it was in the uploaded log.
-    """
-
-    tag: str
-    text: bool = False
-    sparse: bool = False
-    codes: tuple[float, float] = (-math.inf, math.inf)
-
-
-class Reading(NamedTuple):
-    """Tag values at one time (UTC seconds; None for now). A tag that is left out keeps its last value."""
-
-    values: Mapping[str, Value]
-    time: float | None = None
-
-    def packed(self, now: float) -> Packed:
-        """Keep a value both as a number and as text, because each model decides which it is."""
-        values = self.values
-        numbers = [each if type(each) is float else as_number(each) for each in values.values()]
-        texts = {tag: str(each)[:200] for tag, each in values.items() if isinstance(each, str | bool)}
-        return Packed.of(now if self.time is None else self.time, tuple(values), numbers, texts)
-
-
-def code_of(value: str | float) -> float:
-    """Return the number that stands for a category in the log; NaN for a gap."""
-    if isinstance(value, float):
-        value = str(value).removesuffix(".0") if math.isfinite(value) else ""
-    return text_code(value.strip()) if value.strip() else math.nan
 
 
 class Recent:
-    """A log of some channels that reaches `horizon` seconds behind its newest row. Not thread-safe."""
+    """A `log` that reaches `horizon` seconds behind its newest row, and `buckets` of what came before.
 
-    def __init__(self, channels: Iterable[Channel], horizon: float) -> None:
-        self.columns = {channel: column for column, channel in enumerate(dict.fromkeys(channels))}
-        self.horizon = horizon
-        self.windows: dict[Hashable, SlidingWindow] = {}
-        self.revision = 0
-        width = len(self.columns)
-        self._room = Log(np.empty(0), np.empty((0, width)), np.empty((0, width)))
-        self.log = Log(self._room.times, self._room.values, self._room.since)
-        self._floor = -math.inf
-        self._texts = [(channel.tag, column) for channel, column in self.columns.items() if channel.text]
-        self._sparse = np.array([channel.sparse for channel in self.columns], dtype=bool)
-        self._codes = np.array([channel.codes for channel in self.columns]).reshape(-1, 2).T.copy()
-        self._layout = lru_cache(maxsize=256)(self._find_layout)
-        # Each column's last number, and the time since which it has shown no other.
-        self._last = np.full(width, np.nan)
-        self.unchanged_since: Vector = np.full(width, np.inf)
+    It holds nothing up to `floor`. `holes` lists the spans whose buckets lack readings from there, and must
+    be summed from the store. Not thread-safe.
+    """
 
-    def insert(self, batch: Sequence[Packed]) -> None:
-        """Add readings, given in order of arrival: of two for one tag and time, the later counts."""
-        if len(held := self.log.times) >= FEWEST_ROWS:
-            self._floor = max(self._floor, min(held[-1] - self.horizon, held[-FEWEST_ROWS]))
-        times, readings, present = self._unpack([each for each in batch if each.time > self._floor])
-        if not len(times):
+    def __init__(self, needs: Sequence[ReadingsNeeded], extra: float = 0.0) -> None:
+        self.channels = Channels(channel for each in needs for channel in each.channels)
+        self.horizon = max((each.horizon for each in needs), default=0.0) + extra
+        self.reach = max((each.reach for each in needs), default=0.0) + extra
+        self.buckets = {
+            each: Buckets(self.averages(each.averaging), each.width, each.kept)
+            for each in {bucketing for each in needs for bucketing in each.bucketings}
+        }
+        # A reading counts in buckets up to this far from its time.
+        self.margin = max((each.lead for each in needs), default=0.0)
+        self.margin += max((each.width for each in self.buckets), default=0.0)
+        self.windows: WeakSet[SlidingWindow] = WeakSet()
+        self.holes: list[tuple[float, float]] = []
+        self.floor, self.revision = -math.inf, 0
+        self._room = self._empty(0)
+        self.log = self._room.rows(slice(0))
+        self.silences = Silences(self.log)
+
+    def serves(self, needs: ReadingsNeeded) -> bool:
+        """Whether it holds all that these needs ask for."""
+        has_channels = self.channels.columns.keys() >= set(needs.channels)
+        return has_channels and needs.horizon <= self.horizon and self.buckets.keys() >= set(needs.bucketings)
+
+    def averages(self, averaging: Averaging) -> Averages:
+        """Lay out an averaging on the log's columns."""
+        columns, gate = self.channels.columns, None
+        if averaging.running:
+            running, channel, hold = averaging.running
+            gate = RunningTest.of(running, channel.states, columns[channel], hold)
+        return Averages.of([columns[each] for each in averaging.channels], averaging.rules, gate)
+
+    def insert(self, scans: Scans) -> None:
+        """Add readings: of two for one tag and time, the one that arrived later counts."""
+        held = self.log.times
+        if len(held) >= FEWEST_ROWS:
+            self.floor = max(self.floor, min(held[-1] - self.horizon, held[-FEWEST_ROWS]))
+        if len(old := scans.times[scans.times <= self.floor]):
+            self.note_hole(old.min(), old.max())
+            scans = Scans._make(each[scans.times > self.floor] for each in scans)
+        if not len(scans.times):
             return
-        log, earliest = self.log, float(times.min())
-        for window in self.windows.values():
+        earliest = float(scans.times.min())
+        changed = min(earliest, held[-1]) if len(held) else earliest
+        for window in self.windows:
             window.forget_after(earliest)
-        # The rows from `first` on are rebuilt. The row before them comes along to be carried forward.
-        first = int(log.times.searchsorted(earliest))
-        seed = min(first, 1)
+        first = int(held.searchsorted(earliest))
+        self._write(first, self._rebuilt(first, earliest, scans))
+        self.silences.note(scans)
+        for buckets in self.buckets.values():
+            buckets.update(self.log, changed, self.log.times[-1])
+        if len(held) and earliest < min(held[-1], self.floor + self.margin):
+            self.note_hole(earliest, earliest)
+        self.revision += 1
+
+    def note_hole(self, start: float, end: float) -> None:
+        """Have the buckets summed from the store, wherever readings of this span count in them."""
+        start = max(start, self.log.times[-1] - self.reach) if len(self.log.times) else start
+        if self.buckets and start <= end:
+            if self.holes and start <= self.holes[-1][1] and end + self.margin >= self.holes[-1][0]:
+                other = self.holes.pop()
+                start, end = min(start, other[0]), max(end, other[1] - self.margin)
+            self.holes.append((start, end + self.margin))
+
+    def _rebuilt(self, first: int, earliest: float, scans: Scans) -> Log:
+        """Return the rows from `first` on with the scans among them. The row before is carried forward."""
+        log, seed = self.log, min(first, 1)
         kept = slice(first - seed, None)
         own = log.since[kept] == log.times[kept, None]
         own[:seed] = True
-        times = np.concatenate([log.times[kept], times])
+        times = np.concatenate([log.times[kept], scans.times])
         order = np.argsort(times, kind="stable")
-        tail = Log.of(
-            times[order], np.vstack([log.values[kept], readings])[order], np.vstack([own, present])[order]
+        times = times[order]
+        values, since = carried(
+            times, np.vstack([log.values[kept], scans.values])[order], np.vstack([own, scans.present])[order]
         )
-        since = np.where(tail.since < earliest, log.since[first - 1], tail.since) if seed else tail.since
-        rows = np.flatnonzero(np.diff(tail.times, append=np.inf) > 0)[seed:]
-        tail = Log(tail.times[rows], tail.values[rows], since[rows])
-        self._note_changes(first, tail)
-        self._write(first, tail)
-        self.revision += 1
+        since = np.where(since < earliest, log.since[first - 1], since) if seed else since
+        rows = np.flatnonzero(np.diff(times, append=np.inf) > 0)[seed:]
+        values, since = values[rows], since[rows]
+        return Log(times[rows], values, since, rests(values, since, *self._rests_before(first, values)))
 
-    def _find_layout(self, tags: bytes) -> tuple[Indices, Indices]:
-        """Return our columns that a reading with these tags has, and where it has them."""
-        places = {tag: place for place, tag in enumerate(unpack_tags(tags))}
-        pairs = [(column, places[each.tag]) for each, column in self.columns.items() if each.tag in places]
-        columns, found = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
-        return columns, found
-
-    def _unpack(self, batch: Sequence[Packed]) -> tuple[Vector, Matrix, Mask]:
-        readings = np.full((len(batch), len(self.columns)), np.nan)
-        present = np.zeros(readings.shape, dtype=bool)
-        for row, each in enumerate(batch):
-            columns, places = self._layout(each.tags)
-            readings[row, columns] = np.frombuffer(each.numbers, "<f8")[places]
-            present[row, columns] = True
-        cut_off = readings == CUT_OFF
-        for row, each in enumerate(batch if self._texts else ()):
-            texts = orjson.loads(each.texts) if each.texts else {}
-            for tag, column in self._texts:
-                readings[row, column] = code_of(texts.get(tag, float(readings[row, column])))
-        gaps = ~np.isfinite(readings)
-        if (far := (readings <= self._codes[0]) | (readings >= self._codes[1])).any():
-            gaps[far] |= np.fromiter(map(is_code, readings[far].tolist()), bool)
-        readings[gaps] = np.nan
-        present &= ~(gaps & self._sparse) | cut_off
-        rows = present.any(axis=1)
-        return np.array([each.time for each in batch])[rows], readings[rows], present[rows]
-
-    def _note_changes(self, first: int, tail: Log) -> None:
-        """Gaps do not end a rest: an instrument that comes back with the same value is still frozen."""
-        if (undone := self.unchanged_since >= tail.times[0]).any():
-            self._last[undone] = self.log.values[first - 1, undone] if first else np.nan
-            self.unchanged_since[undone] = self.log.since[first - 1, undone] if first else np.inf
-        values = np.vstack([self._last, tail.values])
-        starts = np.vstack([self.unchanged_since, tail.since])
-        known, columns = ~np.isnan(values), np.arange(values.shape[1])
-        rows = np.arange(len(values))[:, None]
-        self._last = values[(known * rows).max(axis=0), columns]
-        last_other = np.where(known & (values != self._last), rows, -1).max(axis=0)
-        resting = known & (rows > last_other)
-        self.unchanged_since = np.where(resting.any(axis=0), starts[resting.argmax(axis=0), columns], np.inf)
+    def _rests_before(self, first: int, values: Matrix) -> tuple[Matrix, Matrix]:
+        """Return each column's last number before this row, and since when it had shown it."""
+        log, columns = self.log, np.arange(values.shape[1])
+        if not first:
+            return np.full(len(columns), np.nan), np.full(len(columns), -np.inf)
+        rows = np.full(len(columns), first - 1)
+        if (gaps := np.isnan(log.values[first - 1])).any():
+            back = gaps & ~np.isnan(values).all(axis=0)
+            rows[back] -= (~np.isnan(log.values[first - 1 :: -1, back])).argmax(axis=0)
+        last = log.values[rows, columns]
+        return last, np.where(np.isnan(last), -np.inf, log.since[rows, columns] - log.rested[rows, columns])
 
     def _write(self, first: int, tail: Log) -> None:
         if first + len(tail.times) > len(self._room.times):
             first = self._make_room(first, tail)
-        room, end = self._room, first + len(tail.times)
-        room.times[first:end], room.values[first:end], room.since[first:end] = (
-            tail.times,
-            tail.values,
-            tail.since,
-        )
-        # The sliding windows hold this same object.
-        self.log.times, self.log.values, self.log.since = (
-            room.times[:end],
-            room.values[:end],
-            room.since[:end],
-        )
+        end = first + len(tail.times)
+        for name, room in vars(self._room).items():
+            room[first:end] = getattr(tail, name)
+            setattr(self.log, name, room[:end])  # the sliding windows hold this same object
 
     def _make_room(self, first: int, tail: Log) -> int:
-        """Move the rows that are still needed to a larger array, and return how many they are."""
-        log, width = self.log, len(self.columns)
-        expired = int(log.times.searchsorted(tail.times[0] - self.horizon)) - 1
-        rows = first + len(tail.times)
-        dropped = min(max(min(expired, rows - FEWEST_ROWS), rows - MOST_CELLS // width, 0), max(first - 1, 0))
+        """Move the rows that are still needed to the front, and return how many they are."""
+        log, rows = self.log, first + len(tail.times)
+        expired = (
+            int(log.times.searchsorted(min(tail.times[0], log.times[-1]) - self.horizon)) - 1 if first else 0
+        )
+        surplus = rows - MOST_CELLS // len(self.channels.columns)
+        dropped = min(max(min(expired, rows - FEWEST_ROWS), surplus, 0), max(first - 1, 0))
         if dropped:
-            self._floor = max(self._floor, log.times[dropped])
-            for window in self.windows.values():
+            self.floor = max(self.floor, log.times[dropped])
+            for window in self.windows:
                 window.forget_before(log.times[dropped])
-        size = (rows - dropped) * 5 // 4 + 64
-        room = Log(np.empty(size), np.empty((size, width), order="F"), np.empty((size, width), order="F"))
-        for new, old in ((room.times, log.times), (room.values, log.values), (room.since, log.since)):
-            new[: first - dropped] = old[dropped:first]
-        self._room = room
+        if (rows - dropped) * 9 // 8 > len(self._room.times):
+            self._room = self._empty((rows - dropped) * 5 // 4 + 64)
+        for name, room in vars(self._room).items():
+            room[: first - dropped] = getattr(log, name)[dropped:first]
+            setattr(log, name, room[:0])  # frees the old array before the next one is copied
         return first - dropped
+
+    def _empty(self, rows: int) -> Log:
+        shape = rows, len(self.channels.columns)
+        values, since = np.empty(shape, order="F"), np.empty(shape, order="F")
+        return Log(np.empty(rows), values, since, np.empty(shape, np.float32, order="F"))

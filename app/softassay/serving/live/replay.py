@@ -1,61 +1,102 @@
-"""Run versions over the stored readings, through the same code that serves them live."""
+"""Run versions over readings of the past, through the same code that serves them live."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from itertools import pairwise
 
 import numpy as np
-import sqlalchemy as sa
 
-from softassay.serving.live.recent import FEWEST_ROWS, Recent
-from softassay.serving.live.watch import MOST_AHEAD, Inputs, ReadingsNeeded, Watch, recent_for
+from softassay.schemas.models import Limits
+from softassay.serving.live.inputs import WindowInputs
+from softassay.serving.live.needs import ReadingsNeeded
+from softassay.serving.live.recent import Recent
+from softassay.serving.live.sources import ReadingSource
+from softassay.serving.live.watch import Watch, needs_of
 from softassay.serving.served import Served
+from softassay.signals.memory import PAST_ROLES
+from softassay.signals.records import Window
 from softassay.signals.window import Means
-from softassay.store import readings
+from softassay.tables.columns import companion_name
+from softassay_models.arrays import Matrix
 
+# Weeks of readings do not fit in memory, so a long period is summed in pieces of at most this many seconds.
 _LONGEST_PIECE = 6 * 3600.0
 
 
-def fill(connection: sa.Connection, recent: Recent, now: float, end: float, rows: int = FEWEST_ROWS) -> None:
-    """Load what an estimate at `now` can depend on, and at least `rows` readings, up to `end`."""
-    end = min(end, now + MOST_AHEAD)
-    back = readings.time_back(connection, end, rows)
-    start = -math.inf if back is None else min(back, now - recent.horizon)
-    for page in readings.between(connection, start, end):
-        recent.insert(page)
-
-
 class Replay:
-    """Steps forward in time. `extra` seconds more stay in memory, for a period longer than the window."""
+    """Steps forward in time. A step back, or a version that reads other tags, starts it afresh."""
 
-    def __init__(self, connection: sa.Connection, versions: Sequence[Served], extra: float = 0.0) -> None:
-        self._connection, self._extra = connection, extra
-        self._needs = [(served, ReadingsNeeded(served)) for served in versions]
-        self._recent = recent_for([])
-        self._watches: list[Watch] = []
-        self._now = -math.inf
+    def __init__(self, source: ReadingSource) -> None:
+        self._source = source
+        self._needs: list[ReadingsNeeded] = []
+        self._recent, self._now = Recent([]), -math.inf
+        self._watches: dict[Served, Watch] = {}
 
-    def at(self, now: float) -> list[Watch]:
-        """Return the versions' watches as they stood at this time."""
-        if 0 <= now - self._now <= self._recent.horizon:
-            for page in readings.between(self._connection, self._now, now):
-                self._recent.insert(page)
-        else:
-            self._recent = recent_for([needs for _, needs in self._needs], self._extra)
-            self._watches = [Watch(served, needs, self._recent) for served, needs in self._needs]
-            fill(self._connection, self._recent, now, now, rows=200)
+    def at(self, now: float, served: Served) -> Watch:
+        """Return the version's watch as it stood at this time."""
+        needs = self._watches[served].needs if served in self._watches else needs_of(served)
+        if not self._recent.serves(needs):
+            self._needs, self._now = [*self._needs, needs], -math.inf
+        if not 0 <= now - self._now <= self._recent.reach:
+            self._recent, self._watches = Recent(self._needs), {}
+            self._now = now - self._recent.reach
+        feed(self._recent, self._source, self._now, now)
         self._now = now
-        return self._watches
+        if served not in self._watches:
+            # Two are enough to compare versions, and a backtest has a new one for each assay.
+            self._watches = dict([*self._watches.items(), (served, Watch(served, needs, self._recent))][-2:])
+        return self._watches[served]
 
 
-def inputs_over(connection: sa.Connection, served: Served, start: float, end: float) -> Inputs:
-    """Return the means over a period, taken a piece at a time: weeks of readings do not fit in memory."""
+def feed(recent: Recent, source: ReadingSource, start: float, end: float) -> None:
+    """Insert the readings with `start` < time <= `end`."""
+    for scans in source.between(recent.channels, start, end):
+        recent.insert(scans)
+
+
+def means_over(
+    source: ReadingSource, needs: ReadingsNeeded, start: float, end: float
+) -> tuple[Means, Matrix | None] | None:
+    """Return the inputs of a period and the bands before it; for an instant, the tags' latest values."""
     edges = np.linspace(start, end, math.ceil((end - start) / _LONGEST_PIECE) + 1).tolist()
-    replay, pieces = Replay(connection, [served], extra=edges[1] - start), []
+    recent = Recent([needs], extra=min(end - start, _LONGEST_PIECE))
+    inputs, sums = WindowInputs(needs, recent), []
+    feed(recent, source, start - recent.reach, start)
     for first, last in pairwise(edges):
-        [watch] = replay.at(last)
-        pieces.append(watch.means(first, last))
-    values, coverage = np.array(pieces).swapaxes(0, 1)
-    known = coverage.sum(axis=0)
-    mean = np.nansum(values * coverage, axis=0) / np.where(np.isnan(values).all(axis=0), np.nan, known)
-    return watch.inputs(start, end, Means(mean, known / len(pieces)))
+        feed(recent, source, first, last)
+        sums.append(inputs.sums(first, last))
+    if not len(recent.log.times):
+        return None
+    for buckets in recent.buckets.values():
+        buckets.update(recent.log, recent.log.times[-1], end)
+    means = (
+        inputs.from_sums(np.sum(sums, axis=0), end - start, needs.window.min_coverage)
+        if sums
+        else inputs.ending(end)
+    )
+    return means, None if (past := inputs.past(end)) is None else past.bands
+
+
+def named(needs: ReadingsNeeded, means: Means) -> dict[str, float | str | None]:
+    """Return the inputs by tag, with None for a gap or a text that the log never had."""
+    cells: dict[str, float | str | None] = {}
+    for name, value in zip(needs.names, means.values.tolist(), strict=True):
+        states = needs.window.tags[name].states
+        is_gap = math.isnan(value) or (states and value < 0)
+        cells[name] = None if is_gap else states[int(value)] if states else value
+    return cells
+
+
+def row_over(
+    source: ReadingSource, window: Window, start: float, end: float, limits: Mapping[str, Limits]
+) -> dict[str, float | str | None] | None:
+    """Return the cells of an aligned row for this period, or None if the readings cover too little of it."""
+    needs = ReadingsNeeded(window, list(window.tags), limits)
+    if (found := means_over(source, needs, start, end)) is None or np.isnan(found[0].values).mean() > 0.5:
+        return None
+    means, past = found
+    cells = named(needs, means)
+    for name, bands in zip(needs.names, [] if past is None else past.tolist(), strict=False):
+        roles = zip(PAST_ROLES, bands, strict=True)
+        cells |= {companion_name(name, role): mean for role, mean in roles if not math.isnan(mean)}
+    return cells

@@ -1,218 +1,178 @@
-"""One version watching the recent readings: its inputs, and the reasons that depend on time."""
+"""One version watching the recent readings, and what they show that the window's means would hide."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
 
 from softassay.schemas.verdict import NO_VERDICT, Verdict
-from softassay.serving.estimate import Estimate
-from softassay.serving.live.recent import FEWEST_ROWS, Channel, Recent, code_of
-from softassay.serving.quality import Findings, reason
+from softassay.serving.estimate import Estimate, Reason
+from softassay.serving.live.inputs import WindowInputs
+from softassay.serving.live.needs import MOST_AHEAD, ReadingsNeeded
+from softassay.serving.live.recent import Recent
+from softassay.serving.quality import Alternative, Findings, reason
+from softassay.serving.ranges import usual_range
 from softassay.serving.served import Served
-from softassay.signals.durations import format_duration, moment
-from softassay.signals.records import TagRhythm, Window
-from softassay.signals.values import NO_CODES, UNSEEN
-from softassay.signals.window import Averages, Means, RunningTest, SlidingWindow, window_means
+from softassay.signals import stops
+from softassay.signals.durations import moment
+from softassay.signals.values import UNSEEN
+from softassay.signals.window import LARGEST, Means, mean_of
 from softassay_models.arrays import Mask, Vector
 
-# A model that was not trained on a log has seen no rhythm, so its tags get these.
-PLAIN_HOLD = 300.0
-PLAIN_FROZEN_AFTER = 1800.0
 # Training takes a window with less, but an estimate is `good` only with this much.
 FULL_COVERAGE = 0.8
-# A reading further ahead of the clock than this was stored before the clock was set back.
-MOST_AHEAD = 120.0
-_LONGEST_REST_KEPT = 6 * 3600.0
+# The importance of tags, times the share of the window in which they alone are unknown: for a tag that
+# carries a third of the estimate, half an hour in six.
+_MOST_UNSEEN = 0.03
+# A tag that matters counts at least so much here, however little the model leans on it.
+_LEAST_WEIGHT = 0.1
+# A feed that has been silent for this many times as long as it may be has stopped.
+_STOPPED = 5.0
+# The seconds outside a tag's usual range that are no flutter. A window of over 12 hours needs more.
+_EXCURSION, _EXCURSION_SHARE = 240.0, 1 / 180
 
 
-@dataclass(frozen=True)
-class Inputs:
-    """A version's inputs, in its tags' order, over one period."""
-
-    start: float
-    end: float
-    values: Vector
-    coverage: Vector
-
-
-def window_of(served: Served) -> Window:
-    """Return the version's window. A length of zero stands for each tag's latest value."""
-    if served.version.window:
-        return served.version.window
-    preparation, hold = served.version.preparation, format_duration(PLAIN_HOLD)
-    lively = set(preparation.lively if preparation else ())
-    habits = {
-        tag.name: TagRhythm(
-            hold=hold, frozen_after=format_duration(PLAIN_FROZEN_AFTER) if tag.name in lively else None
-        )
-        for tag in served.sensor.tags
-    }
-    return Window(length="0s", max_hold=hold, min_coverage=0.5, tags=habits)
-
-
-def by_tag(served: Served, values: Vector) -> dict[str, float | str | None]:
-    """Name a version's inputs, with None for a gap or an unseen category."""
-    return served.reader.named(values.tolist())
-
-
-class ReadingsNeeded:
-    """The channels that a version reads, and how far back."""
-
-    def __init__(self, served: Served) -> None:
-        self.window = window = window_of(served)
-        tags = served.sensor.tags
-        self.habits = [window.tags[tag.name] for tag in tags]
-        self.channels = [
-            Channel(tag.name, tag.categories is not None, habit.sparse, codes)
-            for tag, habit, codes in zip(tags, self.habits, served.codes, strict=True)
-        ]
-        holds = [habit.hold for habit in self.habits]
-        if window.running and (habit := window.running_habit):
-            self.channels.append(
-                Channel(window.running.tag, habit.states is not None, habit.sparse, habit.codes or NO_CODES)
-            )
-            holds.append(habit.hold)
-        rest = min(max(habit.frozen_after or 0.0 for habit in self.habits), _LONGEST_REST_KEPT)
-        # The window ends at the newest reading, which may itself be one hold old.
-        self.horizon = (
-            max(window.length + max(window.delays.values(), default=0.0), rest) + 2 * max(holds) + 120
-        )
-
-
-def recent_for(needs: Sequence[ReadingsNeeded], extra: float = 0.0) -> Recent:
-    """Return an empty log that serves all of these."""
-    channels = (channel for each in needs for channel in each.channels)
-    return Recent(channels, max((each.horizon for each in needs), default=0.0) + extra)
+def needs_of(served: Served) -> ReadingsNeeded:
+    """Return what a version asks of the readings."""
+    settings = served.settings
+    return ReadingsNeeded(served.window, served.reader.names, settings.tag_limits, settings.settling_time)
 
 
 class Watch:
     """The window ends at the newest reading, so every process gives the same answer until the next one."""
 
     def __init__(self, served: Served, needs: ReadingsNeeded, recent: Recent) -> None:
-        self.served, self._window, self._recent = served, needs.window, recent
-        tags, window = served.sensor.tags, needs.window
-        columns = np.array([recent.columns[channel] for channel in needs.channels])
-        self._columns = columns[: len(tags)]
-        self._holds = np.array([habit.hold for habit in needs.habits])
-        self._frozen_after = np.array([habit.frozen_after or np.inf for habit in needs.habits])
-        self._codes = {
-            place: np.array([code_of(each) for each in tag.categories])
-            for place, tag in enumerate(tags)
-            if tag.categories is not None
+        self.served, self.needs, self._recent, self._window = served, needs, recent, needs.window
+        rhythms = [self._window.tags[name] for name in needs.names]
+        self._usual = np.array(list(map(usual_range, served.sensor.statistics, rhythms, served.matters))).T
+        self._weights = np.maximum(served.sensor.importance, _LEAST_WEIGHT * served.matters)
+        self._guessed = np.array([each.swing is None for each in rhythms])
+        self.inputs = WindowInputs(needs, recent, self._usual)
+        # For each text tag, the category of each of its states. The last entry stands for any other text.
+        self._categories = {
+            at: np.array([*map(categories.position, rhythms[at].states or ()), UNSEEN])
+            for at, categories in served.reader.categories.items()
         }
-        self._is_text = np.isin(np.arange(len(tags)), list(self._codes))
-        self._low = np.where(self._is_text, -np.inf, served.low)
-        self._high = np.where(self._is_text, np.inf, served.high)
-        self._gate = None
-        if window.running and window.running_habit:
-            self._gate = RunningTest(window.running, int(columns[-1]), window.running_habit.hold)
+        self._stopped: tuple[object, Mask] | None = None
 
-        # A lane for each tag, and after those one for each state of each text tag.
-        owners = np.concatenate([np.arange(len(tags)), *(np.full(len(c), p) for p, c in self._codes.items())])
-        states = np.concatenate([np.full(len(tags), np.nan), *self._codes.values()])
-        limits = np.array([self._low, self._high])[:, owners]
-        self._lanes = Averages(self._columns[owners], self._holds[owners], states, self._gate, limits)
-        self._delays = np.array([window.delays.get(tag.name, 0.0) for tag in tags])[owners]
-        arrays = self._lanes.columns, self._lanes.holds, states, limits, self._delays
-        self.key = window.length, self._gate, *(each.tobytes() for each in arrays)
-
-    def over(self, start: float, end: float, min_coverage: float | None = None) -> Inputs:
-        """Return the means over any period, as aligning would give them."""
-        return self.inputs(start, end, self.means(start, end), min_coverage)
-
-    def means(self, start: float, end: float) -> Means:
-        """Return each lane's mean over a period, however little of it is covered."""
-        return window_means(self._recent.log, self._lanes, start - self._delays, end - self._delays)
-
-    def newest(self) -> float:
-        """Return the time of the newest reading of the version's tags, or -inf."""
-        return float(self._recent.log.since[-1:, self._columns].max(initial=-np.inf))
-
-    def present(self) -> Inputs | None:
-        """Return the inputs at the newest reading of the version's tags, if there is one."""
-        log, length = self._recent.log, self._window.length
-        if (end := self.newest()) == -np.inf:
-            return None
-        if not length:
-            held = end - log.since[-1, self._columns] <= self._holds
-            values = np.where(held, log.values[-1, self._columns], np.nan)
-            for place, codes in self._codes.items():
-                if not np.isnan(values[place]):
-                    values[place] = next(iter(np.flatnonzero(codes == values[place])), UNSEEN)
-            return Inputs(end, end, values, 1.0 - np.isnan(values))
-        if self.key not in self._recent.windows:
-            self._recent.windows[self.key] = SlidingWindow(log, self._lanes, self._delays, length)
-        return self.inputs(end - length, end, self._recent.windows[self.key].means(end))
-
-    def inputs(self, start: float, end: float, means: Means, least: float | None = None) -> Inputs:
-        """Turn the lanes' means into inputs, with a gap where less than `least` is covered."""
-        count = len(self._columns)
-        values = means.where_covered(self._window.min_coverage if least is None else least)
-        lane = count
-        for place, codes in self._codes.items():
-            shares, lane = values[lane : lane + len(codes)], lane + len(codes)
-            if not np.isnan(values[place]):
-                values[place] = UNSEEN if 1 - shares.sum() > shares.max() + 1e-9 else shares.round(9).argmax()
-        return Inputs(start, end, values[:count], means.coverage[:count])
+    def as_inputs(self, values: Vector) -> Vector:
+        """Turn the text tags' states into the version's categories."""
+        values = values.copy()
+        for at, categories in self._categories.items():
+            if not np.isnan(values[at]):
+                values[at] = categories[int(values[at])]
+        return values
 
     def estimate(self, now: float, verdict: Verdict = NO_VERDICT, explain: bool = False) -> Estimate:
         """Return the estimate that a caller gets at this moment."""
-        log, window = self._recent.log, self._window
-        since = log.since[-1, self._columns] if len(log.times) else np.full(len(self._columns), -np.inf)
-        if (ahead := since > now + MOST_AHEAD).any():
+        log, tags, served = self._recent.log, self.inputs.tags, self.served
+        if (newest := self.inputs.newest()) == -np.inf:
+            return served.bad(moment(now), reason("no_readings"))
+        hold, frozen_after, low, high, _ = tags.rules
+        since, latest = log.since[-1, tags.columns], log.values[-1, tags.columns]
+        if newest > now + MOST_AHEAD:
             # Every new reading falls behind these, so the estimate would stand still.
-            return self.served.bad(moment(now), reason("no_readings", self._names(ahead)))
-        stale = now - since > self._holds
-        if stale.all() or self._has_stopped(now, since) or (inputs := self.present()) is None:
-            return self.served.bad(moment(now), reason("no_readings"))
-        time = moment(inputs.end)
-        if gate := self._gate:
-            silent = now - log.since[-1, gate.column] > gate.hold
-            state = log.values[-1, gate.column : gate.column + 1]
-            if silent or not gate.is_met(state)[0]:
-                cause = ["stale"] if silent else ["missing"] if np.isnan(state[0]) else []
-                codes = ["not_running", *cause]
-                return self.served.bad(time, *(reason(code, [gate.running.tag]) for code in codes))
+            return served.bad(moment(now), self._reason("no_readings", since > now + MOST_AHEAD))
+        overdue = self._recent.silences.overdue(tags.columns, np.isfinite(frozen_after), now)
+        lapsed = now - since > hold
+        if lapsed.all() or (overdue[since == newest].max() > _STOPPED):
+            return served.bad(moment(now), reason("no_readings"))
+        if stop := self._not_running(now):
+            return served.bad(moment(newest), *stop)
 
-        latest = log.values[-1, self._columns]
-        rested = since - self._recent.unchanged_since[self._columns]
+        gap, stale = np.isnan(latest), lapsed | (overdue > 1)
         sick = {
-            "stale": stale & ~np.isnan(latest),
-            "frozen": ~stale & ~np.isnan(latest) & (rested >= self._frozen_after),
-            "missing": np.isnan(latest),
+            "stale": stale & ~gap,
+            "outside_limits": ~stale & ((latest < low) | (latest > high)),
+            "frozen": ~stale & (log.rested[-1, tags.columns] >= frozen_after),
+            "missing": gap,
         }
-        beyond = ~stale & ((latest < self._low) | (latest > self._high))
-        healthy = ~np.logical_or.reduce([beyond, *sick.values()])
-        thin = np.isnan(inputs.values)
+        healthy = ~(gap | lapsed | sick["outside_limits"] | sick["frozen"])
+        end = self.inputs.end_at(now)
+        means = self.inputs.ending(end)
+        thin = np.isnan(means.values)
         if healthy.any() and thin[healthy].mean() > 0.5:
-            return self.served.bad(time, reason("warming_up", self._names(thin)))
-
+            return served.bad(moment(newest), self._reason("warming_up", thin))
         # A tag that has only just failed still has a usable mean; it lowers the quality all the same.
-        lost = thin | (sick["frozen"] & (rested >= window.length * (1 - window.min_coverage)))
-        if not window.length or not healthy.any():
-            lost |= ~healthy
-        if window.length:
-            sick["missing"] |= beyond & lost
-        faults = {code: cells & lost for code, cells in sick.items()} if lost.any() else {}
-        doubts = {code: cells & ~lost for code, cells in sick.items()} | {"outside_limits": beyond}
-        partial = healthy & ~lost & (inputs.coverage < FULL_COVERAGE)
+        lost = thin if self._window.length and healthy.any() else thin | ~healthy
+        aside = {"frozen": means.frozen > 1e-3, "outside_limits": means.beyond > 1e-3}
+        causes = sick | {code: sick[code] | cells for code, cells in aside.items()}
+        doubts = {code: cells & ~lost for code, cells in sick.items()}
+        if self._window.length:
+            partial = self._thinly_covered(means, healthy & ~lost) & ~aside["frozen"]
+            doubts["frozen"] = causes["frozen"] & ~lost
+            doubts["outside_limits"] |= partial & aside["outside_limits"]
+            doubts["partial_window"] = partial & ~aside["outside_limits"]
+            doubts["excursion"] = self._strayed(means, latest, now - end)
+
+        past = self.inputs.past(end) if served.window.memory else None
+        values = self.as_inputs(means.values)
+        bands, alternatives = None if past is None else past.bands[None], []
+        if (suspect := (aside["frozen"] | aside["outside_limits"]) & served.matters).any():
+            alternatives.append(Alternative(np.where(suspect, means.as_read, values)[None], bands, suspect))
+        if past and past.strayed.any():
+            alternatives.append(
+                Alternative(np.where(lost, np.nan, values)[None], past.without[None], past.strayed)
+            )
+        findings = Findings(
+            {code: cells & lost for code, cells in causes.items()} if lost.any() else {},
+            {code: cells for code, cells in doubts.items() if cells.any()},
+            self._unsettled(end),
+            alternatives,
+        )
+        return served.estimates(values[None], moment(newest), verdict, explain, findings, bands).rows()[0]
+
+    def _not_running(self, now: float) -> list[Reason]:
+        log, gate, running = self._recent.log, self.inputs.tags.gate, self._window.running
+        if gate is None or running is None:
+            return []
+        silent = now - log.since[-1, gate.column] > gate.hold
+        state = log.values[-1, gate.column : gate.column + 1]
+        if not silent and gate.is_met(state)[0]:
+            return []
+        cause = ["stale"] if silent else ["missing"] if np.isnan(state[0]) else []
+        return [reason(code, [running.tag]) for code in ("not_running", *cause)]
+
+    def _strayed(self, means: Means, latest: Vector, waited: float) -> Mask:
+        """Mark the tags that spent too long outside their usual range. The latest reading stands till now."""
+        length = self._window.length
+        most = min(max(_EXCURSION, length * _EXCURSION_SHARE), length / 4)
+        under = means.under + waited * (latest < self._usual[0])
+        over = means.over + waited * (latest > self._usual[1])
+        # A range that was guessed from means alone is too narrow for a tag that flutters out on both sides.
+        flutters = self._guessed & (np.minimum(under, over) > np.maximum(under, over) / 10)
+        return np.asarray((under + over >= most) & ~flutters)
+
+    def _thinly_covered(self, means: Means, healthy: Mask) -> Mask:
+        """Mark healthy tags that were not so earlier in the window: most of them, or ones that matter."""
+        partial = healthy & (means.coverage < FULL_COVERAGE)
         if np.count_nonzero(partial) > np.count_nonzero(healthy) / 2:
-            doubts["partial_window"] = partial
-        findings = Findings(faults, {code: cells for code, cells in doubts.items() if cells.any()})
-        return self.served.estimates(inputs.values[None], time, verdict, explain, findings).rows()[0]
+            return partial
+        unseen = self._weights * (means.coverage.max() - means.coverage) * healthy
+        return np.asarray((unseen >= unseen.max() / 4) & (unseen.sum() > _MOST_UNSEEN))
 
-    def _has_stopped(self, now: float, since: Vector) -> bool:
-        """Notice the end of a fast feed early, though a model of a slow log would hold for hours."""
-        silence = now - since.max()
-        if silence <= PLAIN_HOLD:
-            return False
-        log = self._recent.log
-        until = int(log.times.searchsorted(since.max(), "right"))
-        times = log.since[max(until - FEWEST_ROWS, 0) : until, self._columns[since.argmax()]]
-        steps = np.diff(np.unique(times[np.isfinite(times)]))[-200:]
-        return len(steps) >= 50 and bool(silence > 10 * steps.max())
+    def _unsettled(self, end: float) -> tuple[str, ...]:
+        """Say if the plant has stood still too recently, or if the readings that would show it still load."""
+        if self._recent.holes and self.needs.bucketings:
+            return ("loading",)
+        if not self.needs.stops:
+            return ()
+        settling = self.served.settings.settling_time
+        numbers = stops.buckets_before(end, settling)
+        watched = [self._recent.buckets[each] for each in self.needs.stops]
+        key = numbers[0], watched[0].revision
+        if self._stopped is None or self._stopped[0] != key:
+            if self._window.running:
+                running, logged = (each.sums(numbers)[1, 0] for each in watched)
+                self._stopped = key, running < logged / 2
+            else:
+                # Without a running condition, a stop is a time when half of the tags are out of their range.
+                means, (low, high) = mean_of(*watched[0].sums(numbers)), self._usual[:, :, None]
+                outside = np.count_nonzero((means < low) | (means > high), axis=0)
+                self._stopped = key, outside >= max(np.count_nonzero(high < LARGEST) / 2, 2)
+        restart = stops.last_restart(self._stopped[1], numbers, end) if self._stopped[1].any() else None
+        if restart is None or restart.since >= settling or stops.is_assayed(restart, self._window.restarts):
+            return ()
+        return ("after_stop",)
 
-    def _names(self, cells: Mask) -> list[str]:
-        return list(compress(self.served.version.features, cells.tolist()))
+    def _reason(self, code: str, tags: Mask) -> Reason:
+        return reason(code, compress(self.needs.names, tags.tolist()))

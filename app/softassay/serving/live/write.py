@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from softassay.errors import TooLargeError
-from softassay.serving.live.recent import Reading
+from softassay.serving.live.readings import Reading
 from softassay.settings import Settings
 from softassay.store import readings
 from softassay.store.database import Database

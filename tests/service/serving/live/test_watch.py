@@ -5,8 +5,11 @@ import pytest
 
 from softassay.schemas.models import ModelSettings
 from softassay.serving.live import Reading
-from softassay.serving.live.replay import fill, inputs_over
-from softassay.serving.live.watch import ReadingsNeeded, Watch, recent_for
+from softassay.serving.live.loading import fill
+from softassay.serving.live.recent import Recent
+from softassay.serving.live.replay import row_over
+from softassay.serving.live.sources import StoredReadings
+from softassay.serving.live.watch import Watch, needs_of
 from softassay.serving.sensors import Sensors
 from softassay.serving.served import Served
 from softassay.store.database import Database
@@ -29,9 +32,9 @@ def sensors(service):
 
 
 def watching(served, readings):
-    needs = ReadingsNeeded(served)
-    recent = recent_for([needs])
-    recent.insert([each.packed(0) for each in readings])
+    needs = needs_of(served)
+    recent = Recent([needs])
+    recent.insert(recent.channels.unpack([each.packed(0) for each in readings]))
     return Watch(served, needs, recent)
 
 
@@ -124,16 +127,20 @@ def test_a_fast_feed_that_stops_is_noticed_within_a_long_hold(plant, sensors):
     window = window.model_copy(update={"tags": slow, "running": None})
     served = Served(served.version.model_copy(update={"window": window}), served.sensor, ModelSettings())
     watch = watching(served, [Reading(plant.row(at), plant.times[at]) for at in np.arange(1100, LAST + 1)])
-    assert [watch.estimate(plant.times[LAST] + wait).quality for wait in (500, 700)] == ["good", "bad"]
+    assert [watch.estimate(plant.times[LAST] + wait).quality for wait in (290, 310, 1510)] == [
+        "good",
+        "uncertain",
+        "bad",
+    ]
 
 
 def test_after_the_clock_is_set_back_a_restart_leaves_out_the_readings_ahead_of_it(plant, sensors, service):
     plant.send(range(LAST - 120, LAST + 120))
     served, now = sensors.load(plant.name, 1), plant.times[LAST]
-    recent = recent_for([ReadingsNeeded(served)])
+    recent = Recent([needs_of(served)])
     with closing(Database(service.database_url)) as database, database.read() as connection:
-        fill(connection, recent, now, np.inf)
-    assert Watch(served, ReadingsNeeded(served), recent).estimate(now).quality == "good"
+        fill(connection, recent, now)
+    assert Watch(served, needs_of(served), recent).estimate(now).quality == "good"
 
 
 def test_the_means_of_a_sampling_too_long_for_memory_cover_all_of_it(plant, sensors, service, monkeypatch):
@@ -141,10 +148,8 @@ def test_the_means_of_a_sampling_too_long_for_memory_cover_all_of_it(plant, sens
     served = sensors.load(plant.name, 1)
     monkeypatch.setattr("softassay.serving.live.recent.MOST_CELLS", 7000)
     with closing(Database(service.database_url)) as database, database.read() as connection:
-        inputs = inputs_over(connection, served, plant.times[30], plant.times[2800])
-    found = dict(zip(served.version.features, inputs.values, strict=True))
+        found = row_over(StoredReadings(connection), served.window, plant.times[30], plant.times[2800], {})
     running = plant.log["steam"][30:2800] > 20
     for tag in ("temp", "O2"):
         expected = np.nanmean(plant.log[tag][30:2800][running])
         assert found[plant.tag(tag)] == pytest.approx(expected, rel=1e-9)
-    assert inputs.coverage.max() == pytest.approx(running.mean(), abs=0.01)

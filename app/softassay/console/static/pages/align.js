@@ -4,7 +4,7 @@ import { fill, h } from "../lib/dom.js";
 import { count, typedNumber } from "../lib/format.js";
 import { isAdmin } from "../lib/role.js";
 import { go } from "../lib/visit.js";
-import { checkbox, field, fields, form, input, select } from "../parts/forms.js";
+import { field, fields, form, input, select } from "../parts/forms.js";
 import { disclosure, empty, heading, link, panel } from "../parts/layout.js";
 import { datasetAddress } from "../parts/model.js";
 
@@ -141,7 +141,6 @@ function logFields(dataset, delays) {
       operator,
       value,
     ),
-    checkbox("suggest_delays", "Find each tag's delay, where the data clearly show one"),
     disclosure(
       "Delays and gaps",
       delays,

@@ -1,0 +1,109 @@
+"""A window's inputs, taken from the recent readings as aligning takes them from a log."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from softassay.serving.live.needs import ReadingsNeeded
+from softassay.serving.live.recent import Recent
+from softassay.signals.memory import BUCKETS_PER_WINDOW, band_edges
+from softassay.signals.values import UNSEEN
+from softassay.signals.window import FARTHEST, LARGEST, Means, Rule, SlidingWindow, integrate, mean_of
+from softassay_models.arrays import Mask, Matrix, Vector
+from softassay_models.samples import BAND_EDGES
+
+# The bands' first buckets among all of the past's, the latest first, and how many each has.
+_BAND_STARTS = (np.array(BAND_EDGES[:-1]) - BAND_EDGES[0]) * BUCKETS_PER_WINDOW
+_BAND_BUCKETS = np.diff(BAND_EDGES) * BUCKETS_PER_WINDOW
+
+
+@dataclass(frozen=True)
+class Past:
+    """Each tag's bands (tags × bands), also `without` the time that the `strayed` tags spent out of range."""
+
+    bands: Matrix
+    without: Matrix
+    strayed: Mask
+
+
+class WindowInputs:
+    """A text tag's value is a position among its states. `usual` is each tag's low and high (2 × tags)."""
+
+    def __init__(self, needs: ReadingsNeeded, recent: Recent, usual: Matrix | None = None) -> None:
+        self._needs, self._recent, self._window = needs, recent, needs.window
+        tags, count = needs.tags, len(needs.names)
+        self.tags = recent.averages(tags)
+        self._usual = np.repeat([[-LARGEST], [LARGEST]], count, axis=1) if usual is None else usual
+        self._delays = np.array([needs.window.delays.get(name, 0.0) for name in needs.names])
+        # An average for each tag, and after those one for each state of each text tag.
+        self._states = {at: len(each.states) for at, each in enumerate(tags.channels) if each.states}
+        states = [(at, state) for at, count in self._states.items() for state in range(count)]
+        self._owners = np.array([*range(count), *(at for at, _ in states)])
+        every = tags._replace(
+            channels=tuple(tags.channels[at] for at in self._owners),
+            rules=(*tags.rules, *(Rule(tags.rules[at].hold, state=state) for at, state in states)),
+        )
+        self._averages = replace(recent.averages(every), usual=self._usual[:, self._owners])
+        self._sliding = SlidingWindow(
+            recent.log, self._averages, self._delays[self._owners], self._window.length
+        )
+        recent.windows.add(self._sliding)
+        self._past: tuple[object, Past] | None = None
+
+    def newest(self) -> float:
+        """Return the time of the newest reading of the tags, or -inf."""
+        return float(self._recent.log.since[-1:, self.tags.columns].max(initial=-np.inf))
+
+    def end_at(self, now: float) -> float:
+        """Return the end of the window: the newest reading, or whole windows later in a feed that slow."""
+        newest, length = self.newest(), self._window.length
+        return newest + max((now - newest) // length, 0) * length if length and newest > -np.inf else newest
+
+    def ending(self, end: float) -> Means:
+        """Return the inputs of the window that ends then. A window of no length takes the latest values."""
+        if self._window.length:
+            return self._by_tag(self._sliding.means(end), self._window.min_coverage)
+        log, columns = self._recent.log, self.tags.columns
+        values = np.where(end - log.since[-1, columns] <= self.tags.rules[0], log.values[-1, columns], np.nan)
+        return Means(values, 1.0 - np.isnan(values), values, *np.zeros((4, len(values))))
+
+    def sums(self, start: float, end: float) -> Matrix:
+        """Return the sums over any period that memory holds. Those of neighbouring periods add up."""
+        delays = self._delays[self._owners]
+        return integrate(self._recent.log, self._averages, start - delays, end - delays)
+
+    def from_sums(self, sums: Matrix, seconds: float, min_coverage: float) -> Means:
+        """Return the inputs of a period that lasted these seconds."""
+        return self._by_tag(Means.of(sums, seconds), min_coverage)
+
+    def past(self, end: float) -> Past | None:
+        """Return the bands before the window that ends then, if the window has a memory."""
+        if self._needs.past is None:
+            return None
+        buckets = self._recent.buckets[self._needs.past]
+        latest = band_edges(end - self._delays, self._window.length)[:, :1]
+        key = buckets.revision, latest.tobytes()
+        if self._past is None or self._past[0] != key:
+            sums = buckets.sums(latest - 1 - np.arange(_BAND_BUCKETS.sum()))
+            sums[:, list(self._states)] = 0.0
+            means, (low, high) = mean_of(*sums), self._usual[:, :, None]
+            outside = np.fmax(np.fmax(low - means, means - high), 0.0)
+            # A wild value, which would swamp its band for days, is a failed instrument and no memory.
+            sums[:, outside > FARTHEST * (high - low)] = 0.0
+            least = _BAND_BUCKETS * buckets.width * self._window.min_coverage
+            banded = (np.add.reduceat(each, _BAND_STARTS, axis=2) for each in (sums, sums * (outside == 0)))
+            bands, without = (mean_of(area, known, least) for area, known in banded)
+            self._past = key, Past(bands, without, (sums[1] * outside > 0).any(axis=1))
+        return self._past[1]
+
+    def _by_tag(self, means: Means, min_coverage: float) -> Means:
+        """Leave a gap where too little is covered, and give a text tag the state that it was longest in."""
+        count = at = len(self._delays)
+        values = np.where(means.coverage >= min_coverage - 1e-9, means.values, np.nan)
+        as_read: Vector = np.where(means.frozen + means.beyond > 0, means.as_read, values)
+        for tag, states in self._states.items():
+            shares, at = values[at : at + states], at + states
+            if not np.isnan(values[tag]):
+                unseen = 1 - shares.sum() > shares.max() + 1e-9
+                values[tag] = as_read[tag] = UNSEEN if unseen else shares.round(9).argmax()
+        return Means._make(each[:count] for each in means._replace(values=values, as_read=as_read))

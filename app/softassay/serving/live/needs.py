@@ -1,0 +1,106 @@
+"""What a window asks of the readings: which channels, averaged by which rules, and how far back."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from softassay.schemas.models import Limits
+from softassay.signals import stops
+from softassay.signals.memory import BUCKETS_PER_WINDOW
+from softassay.signals.records import Running, TagRhythm, Window
+from softassay.signals.values import NO_CODES, CodeBounds
+from softassay.signals.window import Rule
+from softassay_models.samples import BAND_EDGES
+
+# A reading further ahead of the clock than this was stored before the clock was set back.
+MOST_AHEAD = 120.0
+# A longer rest is seen across the readings that stay in memory by their number, not by their age.
+_LONGEST_REST_KEPT = 6 * 3600.0
+
+
+class Channel(NamedTuple):
+    """A tag, read as a number or as a position among its `states`.
+
+    The empty values of a `sparse` one are passed over. A code for no value is a gap from `codes` outwards.
+    """
+
+    tag: str
+    states: tuple[str, ...] | None = None
+    sparse: bool = False
+    codes: CodeBounds = NO_CODES
+
+    @classmethod
+    def of(cls, tag: str, rhythm: TagRhythm) -> "Channel":
+        """Read a tag as its log was read."""
+        return cls(tag, rhythm.states, rhythm.sparse, rhythm.codes or NO_CODES)
+
+
+class Averaging(NamedTuple):
+    """Channels with their rules, and the running condition with its channel and hold."""
+
+    channels: tuple[Channel, ...]
+    rules: tuple[Rule, ...]
+    running: tuple[Running, Channel, float] | None = None
+
+
+class Bucketing(NamedTuple):
+    """Sums that are kept for the last `kept` buckets of `width` seconds."""
+
+    averaging: Averaging
+    width: float
+    kept: int
+
+
+class ReadingsNeeded:
+    """`tags` averages the inputs. `past` keeps their memory, and `stops` shows when the plant stood.
+
+    With a running condition, `stops` holds its tag's time while running and in all; without one, each tag's
+    readings as they came. Single readings are needed for `horizon` seconds, and sums for `reach` seconds.
+    """
+
+    def __init__(
+        self, window: Window, names: Sequence[str], limits: Mapping[str, Limits], settling: float = 0.0
+    ) -> None:
+        self.window, self.names = window, names
+        rhythms = [window.tags[name] for name in names]
+        channels = tuple(map(Channel.of, names, rhythms))
+        rules = tuple(_rule(window.tags[name], limits.get(name)) for name in names)
+        running = None
+        if window.running and (rhythm := window.running_habit):
+            running = window.running, Channel.of(window.running.tag, rhythm), rhythm.hold
+        self.tags = Averaging(channels, rules, running)
+        self.channels = [*channels, running[1]] if running else list(channels)
+
+        hold = max(*(rule.hold for rule in rules), running[2] if running else 0.0)
+        rest = max(each.frozen_after or 0.0 for each in rhythms)
+        # The window ends at the newest reading, which may itself be one hold old.
+        lag = max(window.delays.values(), default=0.0) + hold + MOST_AHEAD
+        self.past: Bucketing | None = None
+        if window.memory:
+            self.past = _bucketing(
+                self.tags, window.length / BUCKETS_PER_WINDOW, BAND_EDGES[-1] * window.length + lag
+            )
+        self.stops: list[Bucketing] = []
+        if settling and window.length:
+            watched = [Averaging(channels, tuple(Rule(rule.hold) for rule in rules))]
+            if running:
+                watched = [Averaging((running[1],), (Rule(running[2]),), each) for each in (running, None)]
+            self.stops = [_bucketing(each, stops.BUCKET, settling + hold + 3600) for each in watched]
+        self.bucketings = [*self.stops, self.past] if self.past else self.stops
+
+        # What stands or rests at the start of a span began up to this much earlier.
+        self.lead = hold + rest
+        longest = max([window.length, *(each.width for each in self.bucketings)])
+        self.horizon = longest + lag + hold + min(rest, _LONGEST_REST_KEPT)
+        self.reach = max([self.horizon, *(each.width * each.kept for each in self.bucketings)]) + self.lead
+
+
+def _rule(rhythm: TagRhythm, limits: Limits | None) -> Rule:
+    if rhythm.states or limits is None:
+        return Rule(rhythm.hold, rhythm.frozen_after or math.inf)
+    return Rule(rhythm.hold, rhythm.frozen_after or math.inf, *limits.bounds())
+
+
+def _bucketing(averaging: Averaging, width: float, span: float) -> Bucketing:
+    """Round the count up, so that versions whose delays differ a little share their buckets."""
+    return Bucketing(averaging, width, 64 * math.ceil(min(span / width + 2, 4096) / 64))

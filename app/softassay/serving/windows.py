@@ -1,0 +1,39 @@
+"""The window of any version, also of one that was not trained on a log."""
+
+from softassay.schemas.models import Version
+from softassay.signals.codes import Extent
+from softassay.signals.durations import format_duration
+from softassay.signals.records import TagRhythm, Window
+from softassay.signals.values import distinct_states
+
+# A model that was not trained on a log has seen no rhythm, so its tags get these, in seconds.
+PLAIN_HOLD = 300.0
+PLAIN_FROZEN_AFTER = 1800.0
+
+
+def window_of(version: Version) -> Window:
+    """Return the window with each input's codes and states. A length of zero takes the latest values."""
+    window = version.window or _latest_values(version)
+    rhythms = dict(window.tags)
+    for tag, seen in zip(version.tags, version.statistics, strict=True):
+        rhythm = rhythms[tag.name]
+        if tag.categories:
+            # The ledger may have taught the version a category that the log never had.
+            states = distinct_states([*rhythm.states, *tag.categories]) if rhythm.states else tag.categories
+            rhythms[tag.name] = rhythm.model_copy(update={"states": states})
+        elif rhythm.codes is None and seen.min is not None and seen.max is not None:
+            # Where no log has told which codes a tag cannot read, the range of its training rows does.
+            codes = Extent(seen.min, seen.max, varies=True).nearest_codes()
+            rhythms[tag.name] = rhythm.model_copy(update={"codes": codes})
+    return window.model_copy(update={"tags": rhythms})
+
+
+def _latest_values(version: Version) -> Window:
+    hold = format_duration(PLAIN_HOLD)
+    resting, lively = (
+        TagRhythm(hold=hold),
+        TagRhythm(hold=hold, frozen_after=format_duration(PLAIN_FROZEN_AFTER)),
+    )
+    can_freeze = set(version.preparation.lively if version.preparation else ())
+    tags = {name: lively if name in can_freeze else resting for name in version.features}
+    return Window(length="0s", max_hold=hold, min_coverage=0.5, tags=tags)

@@ -1,0 +1,59 @@
+"""A tag's past: its means over bands of time before the window, and the buckets that hold it live.
+
+The bands' edges lie on a fixed grid of time, so that they are sums of whole buckets. Readings are summed
+into a bucket once, and the past changes only when the window's end passes a line of the grid.
+"""
+
+import math
+
+import numpy as np
+
+from softassay.signals.window import Averages, Log, integrate_between
+from softassay_models.arrays import Indices, Matrix, Vector
+from softassay_models.samples import BAND_EDGES
+
+# The past then lags the window by at most a twelfth of its length, and usual windows give round buckets.
+BUCKETS_PER_WINDOW = 12
+# The names of the companions in which an aligned table keeps each tag's bands, the latest first.
+PAST_ROLES = tuple(f"past {edge}" for edge in BAND_EDGES[1:])
+
+
+def bucket_of(times: Vector, width: float) -> Indices:
+    """Number the buckets that hold these times. Rounding does not push a time off its line of the grid."""
+    return np.floor((times + 1e-5) / width).astype(np.intp)
+
+
+def band_edges(ends: Vector, length: float) -> Indices:
+    """Return the bands' edges for windows that end at these times, as buckets and the latest first."""
+    latest = bucket_of(ends, length / BUCKETS_PER_WINDOW)
+    return np.asarray(latest[:, None] - np.array(BAND_EDGES) * BUCKETS_PER_WINDOW)
+
+
+class Buckets:
+    """Some averages' sums in each of the last `count` buckets of `width` seconds that have ended."""
+
+    def __init__(self, averages: Averages, width: float, count: int) -> None:
+        self.width, self.revision = width, 0
+        self._averages = averages
+        self._numbers = np.full(count, -1)
+        self._sums = np.zeros((2, len(averages.columns), count))
+        self._open = 0
+
+    def update(self, log: Log, start: float, end: float) -> None:
+        """Sum the buckets that end after `start`, and no later than `end`, from a log that covers them."""
+        first, last = (math.floor((each + 1e-5) / self.width) for each in (max(start, 0.0), end))
+        self._open = max(self._open, last)
+        if (first := max(first, self._open - len(self._numbers))) < last:
+            numbers = np.arange(first, last + 1)
+            slots = numbers[:-1] % len(self._numbers)
+            self._sums[:, :, slots] = integrate_between(
+                log, self._averages, numbers.astype(np.float64) * self.width
+            )
+            self._numbers[slots] = numbers[:-1]
+            self.revision += 1
+
+    def sums(self, numbers: Indices) -> Matrix:
+        """Return ∫ value and the seconds known in these buckets: one list for all averages, or a row each."""
+        slots = numbers % len(self._numbers)
+        rows = np.arange(self._sums.shape[1])[:, None]
+        return np.where(self._numbers[slots] == numbers, self._sums[:, rows, slots], 0.0)
