@@ -1,22 +1,19 @@
 """Refusals that need only a table's column summary, so a request gets them before a job is queued."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
-from softassay.errors import InvalidInputError
+from softassay.errors import Fix, InvalidInputError
 from softassay.schemas.training_set import Selection
 from softassay.signals.records import Window
 from softassay.tables.columns import Column
+from softassay.wording import listed
 
-_NAMES_SHOWN = 12
 
-
-def list_names(names: Iterable[str]) -> str:
-    """Quote the first few names for a message."""
-    every = list(names)
-    shown = ", ".join(repr(name) for name in every[:_NAMES_SHOWN])
-    return shown if len(every) <= _NAMES_SHOWN else f"{shown} and {len(every) - _NAMES_SHOWN} more"
+def unfit(cause: str, field: str, say: str, *values: str) -> InvalidInputError:
+    """Refuse the column that a request's `field` names. `say` is the remedy, with `{}` for the field."""
+    return InvalidInputError(cause, "wrong_column", Fix(field, *values, say=say))
 
 
 def find_column(columns: Sequence[Column], name: str, field: str, table: str = "the dataset") -> Column:
@@ -27,8 +24,8 @@ def find_column(columns: Sequence[Column], name: str, field: str, table: str = "
     folded = {column.name.casefold(): column.name for column in columns}
     typed = name.strip().casefold()[:200]
     near = difflib.get_close_matches(typed, folded, n=1) or [key for key in folded if typed and typed in key]
-    remedy = f"Did you mean {folded[near[0]]!r}?" if near else f"It has {list_names(folded.values())}."
-    raise InvalidInputError(f"`{field}`: {table} has no column {name[:200]!r}. {remedy}")
+    hint = f"Did you mean {folded[near[0]]!r}?" if near else f"It has {listed(folded.values(), 12)}."
+    raise unfit(f"{table.capitalize()} has no column {name[:200]!r}. {hint}", field, "Correct {}.")
 
 
 def find_time_column(columns: Sequence[Column], name: str | None, field: str, table: str) -> str:
@@ -41,7 +38,7 @@ def find_time_column(columns: Sequence[Column], name: str | None, field: str, ta
     if name is None and len(clocks) == 1:
         return clocks[0]
     if name is None or find_column(columns, name, field, table).kind != "time":
-        raise InvalidInputError(f"Set `{field}` to a time column of {table}: {list_names(clocks)}.")
+        raise unfit(f"A time column of {table} must be named.", field, "Give {}.", *clocks[:12])
     return name
 
 
@@ -51,21 +48,20 @@ def check_selection(
     """Refuse a selection that these columns cannot satisfy, and return the task that it implies."""
     target = find_column(columns, selection.target, "target")
     if target.kind == "time":
-        raise InvalidInputError(f"`target`: {target.name!r} holds times. Name the column of assay results.")
+        raise unfit(f"{target.name!r} holds times.", "target", "Give the column of assay results as {}.")
     if target.kind == "category" and (selection.task == "regression" or selection.limit is not None):
-        raise InvalidInputError(
-            f"`target`: {target.name!r} holds text, but a regression or a `limit` needs numbers. "
-            "Correct the cells that are not numbers, or classify without `task` and `limit`."
-        )
+        cause = f"{target.name!r} holds text, but a regression or a limit needs numbers."
+        field = "task" if selection.limit is None else "limit"
+        raise unfit(cause, field, "Correct the cells that are not numbers, or classify without {}.")
     for name in selection.exclude:
         find_column(columns, name, "exclude")
     if selection.group is not None and find_column(columns, selection.group, "group") is target:
-        raise InvalidInputError("`group` is the target. Name the column of runs or batches, or leave it out.")
+        raise unfit("The group is the target.", "group", "Give the column of runs as {}, or leave it out.")
     if selection.features == []:
-        raise InvalidInputError("`features` is empty. Name the inputs, or leave it out to use all columns.")
+        raise unfit("No input is chosen.", "features", "Name some in {}, or leave it out to use all columns.")
     for name in selection.features or ():
         if problem := _unfit_feature(find_column(columns, name, "features"), selection, window):
-            raise InvalidInputError(f"`features`: {name!r} {problem}. Take it out of `features`.")
+            raise unfit(f"{name!r} {problem}.", "features", "Take it out of {}.")
     return selection.task or ("classification" if target.kind == "category" else "regression")
 
 
@@ -73,7 +69,7 @@ def _unfit_feature(column: Column, selection: Selection, window: Window | None) 
     if column.name == selection.target:
         return "is the target"
     if column.name in selection.exclude:
-        return "is also in `exclude`"
+        return "is also excluded"
     if column.kind == "time":
         return "holds times, which only give the order of the rows"
     if window is not None and column.name not in window.tags:

@@ -1,12 +1,12 @@
 """What a version has seen of each tag: the range of its readings, and how its mean follows the others."""
 
-from softassay_models.numerics.scaling import Scaler
 import numpy as np
 
 from softassay.signals.records import Relation, TagRhythm
 from softassay.signals.window import LARGEST
 from softassay_models.arrays import Mask, Matrix, Vector
 from softassay_models.envelope.tag_statistics import TagStatistics
+from softassay_models.numerics.scaling import Scaler
 
 # A tag matters if it carries 2% of the estimate's variance, or would explain a sixth of it alone.
 _LEAST_IMPORTANCE, _LEAST_CORRELATION = 0.02, 0.4

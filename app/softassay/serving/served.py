@@ -1,6 +1,5 @@
 """One version, in memory: values in, estimates with their quality out."""
 
-from softassay_models.numerics.folds import thinned
 from collections.abc import Mapping
 from datetime import datetime
 from itertools import repeat
@@ -33,6 +32,7 @@ from softassay.serving.ranges import Agreement, mattering, mean_floor
 from softassay.serving.windows import window_of
 from softassay.signals.values import NO_CODES, InputReader, Value
 from softassay_models.arrays import Mask, Matrix
+from softassay_models.numerics.folds import thinned
 from softassay_models.sensor.fitted import Sensor
 from softassay_models.sensor.runtime import Assessment
 

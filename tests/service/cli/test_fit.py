@@ -23,7 +23,7 @@ def test_a_table_becomes_a_sensor_with_a_readable_result(run, client, assays, na
     assert ran.code == 0, ran.err
     assert f"{name} version 1 estimates dxn (ng) from 3 tags" in ran.out
     assert "Always the mean" in ran.out
-    assert "It is named in `exclude`" in ran.out
+    assert "It was excluded" in ran.out
     assert ran.out.endswith("It is in service.\n")
     assert "Read assays.csv: 60 rows, 5 columns." in ran.err
     assert predict(client, name)["value"] == pytest.approx(truth(**INPUTS), abs=0.2)
@@ -61,7 +61,7 @@ def test_a_refused_fit_names_the_flag_and_leaves_no_dataset(run, client, assays,
     before = datasets(client)
     ran = run("fit", assays, "--target", "dxm", "--name", name)
     assert (ran.code, ran.out) == (1, "")
-    assert "`--target`: the dataset has no column 'dxm'. Did you mean 'dxn'?" in ran.err
+    assert "The dataset has no column 'dxm'. Did you mean 'dxn'? Correct `--target`." in ran.err
     assert datasets(client) == before
 
 

@@ -102,7 +102,7 @@ def test_only_a_lively_tag_can_freeze(aligned):
         ({"delays": {"t": "1m"}}, "Did you mean 'T'"),
         ({"running": "T > hot"}, "holds numbers"),
         ({"running": "T > 99"}, "None of the 1 assays"),
-        ({"end": "dxn"}, "Set `end` to a time column"),
+        ({"end": "dxn"}, "Give `end=time`"),
     ],
 )
 def test_refusals_name_the_cause(aligned, options, message):

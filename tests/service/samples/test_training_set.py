@@ -134,9 +134,9 @@ def test_a_named_group_is_used_and_a_row_without_one_stands_alone(build):
         ({"target": "DXN"}, "Did you mean 'dxn'"),
         ({"exclude": ["zzz"]}, "It has 'T', 'O2'"),
         ({"features": ["dxn"]}, "is the target"),
-        ({"features": []}, "is empty"),
+        ({"features": []}, "No input is chosen"),
         ({"exclude": ["T", "O2"]}, "No column is left"),
-        ({"task": "classification"}, "Give a `limit`"),
+        ({"task": "classification"}, "Give `limit`"),
         ({"task": "classification", "limit": 99}, "all 'under'"),
     ],
 )

@@ -8,7 +8,7 @@ from softassay.errors import InvalidInputError, TooLargeError
 from softassay.samples.alignment.assay_sheet import MOST_MEANS, AssaySheet
 from softassay.samples.alignment.averaging import Averager
 from softassay.samples.alignment.process_log import ProcessLog, Trace
-from softassay.samples.checks import find_column, list_names
+from softassay.samples.checks import find_column, unfit
 from softassay.samples.leaks import is_row_counter
 from softassay.schemas.alignment import AlignRequest, Skipped
 from softassay.signals.durations import format_duration, moment
@@ -16,6 +16,7 @@ from softassay.signals.records import Running, Window
 from softassay.signals.window import Rule
 from softassay.tables.storage.summary import table_of
 from softassay.tables.table import Table
+from softassay.wording import listed
 from softassay_models.arrays import Vector
 
 MOST_STATES = 20
@@ -36,7 +37,7 @@ def align(process: Table, assays: Table, request: AlignRequest) -> Aligned:
     """Average each tag over each assay's sampling window."""
     for tag in request.delays:
         if find_column(process.columns, tag, "delays", "the process log").kind == "time":
-            raise InvalidInputError(f"`delays`: {tag!r} holds times. Name a process tag.")
+            raise unfit(f"{tag!r} holds times.", "delays", "Name a process tag in {}.")
     sheet = AssaySheet(assays, request)
     length = float(np.median(sheet.ends - sheet.starts))
     log = ProcessLog(process, request.time, length, request.max_hold)
@@ -76,7 +77,7 @@ def align(process: Table, assays: Table, request: AlignRequest) -> Aligned:
     frame = sheet.joined(averager.means, coverage.mean(axis=0))
     units = {column.name: column.unit for column in (*assays.columns, *columns) if column.unit}
     table = table_of(frame, units={name: unit for name, unit in units.items() if name in frame.columns})
-    notes = [f"Left out, as {reason}: {list_names(names)}." for reason, names in left_out.items()]
+    notes = [f"Left out, as {reason}: {listed(names)}." for reason, names in left_out.items()]
     return Aligned(table, averager.learned(window), sheet.skipped(), notes + _notes(window, sheet, request))
 
 
@@ -96,7 +97,7 @@ def _notes(window: Window, sheet: AssaySheet, request: AlignRequest) -> list[str
     notes = []
     if request.max_hold is None:
         hold = format_duration(window.max_hold)
-        notes.append(f"A reading of a typical tag holds for up to {hold}; `max_hold` overrides this.")
+        notes.append(f"A reading of a typical tag holds for up to {hold}, unless you give another hold.")
     if np.ptp(sheet.ends - sheet.starts) > 1:
         notes.append(f"Live estimates will use the assays' median window, {format_duration(window.length)}.")
     if len(sheet.ends) > 1 and (sheet.ends % 86400 == 0).all():
@@ -132,7 +133,7 @@ def _skip_uncovered(
         raise InvalidInputError(
             f"No assay overlaps the process log. The log runs from {logged}, and the assays from "
             f"{_range(sheet.starts.min(), sheet.ends.max())}. "
-            "Check both uploads' `date_order` and `timezone`."
+            "Check both uploads' date order and time zone."
         )
     has_rows = log.times.searchsorted(sheet.ends) > log.times.searchsorted(sheet.starts)
     for place in np.flatnonzero(thin):
@@ -141,12 +142,12 @@ def _skip_uncovered(
         elif runs is not None and has_rows[place] and runs[place] < max(least, 1e-9):
             reason = (
                 f"The log shows the plant running ({running}) for only {runs[place]:.0%} of its window; "
-                f"`min_coverage` asks for {least:.0%}."
+                f"{least:.0%} is needed."
             )
         else:
             reason = (
                 f"Readings cover only {coverage[place]:.0%} of its window; "
-                f"`min_coverage` asks for {least:.0%}. If the log records only changes, raise `max_hold`."
+                f"{least:.0%} is needed. If the log records only changes, give a longer hold."
             )
         sheet.reasons[int(sheet.rows[place])] = reason
     if thin.all():

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from softassay.errors import InvalidInputError, TooLargeError
-from softassay.samples.checks import find_column, find_time_column
+from softassay.samples.checks import find_column, find_time_column, unfit
 from softassay.samples.frames import pick, seconds
 from softassay.schemas.alignment import AlignRequest, Skipped
 from softassay.signals.durations import LONGEST, moment
@@ -25,11 +25,11 @@ class AssaySheet:
         self._target = find_column(table.columns, request.target, "target", "the assay dataset").name
         if table.rows * len(table.columns) > MOST_MEANS:
             raise TooLargeError(
-                f"The assay dataset has more than {MOST_MEANS:,} cells. Are `process` and `assays` swapped?"
+                f"The assay dataset has more than {MOST_MEANS:,} cells. Are the log and the sheet swapped?"
             )
         self._frame = pick(table, table.stored.collect_schema()).collect()
         if self._frame[self._target].dtype.is_temporal():
-            raise InvalidInputError(f"`target`: {self._target!r} holds times. Name the column of results.")
+            raise unfit(f"{self._target!r} holds times.", "target", "Give the column of results as {}.")
         self._starts, self._ends = self._windows(table.columns, request)
         lengths = self._ends - self._starts
         self.reasons: dict[int, str] = {}

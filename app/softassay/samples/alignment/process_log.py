@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from softassay.errors import InvalidInputError
-from softassay.samples.checks import find_column, find_time_column, list_names
+from softassay.samples.checks import find_column, find_time_column, unfit
 from softassay.samples.frames import pick, seconds
 from softassay.samples.tag_values import positions
 from softassay.signals.codes import Extent
@@ -19,6 +19,7 @@ from softassay.signals.values import UNSEEN, Categories, distinct_states
 from softassay.signals.window import Averages, Log, Rule, RunningTest, integrate_between
 from softassay.tables.columns import Column
 from softassay.tables.table import Table
+from softassay.wording import listed
 from softassay_models.arrays import Mask, Matrix, Vector
 
 _CELLS_AT_ONCE = 12_000_000
@@ -63,17 +64,16 @@ class ProcessLog:
         """Count only the times that meet the condition. Returns it with a value of the tag's own kind."""
         column = find_column(self._table.columns, running.tag, "running", "the process log")
         if column.kind == "time" or (column.kind == "number" and isinstance(running.value, str)):
-            raise InvalidInputError(
-                f"`running`: {column.name!r} holds {column.kind}s. Compare a number tag with a number that "
-                "has a decimal point and no unit, or a text tag with one of its texts."
+            say = (
+                "In {}, compare a number tag with a number such as 20.5, or a text tag with one of its texts."
             )
+            raise unfit(f"{column.name!r} holds {column.kind}s.", "running", say)
         trace = next(self.traces([column]))
         if (states := trace.rhythm.states) is not None:
             text = running.value if isinstance(running.value, str) else f"{running.value:g}"
             if running.operator not in ("==", "!=") or Categories(states).position(text) == UNSEEN:
-                raise InvalidInputError(
-                    f"`running`: {column.name!r} holds text. Use == or != with one of {list_names(states)}."
-                )
+                cause = f"{column.name!r} holds the texts {listed(states)}."
+                raise unfit(cause, "running", "In {}, use == or != with one of them.")
             running = running.model_copy(update={"value": text})
         self._test = RunningTest.of(running, states, 1, trace.rhythm.hold)
         self.gate, self._gate_log = trace, self.log_of(trace)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from softassay.errors import InvalidInputError, TooLargeError
-from softassay.samples.checks import check_selection, find_column, list_names
+from softassay.errors import Fix, InvalidInputError, TooLargeError
+from softassay.samples.checks import check_selection, find_column, unfit
 from softassay.samples.frames import pick, seconds
 from softassay.samples.leaks import is_copy, is_identifier, is_relabelling
 from softassay.samples.tag_values import check_tags, past_values, tag_values
@@ -15,6 +15,7 @@ from softassay.signals.records import Window
 from softassay.signals.values import InputReader
 from softassay.tables.columns import BOUND_ROLES, Column, companion_name
 from softassay.tables.table import Table
+from softassay.wording import listed
 from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.numerics.scaling import constant_columns
 from softassay_models.samples import Label, Samples, Tag
@@ -43,7 +44,7 @@ def build_training_set(
         same = f"all {labels[int(target[0])]!r}" if labels else "all equal"
         raise InvalidInputError(
             f"The {len(target)} values of {selection.target!r} are {same}, so there is nothing to learn. "
-            "Add assays with other results" + (", or check `limit`." if labels == LIMIT_LABELS else ".")
+            "Add assays with other results" + (", or check the limit." if labels == LIMIT_LABELS else ".")
         )
 
     tags, left_out = [], []
@@ -105,7 +106,7 @@ def _assayed_rows(
     if rows * len(inputs) > MOST_CELLS:
         raise TooLargeError(
             f"{rows:,} rows × {len(inputs):,} columns is past the limit of {MOST_CELLS:,} cells for a fit. "
-            "Name fewer `features`, or align the log with its assays first."
+            "Choose fewer inputs, or align the log with its assays first."
         )
     clocks = [column for column in table.columns if column.kind == "time" and column.missing < table.rows]
     clock = min(clocks, key=lambda column: column.missing).name if clocks else None
@@ -167,15 +168,13 @@ def _labels(assays: pl.Series, limit: float | None) -> tuple[Label, ...]:
         return LIMIT_LABELS
     distinct = assays.unique().sort().to_list()
     if len(distinct) > min(MOST_CATEGORIES, max(len(assays) / 2, 3)):
-        remedy = (
-            "Correct the cells that are not numbers, or name a column of classes."
-            if assays.dtype == pl.String
-            else "Give a `limit` to classify them as over or under it, or use `task: regression`."
-        )
-        raise InvalidInputError(
-            f"{assays.name!r} has {len(distinct)} different values in {len(assays)} rows, too many to be "
-            f"classes. {remedy}"
-        )
+        cause = f"{assays.name!r} has {len(distinct)} values in {len(assays)} rows, too many to be classes."
+        if assays.dtype == pl.String:
+            raise unfit(
+                cause, "target", "Correct the cells that are not numbers, or give a column of classes as {}."
+            )
+        by_limit = Fix("limit", say="Give {} to classify them as over or under it,")
+        raise InvalidInputError(cause, "wrong_column", by_limit, Fix("task", "regression", say="or give {}."))
     whole = assays.dtype != pl.String and all(value.is_integer() for value in distinct)
     return tuple(map(int, distinct) if whole else distinct)
 
@@ -189,8 +188,8 @@ def _encode_target(assays: pl.Series, labels: tuple[Label, ...] | None, limit: f
     if np.isnan(positions).any():
         unseen = _as_text(assays.filter(np.isnan(positions))).unique().sort()
         raise InvalidInputError(
-            f"{assays.name!r} holds {list_names(unseen)}, but the model knows only the classes "
-            f"{list_names(map(str, labels))}. Correct or remove those rows."
+            f"{assays.name!r} holds {listed(unseen)}, but the model knows only the classes "
+            f"{listed(map(str, labels))}. Correct or remove those rows."
         )
     return positions
 
@@ -208,7 +207,7 @@ def _why_left_out(
 ) -> LeftOut | None:
     name, known = column.name, len(cells) - cells.null_count()
     if name in selection.exclude:
-        return LeftOut(column=name, code="excluded", reason="It is named in `exclude`.")
+        return LeftOut(column=name, code="excluded", reason="It was excluded.")
     if column.kind == "time":
         return LeftOut(column=name, code="time", reason="Times only give the order of the rows.")
     if not known:
@@ -219,13 +218,14 @@ def _why_left_out(
         return LeftOut(column=name, code="constant", reason="It is constant.")
     if selection.features is not None:
         if categories and len(categories) > MOST_CATEGORIES:
-            raise InvalidInputError(
-                f"`features`: {name!r} has {len(categories)} different texts, past the limit of "
-                f"{MOST_CATEGORIES} categories. Correct the cells that should be numbers, or take it out."
+            raise unfit(
+                f"{name!r} has {len(categories)} different texts, and the limit is {MOST_CATEGORIES}.",
+                "features",
+                "Correct the cells that should be numbers, or take it out of {}.",
             )
         return None
 
-    remedy = "Name it in `features` to use it."
+    remedy = "Choose it as an input to use it."
     if name in (f"{selection.target}_lower", f"{selection.target}_upper"):
         return LeftOut(column=name, code="target_copy", reason=f"It is a bound of the target. {remedy}")
     if name == selection.group:
@@ -250,7 +250,6 @@ def _groups(frame: pl.DataFrame, group: str) -> Indices:
     # A row that names no group is a group of its own.
     groups = np.unique(ranks, return_inverse=True, equal_nan=False)[1]
     if groups.max() == 0:
-        raise InvalidInputError(
-            f"`group`: all rows have the same {group!r}, so none could be held out. Name another column."
-        )
+        cause = f"All rows have the same {group!r}, so none could be held out."
+        raise unfit(cause, "group", "Give another column as {}.")
     return groups
