@@ -2,6 +2,7 @@
 
 import math
 
+YARDSTICKS = {"last": "The last assay", "mean": "The mean so far", "pls": "PLS, refitted"}
 METHODS = {"amlsen-lssvm": "AMLSEN-LSSVM", "pls-ols": "PLS-OLS"}
 BASELINES = {"mean": "Always the mean", "majority": "Always the commonest label", "pls": "Linear PLS"}
 

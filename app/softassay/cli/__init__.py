@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from softassay.cli import files, fit, keys, models, predict, service, simulate
+from softassay.cli import assays, files, fit, keys, models, predict, service, simulate, upkeep
 from softassay.cli.terminal import remark
 from softassay.errors import BusyError, SoftassayError, UnavailableError
 
@@ -18,8 +18,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (service, fit, models, predict, files, simulate):
+for commands in (service, fit, models, predict, upkeep, files, simulate):
     app.add_typer(commands.app)
+app.add_typer(assays.app, name="assays", rich_help_panel=upkeep.PANEL)
 app.add_typer(keys.app, name="keys", rich_help_panel=service.PANEL)
 
 # What to do here about an error's code. The names in braces come from the error's `about`.
@@ -29,6 +30,11 @@ _ADVICE = {
     "SOFTASSAY_URL.",
     "no_model": "`softassay models` lists the names.",
     "no_version": "`softassay models {model}` lists them.",
+    "no_assay": "`softassay assays list {model}` lists them.",
+    "no_exclusion": "`softassay assays list {model}` lists them.",
+    "nothing_new": "`softassay assays add {model}` takes one.",
+    "other_meaning": "`softassay retire {model}` takes it out.",
+    "in_first_sheet": "`softassay assays exclude` does that.",
     "not_in_service": "`softassay promote {model} VERSION` puts a version in service.",
 }
 

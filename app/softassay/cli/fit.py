@@ -1,19 +1,14 @@
 """`softassay fit`: files in, a fitted version out."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
-from softassay.cli import reading, summary
+from softassay.cli import jobs, reading, summary
 from softassay.cli.remote import Url, connect, given
-from softassay.cli.terminal import Advance, AsJson, progress, remark, result
-from softassay.client import Client
-from softassay.client.answers import VersionJson
-from softassay.errors import SoftassayError, UnavailableError
+from softassay.cli.terminal import AsJson, progress, remark, result
 
 app = typer.Typer()
 
@@ -21,7 +16,6 @@ _RECIPE_FIELDS = ("target", "exclude", "group", "limit", "task", "level", "metho
 _ALIGN_FIELDS = ("start", "end", "window", "time", "running", "max_hold", "min_coverage")
 _FLAGS = {name: f"--{name.replace('_', '-')} " for name in (*_RECIPE_FIELDS, *_ALIGN_FIELDS)}
 _FLAGS |= {"features": "--feature ", "delays": "--delay "}
-_SKIPPED_SHOWN = 5
 
 
 def _lab(text: str, metavar: str | None = None, *names: str) -> Any:
@@ -76,6 +70,9 @@ def fit(
         float | None, _model("1 weighs error alone, 0 size alone.", "0..1", "--lambda")
     ] = None,
     level: Annotated[float | None, _model("The share of assays that intervals cover.", "0.9")] = None,
+    upkeep: Annotated[
+        Literal["fixed", "auto"] | None, _model("`auto`: each assay leads to a new version in service.")
+    ] = None,
     option: Annotated[list[str] | None, _model("Another option, such as components=4.", "NAME=VALUE")] = None,
     sheet: reading.Sheet = None,
     encoding: reading.Encoding = None,
@@ -98,7 +95,7 @@ def fit(
         {
             "name": name, "target": target, "limit": limit, "unit": unit, "features": feature,
             "exclude": exclude, "group": group, "method": method, "task": task, "level": level,
-            "options": options | given({"preset": preset, "lambda": tradeoff}),
+            "upkeep": upkeep, "options": options | given({"preset": preset, "lambda": tradeoff}),
         }
     )  # fmt: skip
     alignment = given(
@@ -126,18 +123,20 @@ def fit(
     how_lab = reading.options(read_lab, "--read-lab", timezone=how.get("timezone", [None])[-1])
 
     with connect(url) as remote, progress() as advance:
-        with _uploading(remote, advance) as uploads:
+        with jobs.uploading(remote, advance, keep=True) as uploads:
             if lab is None:
                 dataset = uploads.add(files, how, "--read")
             else:
                 assays = uploads.add([lab], how_lab, "--read-lab")
                 process = uploads.add(files, how, "--read")
-                dataset = uploads.align({"process": process, "assays": assays, "target": target, **alignment})
+                dataset = uploads.align(
+                    {"process": process, "assays": assays, "target": target, **alignment}, _FLAGS
+                )
             with reading.as_flags(_FLAGS):
                 version = remote.fit(dataset, wait=False, **recipe)
         if wait:
             with reading.as_flags(_FLAGS):
-                version = _finished(remote, version, advance)
+                version = jobs.finished(remote, version, advance)
     if preparation := version["preparation"]:
         skipped = f"; {preparation['rows_skipped']:,} more had no target" * bool(preparation["rows_skipped"])
         remark(f"Fitted on {preparation['rows_used']:,} rows{skipped}.")
@@ -151,66 +150,3 @@ def _value(text: str) -> Any:
         return json.loads(f"[{text}]" if "," in text and not text.startswith("[") else text)
     except ValueError:
         return text
-
-
-class _Uploads:
-    """Makes datasets, and tells the user what the service made of each."""
-
-    def __init__(self, remote: Client, advance: Advance) -> None:
-        self._remote, self._advance = remote, advance
-        self.made: list[str] = []
-
-    def add(self, paths: Sequence[Path], how: Mapping[str, list[str]], flag: str) -> str:
-        about, spelled = paths[0] if len(paths) == 1 else None, reading.remedies(flag)
-        self._advance(f"Reading {paths[0].name}", None)
-        with reading.as_flags(spelled, about):
-            dataset = self._remote.upload(*paths, **how)
-        return self._made(dataset, f"Read {dataset['name']}", flag)
-
-    def align(self, request: Mapping[str, Any]) -> str:
-        self._advance("Aligning", None)
-        with reading.as_flags(_FLAGS):
-            dataset = self._remote.align(**request)
-        made, skipped = self._made(dataset, "Aligned"), dataset["skipped"]
-        for each in skipped[:_SKIPPED_SHOWN]:
-            remark(f"  Skipped assay {each['row']}: {each['reason']}")
-        if len(skipped) > _SKIPPED_SHOWN:
-            remark(f"  Skipped {len(skipped) - _SKIPPED_SHOWN} more assays; the report lists them.")
-        return made
-
-    def _made(self, dataset: Mapping[str, Any], step: str, flag: str | None = None) -> str:
-        self.made.append(dataset["id"])
-        remark(f"{step}: {dataset['rows']:,} rows, {len(dataset['columns']):,} columns.")
-        reading.show_notes(dataset["notes"], flag)
-        return self.made[-1]
-
-
-@contextmanager
-def _uploading(remote: Client, advance: Advance) -> Iterator[_Uploads]:
-    """A fit that never starts leaves no dataset behind."""
-    uploads = _Uploads(remote, advance)
-    try:
-        yield uploads
-    except BaseException:
-        with suppress(SoftassayError):
-            for dataset in reversed(uploads.made):
-                remote.call("DELETE", f"/datasets/{dataset}", params={"reason": "Its fit did not start."})
-        raise
-
-
-def _finished(remote: Client, version: VersionJson, advance: Advance) -> VersionJson:
-    def show(status: str, share: float) -> None:
-        advance(*(("Fitting", share) if status == "running" else ("Waiting for a worker", None)))
-
-    try:
-        return remote.finished(version, show)
-    except KeyboardInterrupt:
-        remote.call(
-            "DELETE", f"/jobs/{version['job']}", params={"reason": "Interrupted at the command line."}
-        )
-        remark(f"Cancelled the fit of {summary.title(version)}.")
-        raise
-    except UnavailableError as error:
-        raise UnavailableError(
-            f"{error} The fit is not lost: `softassay models {version['name']}` will show how it stands."
-        ) from None

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
-from softassay.cli import summary
-from softassay.cli.remote import Url, connect
+from softassay.cli import reading, summary
+from softassay.cli.remote import Url, connect, given
 from softassay.cli.terminal import AsJson, columns, result
 from softassay.client import Client
 from softassay.client.connection import model_path
@@ -46,9 +46,19 @@ def promote(
     """Put a version in service, or roll back to an earlier one."""
     with connect(url) as remote:
         before = remote.call("GET", model_path(name))["active_version"]
-        model = remote.promote(name, version, reason)
+        with reading.as_flags({"reason": "--reason "}):
+            model = remote.promote(name, version, reason)
     back = f" `softassay promote {name} {before}` goes back." * (before not in (None, version))
     result(as_json, model, f"{name} version {version} is in service.{back}")
+    reading.show_notes(model["notes"])
+
+
+@app.command(rich_help_panel="Make a sensor")
+def retire(name: Name, reason: Reason = None, url: Url = None, as_json: AsJson = False) -> None:
+    """Take a model out of service. Its versions stay."""
+    with connect(url) as remote:
+        model = remote.call("DELETE", model_path(name, "active"), params=given({"reason": reason}))
+    result(as_json, model, f"{name} is out of service.")
 
 
 def _list_models(remote: Client, as_json: bool) -> None:

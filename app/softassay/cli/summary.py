@@ -51,7 +51,19 @@ def describe(version: Json) -> str:
         rows = [[each["column"], each["reason"]] for each in left_out[:_LEFT_OUT_SHOWN]]
         more = f"\n  and {len(left_out) - len(rows)} more" * (len(left_out) > len(rows))
         blocks.append(f"Left out:\n{columns(rows, '  ')}{more}")
+    if ledger := _ledger_use(version["assays"]):
+        blocks.append(ledger)
     return "\n\n".join([*blocks, standing(version)])
+
+
+def _ledger_use(use: Json | None) -> str:
+    lines = []
+    if use and (use["added"] or use["corrected"]):
+        lines.append(f"From the ledger: {len(use['added'])} assays added, {len(use['corrected'])} corrected.")
+    if use and (unused := use["unused"]):
+        rows = [[str(each["assay"]), each["reason"]] for each in unused[:_LEFT_OUT_SHOWN]]
+        lines.append(f"Assays not used ({len(unused)}):\n{columns(rows, '  ')}")
+    return "\n".join(lines)
 
 
 def _scores(version: Json) -> str:

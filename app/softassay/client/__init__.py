@@ -40,16 +40,24 @@ class Client(Connection):
         self, version: VersionJson, on_progress: Callable[[str, float], object] | None = None
     ) -> VersionJson:
         """Wait for a fit, and return its version. `on_progress` gets the job's status and progress."""
-        began, title = time.monotonic(), f"The fit of {version['name']} version {version['version']}"
-        while (job := self.call("GET", f"/jobs/{version['job']}"))["status"] in ("queued", "running"):
+        self.wait_for(
+            version["job"], f"The fit of {version['name']} version {version['version']}", on_progress
+        )
+        return self.version(version["name"], version["version"])
+
+    def wait_for(
+        self, job_id: str, title: str, on_progress: Callable[[str, float], object] | None = None
+    ) -> None:
+        """Wait for a fit or a backtest to succeed. `title` names it in an error."""
+        began = time.monotonic()
+        while (job := self.call("GET", f"/jobs/{job_id}"))["status"] in ("queued", "running"):
             if on_progress:
                 on_progress(job["status"], job["progress"])
             time.sleep(min(0.02 + (time.monotonic() - began) / 20, 0.5))
         if job["status"] == "cancelled":
             raise ConflictError(f"{title} was cancelled.")
         if job["status"] == "failed":
-            raise InvalidInputError(f"{title} failed. {job['error']}", "cannot_fit")
-        return self.version(version["name"], version["version"])
+            raise InvalidInputError.from_data(job["problem"]).within(f"{title} failed. ")
 
     def version(self, model: str, number: int) -> VersionJson:
         """Return one version, with its validation."""

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from softassay.errors import TooLargeError
 from softassay.feedback.held_out import TrainingRows
-from softassay.feedback.inputs import cells_for
+from softassay.feedback.inputs import cells_for, estimate_from
 from softassay.feedback.ledger import Ledger, truth
 from softassay.schemas.assays import LedgerEntry
 from softassay.serving.estimate import Estimate
@@ -98,7 +98,8 @@ def _on_assay(
         return None
     if learned := rows.matching(assay):
         return (expected, learned[-1].estimate, True) if len(learned) == 1 or learned[0].time else None
-    value = served.estimate(cells_for(connection, served, assay) or {}, moment(assay.period[1])).value
+    cells = cells_for(connection, served.window, served.version.features, served.settings, assay)
+    value = estimate_from(served, cells or {}, assay.period[1]).value
     return None if value is None else (expected, value, False)
 
 

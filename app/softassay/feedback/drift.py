@@ -12,7 +12,8 @@ from pydantic import BaseModel, Field
 from softassay.feedback.bias import by_period
 from softassay.feedback.ledger import Ledger
 from softassay.schemas.assays import Assay, AssayId, Bias
-from softassay.schemas.models import Version
+from softassay.schemas.models import Upkeep, Version
+from softassay.schemas.verdict import Verdict
 from softassay.serving.live.inputs import WindowInputs
 from softassay.serving.live.needs import ReadingsNeeded
 from softassay.serving.live.recent import Recent
@@ -71,13 +72,17 @@ class Feedback(BaseModel, frozen=True):
     cusum: Cusum
     input_drift: list[TagDrift] = Field(description="The number tags, the most shifted first.")
     bias: Bias
+    upkeep: Upkeep
+    refit: bool = Field(description="Whether a refit would clearly help.")
+    advice: list[str] = Field(description="What needs doing, in words.")
 
 
 def report(connection: sa.Connection, served: Served, start: float, end: float) -> Feedback:
     """Judge a version on all its assays, and its inputs on the readings of this period."""
     version, validation = served.version, served.sensor.validation
+    ledger = Ledger(connection, version)
     periods = by_period(
-        Ledger(connection, version).with_status("accepted"),
+        ledger.with_status("accepted"),
         range(version.lineage or version.version, version.version + 1),
     )
     held = [assay for replicates in periods for assay in replicates]
@@ -87,6 +92,8 @@ def report(connection: sa.Connection, served: Served, start: float, end: float) 
         [(each[0].id, fmean(_score(assay, version) for assay in each)) for each in periods],
         not version.labels,
     )
+    upkeep, verdict = served.settings.upkeep, assays.verdict_of(connection, version)
+    refit = upkeep == "fixed" and sums.drift
     return Feedback(
         model=version.name,
         version=version.version,
@@ -100,7 +107,27 @@ def report(connection: sa.Connection, served: Served, start: float, end: float) 
         cusum=sums,
         input_drift=input_drift(connection, served, start, end),
         bias=assays.bias_of(connection, version),
+        upkeep=upkeep,
+        refit=refit,
+        advice=_advice(ledger, sums, verdict, refit),
     )
+
+
+def _advice(ledger: Ledger, sums: Cusum, verdict: Verdict, refit: bool) -> list[str]:
+    advice = [
+        f"Assay {each.id} is held: confirm, correct or withdraw it." for each in ledger.with_status("held")
+    ]
+    if sums.drift and sums.direction:
+        advice.append(
+            f"The sensor has drifted: the lab's results keep coming in {sums.direction} the estimates."
+        )
+    elif sums.drift:
+        advice.append("The sensor has drifted: its labels are wrong more often than in validation.")
+    if refit:
+        advice.append(
+            "A refit would clearly help. Check the instruments, then retrain or let upkeep be automatic."
+        )
+    return advice
 
 
 def cusum(scores: Sequence[tuple[AssayId, float]], two_sided: bool = True) -> Cusum:

@@ -14,6 +14,7 @@ from softassay.feedback.verdicts import changing
 from softassay.schemas.assays import AssayId, LedgerEntry
 from softassay.schemas.audit import Author
 from softassay.schemas.models import Version
+from softassay.serving.live.sources import ReadingSource
 from softassay.serving.served import Served
 from softassay.signals.durations import moment
 from softassay.signals.values import Value
@@ -24,25 +25,29 @@ from softassay.wording import listed, quoted
 
 # Long-term samplers collect for four to six weeks.
 LONGEST_SAMPLING = 45 * 86400.0
-_NO_READINGS = "No readings cover this period, so no fit can use it yet. Give its `inputs`, or a `log`."
+_NO_READINGS = (
+    "No readings cover this period, so no fit can use it yet. Send it again with `inputs` or a `log`."
+)
 _REPLAYED = "Too little was published in this period, so the estimate was made now from its inputs."
 
 
 @dataclass(frozen=True)
 class LabReport:
-    """An assay as the lab reports it. Without `inputs`, the tags' means come from readings."""
+    """An assay as the lab reports it. Without `inputs`, the tags' means come from `log` or the feed."""
 
     start: float
     end: float
     value: float | str
     inputs: Mapping[str, Value] | None = None
     confirmed: bool = False
+    log: str | None = None
+    clock: str | None = None
 
 
 def add(database: Database, author: Author, served: Served, report: LabReport) -> tuple[LedgerEntry, bool]:
     """Compare and store an assay. One that is sent again is stored once; then the second result is False."""
-    with database.read() as connection:
-        entry = described(connection, served, report)
+    with inputs.readings_for(database, served, report.log, report.clock) as source:
+        entry = described(database, source, served, report)
     with changing(database, author, served.version.name) as (connection, ledger):
         twins = [ledger.entry(each) for each in ledger.items if each.end == entry.end]
         if same := next((each for each in twins if entry.value in (each.value, each.corrected_from)), None):
@@ -81,9 +86,7 @@ def known_results(ledger: Ledger, served: Served | None = None, but: AssayId | N
     """Return the accepted numbers. An imported version has those that it was trained on."""
     if ledger.version.labels and ledger.version.limit is None:
         return []
-    values = [
-        each.value for each in ledger.items if each.id != but and ledger.standing(each)[0] == "accepted"
-    ]
+    values = [each.value for each in ledger.items if each.id != but and ledger.status_of(each) == "accepted"]
     if served and not ledger.sheet and not served.version.labels:
         values += served.sensor.held_out.target.tolist()
     return [float(value) for value in values if not isinstance(value, str)]
@@ -115,7 +118,7 @@ def read_value(version: Version, given: float | str) -> dict[str, Any]:
     return {"value": value, "reported": bound and f"{bound}{limit:.12g}"}
 
 
-def described(connection: sa.Connection, served: Served, report: LabReport) -> LedgerEntry:
+def described(database: Database, source: ReadingSource, served: Served, report: LabReport) -> LedgerEntry:
     """Read a result, take its inputs, and hold it against the estimate for the same hours."""
     version, start, end = served.version, report.start, report.end
     if not 0 <= end - start <= LONGEST_SAMPLING:
@@ -134,17 +137,18 @@ def described(connection: sa.Connection, served: Served, report: LabReport) -> L
         quantity=version.quantity,
         **read_value(version, report.value),
     )
-    if report.inputs is not None:
-        entry = inputs.with_cells(entry, inputs.as_sent(served, report.inputs), None)
-    elif cells := inputs.from_readings(connection, served, start, end):
-        entry = inputs.with_cells(entry, cells, served)
+    if report.inputs is None:
+        entry = inputs.with_readings(entry, source, served)
+    else:
+        entry = inputs.with_cells(entry, inputs.as_sent(served, report.inputs))
 
     detail = end - start <= 86400
-    logged = estimates.entries(connection, version.name, start - LONGEST_STANDING, end, detail)
+    with database.read() as connection:
+        logged = estimates.entries(connection, version.name, start - LONGEST_STANDING, end, detail)
     published, estimate = against_log(logged, min(start, end - 1), end, window)
     notes = [] if entry.inputs else [_NO_READINGS]
     if estimate is None and entry.inputs:
-        estimate = against_estimate(served.estimate(entry.inputs, moment(end)))
+        estimate = against_estimate(inputs.estimate_from(served, entry.cells, end))
         notes.append(_REPLAYED)
     found = {"published": published, "estimate": estimate, "notes": notes}
     return scored(version, entry.model_copy(update=found))

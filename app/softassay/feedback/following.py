@@ -38,18 +38,22 @@ def follow_ledger(
     is_kept, rows = [], []
     for row in ledger.sheet:
         item = ledger.overrides.get(row.row, row)
-        status, reason = ledger.standing(item)
+        status = ledger.status_of(item)
         is_kept.append(status == "accepted" and (item.value, item.reported) == (row.value, row.reported))
         if status != "accepted":
-            use.unused.append(Unused(assay=item.id, reason=_why(status, reason)))
+            use.unused.append(Unused(assay=item.id, reason=_why(ledger.shown(item))))
         elif not is_kept[-1]:
             use.corrected.append(item.id)
             rows.append((row.row, frame.row(row.row, named=True) | _result(version, ledger.entry(item))))
 
     for entry in ledger.posted:
-        status, reason = ledger.standing(entry)
+        status = ledger.status_of(entry)
         cells = cells_of(entry) if status == "accepted" else None
-        if lack := _why(status, reason) if status != "accepted" else _lack(version, dataset, entry, cells):
+        if (
+            lack := _why(ledger.shown(entry))
+            if status != "accepted"
+            else _lack(version, dataset, entry, cells)
+        ):
             use.unused.append(Unused(assay=entry.id, reason=lack))
         else:
             use.added.append(entry.id)
@@ -69,8 +73,8 @@ def follow_ledger(
     return table_of(whole[pl.Series(places, dtype=pl.Int64).arg_sort()], units), use
 
 
-def _why(status: str, reason: str | None) -> str:
-    return "It is held until someone confirms it." if status == "held" else f"It is excluded. {reason}"
+def _why(entry: LedgerEntry) -> str:
+    return "It is held until someone confirms it." if entry.status == "held" else f"Excluded: {entry.reason}"
 
 
 def _lack(version: Version, dataset: Dataset, entry: LedgerEntry, cells: Cells | None) -> str | None:

@@ -1,52 +1,108 @@
 """An assay's side of the plant: the cells of its training row, from readings or as a caller sent them."""
 
 import hashlib
-from collections.abc import Mapping
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 
 from softassay.errors import Fix, InvalidInputError
+from softassay.samples.tag_values import check_tags
 from softassay.schemas.assays import Cells, LedgerEntry
+from softassay.schemas.models import ModelSettings
+from softassay.schemas.verdict import NO_VERDICT, Verdict
+from softassay.serving.estimate import Estimate
 from softassay.serving.live.replay import row_over
-from softassay.serving.live.sources import StoredReadings
+from softassay.serving.live.sources import LoggedReadings, ReadingSource, StoredReadings
 from softassay.serving.served import Served
+from softassay.signals.durations import moment
+from softassay.signals.memory import PAST_ROLES
 from softassay.signals.records import Window
-from softassay.signals.values import UNSEEN, Value, as_text
-from softassay.tables.columns import COMPANION_MARK
+from softassay.signals.values import UNSEEN, Value, as_number, as_text
+from softassay.store.database import Database
+from softassay.store.dataset_rows import open_table
+from softassay.tables.columns import COMPANION_MARK, companion_name
 from softassay.wording import listed
+from softassay_models.arrays import Matrix
+
+# The bands of the past are measured in windows. Each is twice as long as the last, so they blur this much.
+_LIKE_LENGTH = 0.25
 
 
-def averaging_of(window: Window | None) -> str:
-    """Identify what decides a period's means, beside the readings."""
-    rules = window and (sorted(window.delays.items()), str(window.running))
-    return hashlib.sha256(repr(rules).encode()).hexdigest()[:12]
+@contextmanager
+def readings_for(
+    database: Database, served: Served, log: str | None, clock: str | None
+) -> Iterator[ReadingSource]:
+    """Yield the readings of the dataset `log`, or else those that were sent to the service."""
+    if log is None:
+        with database.read() as connection:
+            yield StoredReadings(connection)
+        return
+    with open_table(database, log) as table:
+        check_tags(table.columns, table.rows, served.sensor.tags)
+        yield LoggedReadings(table, clock)
 
 
-def with_cells(entry: LedgerEntry, cells: Cells, taken_by: Served | None) -> LedgerEntry:
-    """Return the assay with these cells, which a version took from readings or else a caller sent."""
+def with_readings(entry: LedgerEntry, source: ReadingSource, served: Served) -> LedgerEntry:
+    """Return the assay with the cells that these readings give, if they cover enough of its period."""
+    if (cells := row_over(source, served.window, *entry.period, served.settings.tag_limits)) is None:
+        return entry
+    taken = {"averaging": _averaging(served.window), "window": served.window.length}
+    return with_cells(entry, cells).model_copy(update=taken | {"inputs_version": served.version.version})
+
+
+def with_cells(entry: LedgerEntry, cells: Cells) -> LedgerEntry:
+    """Return the assay with these cells, of which the hidden ones stay hidden."""
     update: dict[str, Any] = {
         "inputs": {name: cell for name, cell in cells.items() if COMPANION_MARK not in name},
         "companions": {name: cell for name, cell in cells.items() if COMPANION_MARK in name},
-        "inputs_version": taken_by and taken_by.version.version,
-        "averaging": taken_by and averaging_of(taken_by.version.window),
     }
     return entry.model_copy(update=update)
 
 
-def cells_for(connection: sa.Connection, served: Served, entry: LedgerEntry) -> Cells | None:
-    """Return an assay's cells for any version, which may have other tags or delays than the assay's own."""
-    own = entry.inputs and entry.inputs | entry.companions
-    # An assay from before `averaging` was kept may or may not suit; only the readings can tell.
-    suits = entry.inputs_version is None or entry.averaging == averaging_of(served.version.window)
-    if own and suits and own.keys() >= set(served.version.features):
-        return own
-    return from_readings(connection, served, *entry.period) or (own if suits or not entry.averaging else None)
+def cells_for(
+    connection: sa.Connection,
+    window: Window,
+    tags: Collection[str],
+    settings: ModelSettings,
+    entry: LedgerEntry,
+) -> Cells | None:
+    """Return an assay's cells for any window. Those taken for another are taken again, if they can be."""
+    own = entry.inputs or {}
+    if entry.inputs_version is None and own:
+        return entry.cells
+    same_means = entry.averaging == _averaging(window)
+    if same_means and math.isclose(entry.window, window.length, rel_tol=_LIKE_LENGTH):
+        own = entry.cells
+        if own.keys() >= set(tags):
+            return own
+    again = row_over(StoredReadings(connection), window, *entry.period, settings.tag_limits)
+    # Schema 0003 did not keep how means were taken, and used them all the same.
+    return again or (own if own and (same_means or entry.averaging is None) else None)
 
 
-def from_readings(connection: sa.Connection, served: Served, start: float, end: float) -> Cells | None:
-    """Return the cells for a period, if the stored readings cover enough of it."""
-    return row_over(StoredReadings(connection), served.window, start, end, served.settings.tag_limits)
+def _averaging(window: Window) -> str:
+    """Identify what decides a period's means, beside the readings."""
+    rules = sorted(window.delays.items()), str(window.running)
+    return hashlib.sha256(repr(rules).encode()).hexdigest()[:12]
+
+
+def arrays_of(served: Served, rows: Sequence[Cells]) -> tuple[Matrix, Matrix | None]:
+    """Return the values of some rows, and their past if any has one."""
+    names = _past_names(served)
+    past = np.array([list(map(row.get, names)) for row in rows], float).reshape(
+        len(rows), -1, len(PAST_ROLES)
+    )
+    return served.reader.read(rows), None if np.isnan(past).all() else past
+
+
+def estimate_from(served: Served, cells: Cells, end: float, verdict: Verdict = NO_VERDICT) -> Estimate:
+    """Estimate from an assay's cells, as of the end of its sampling."""
+    values, past = arrays_of(served, [cells])
+    return served.estimates(values, moment(end), verdict, past=past).rows()[0]
 
 
 def as_sent(served: Served, sent: Mapping[str, Value]) -> Cells:
@@ -59,4 +115,10 @@ def as_sent(served: Served, sent: Mapping[str, Value]) -> Cells:
     for tag, value in zip(served.sensor.tags, values.tolist(), strict=True):
         if tag.categories and value == UNSEEN:
             cells[tag.name] = as_text(sent[tag.name])[:200]
-    return cells
+    # A row of an aligned dataset brings its past along.
+    past = {name: as_number(sent.get(name)) for name in _past_names(served)}
+    return cells | {name: mean for name, mean in past.items() if math.isfinite(mean)}
+
+
+def _past_names(served: Served) -> list[str]:
+    return [companion_name(tag, role) for tag in served.reader.names for role in PAST_ROLES]

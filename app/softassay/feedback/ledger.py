@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from softassay.errors import ConflictError, NotFoundError
 from softassay.feedback.sheet import SheetRow, first_sheet
-from softassay.schemas.assays import AssayId, LedgerEntry
+from softassay.schemas.assays import AssayId, Exclusion, LedgerEntry
 from softassay.schemas.models import Version
 from softassay.schemas.pages import Page, Paging, page_from
 from softassay.schemas.training_set import LIMIT_LABELS
@@ -98,25 +98,30 @@ class Ledger:
         name = self.version.name
         raise NotFoundError(f"Model {name!r} has no assay {quoted(str(assay))}.", "no_assay", model=name)
 
-    def standing(self, item: LedgerEntry | SheetRow) -> tuple[str, str | None]:
-        """Return an assay's status and the reason for it, with the excluded periods taken into account."""
-        status, reason = (item.status, item.reason) if isinstance(item, LedgerEntry) else ("accepted", None)
-        start, end = item.start, item.end
-        if start is None or end is None or status == "excluded":
-            return status, reason
-        for period in self.periods:
-            if (start < period.end and period.start < end) or period.start <= start == end <= period.end:
-                return "excluded", f"Period {period.id} is excluded: {period.reason}"
-        return status, reason
+    def status_of(self, item: LedgerEntry | SheetRow) -> str:
+        """Return an assay's status, with the excluded periods taken into account."""
+        return "excluded" if self._period_of(item) else getattr(item, "status", "accepted")
 
     def shown(self, item: LedgerEntry | SheetRow) -> LedgerEntry:
         """Return an assay as a listing has it."""
-        status, reason = self.standing(item)
-        return self.entry(item).model_copy(update={"status": status, "reason": reason})
+        entry, period = self.entry(item), self._period_of(item)
+        if period is None:
+            return entry
+        return entry.model_copy(
+            update={"status": "excluded", "reason": period.reason, "excluded_by": period.id}
+        )
+
+    def _period_of(self, item: LedgerEntry | SheetRow) -> Exclusion | None:
+        if (start := item.start) is None or (end := item.end) is None:
+            return None
+        for period in self.periods:
+            if (start < period.end and period.start < end) or period.start <= start == end <= period.end:
+                return period
+        return None
 
     def with_status(self, status: str) -> list[LedgerEntry]:
         """Return the stored assays that have this status."""
-        return [entry for entry in self.stored if self.standing(entry)[0] == status]
+        return [entry for entry in self.stored if self.status_of(entry) == status]
 
 
 def current_version(connection: sa.Connection, name: str) -> Version:
@@ -155,7 +160,7 @@ def listing(
     wanted = [
         each
         for each in reversed(ledger.items)
-        if status in (None, ledger.standing(each)[0]) and posted in (None, isinstance(each.id, int))
+        if status in (None, ledger.status_of(each)) and posted in (None, isinstance(each.id, int))
     ]
     page = page_from(wanted, paging)
     return Page(**dict(page) | {"items": [ledger.shown(item) for item in page.items]})

@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean, median
 from typing import get_args
 
-from softassay.figures import percent
+from softassay.figures import YARDSTICKS, percent
 from softassay.schemas.backtests import BacktestFindings, BacktestRow, Performance, Policy, Yardstick
 
-YARDSTICKS: dict[Yardstick, str] = {"last": "the last assay", "mean": "the mean", "pls": "PLS"}
 # A policy that changes more must cut the error by this share. Less is within the luck of one replay.
 _WORTH_IT = 0.05
 # With fewer scored assays, the standard error of an RMSE is over 15% of it.
@@ -31,10 +30,9 @@ def findings_of(
     else:
         gain = percent(1 - errors[chosen] / errors["fixed"])
         advice = f"Use `{chosen}`: its error was {gain} below that of `fixed`."
-    baselines = [name for name in YARDSTICKS if name in rows]
+    baselines = [name for name in get_args(Yardstick) if name in rows]
     if errors[best := min(baselines, key=errors.__getitem__)] < errors[chosen] * (1 - _WORTH_IT):
-        name = "the commonest label" if labels and best == "mean" else YARDSTICKS[best]
-        advice += f" But {name} did better still, so check that the sensor earns its place."
+        advice += f" A baseline did better still ({YARDSTICKS[best]}): check that the sensor earns its place."
     if len(rows["last"]) < _FEW:
         advice += f" With fewer than {_FEW} scored assays, this is weak evidence."
     return BacktestFindings(

@@ -3,17 +3,19 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from softassay.errors import Fix, InvalidInputError, TooLargeError
 from softassay.feedback import amending, entering
 from softassay.feedback.entering import LabReport
+from softassay.feedback.inputs import readings_for
 from softassay.feedback.sheet import rows_of
 from softassay.feedback.verdicts import changing
 from softassay.samples.checks import find_column, find_time_column
-from softassay.schemas.assays import LedgerEntry, SheetReceipt, SkippedRow
+from softassay.schemas.assays import FromLog, LedgerEntry, SheetReceipt, SkippedRow
 from softassay.schemas.audit import Author
 from softassay.schemas.datasets import Dataset
 from softassay.schemas.models import Quantity
@@ -30,7 +32,7 @@ from softassay.wording import listed
 MOST_ROWS = 5000
 
 
-class PostedSheet(BaseModel, frozen=True, extra="forbid"):
+class PostedSheet(FromLog, frozen=True, extra="forbid"):
     """An uploaded lab sheet. If it has the model's tags as columns too, they are the assays' inputs."""
 
     dataset: str
@@ -45,13 +47,11 @@ def add_sheet(settings: Settings, author: Author, name: str, number: int, asked:
     database, receipt = database_of(settings), SheetReceipt()
     served = Sensors(database).load(name, number)
     by_end: dict[datetime | None, list[tuple[int, LedgerEntry]]] = defaultdict(list)
-    for row, report in _reports(database, served, asked, receipt):
-        try:
-            with database.read() as connection:
-                entry = entering.described(connection, served, report)
-            by_end[entry.end].append((row, entry))
-        except InvalidInputError as error:
-            receipt.skipped.append(SkippedRow(row=row, reason=error.cause))
+    with readings_for(database, served, asked.log, asked.clock) as source:
+        for row, report in _reports(database, served, asked, receipt):
+            with _skipping(receipt, row):
+                entry = entering.described(database, source, served, report)
+                by_end[entry.end].append((row, entry))
 
     with changing(database, author, name) as (connection, ledger):
         known, earlier = entering.known_results(ledger, served), defaultdict(list)
@@ -60,7 +60,7 @@ def add_sheet(settings: Settings, author: Author, name: str, number: int, asked:
                 earlier[item.end].append(ledger.entry(item))
         for end, rows in by_end.items():
             for row, entry, old in _paired(rows, earlier[end]):
-                try:
+                with _skipping(receipt, row):
                     if old is None:
                         new = entering.checked(entry, known, confirmed=False)
                         receipt.added.append(
@@ -74,11 +74,18 @@ def add_sheet(settings: Settings, author: Author, name: str, number: int, asked:
                         value = entry.reported or entry.value
                         new = amending.correct(connection, author, ledger, old, value, known, confirmed=False)
                         receipt.corrected.append(ledger.shown(new))
-                except InvalidInputError as error:
-                    receipt.skipped.append(SkippedRow(row=row, reason=error.cause))
     receipt.held = [each.id for each in (*receipt.added, *receipt.corrected) if each.status == "held"]
     receipt.skipped.sort(key=lambda each: each.row)
     return receipt
+
+
+@contextmanager
+def _skipping(receipt: SheetReceipt, row: int) -> Iterator[None]:
+    """One impossible row does not keep the others out."""
+    try:
+        yield
+    except InvalidInputError as error:
+        receipt.skipped.append(SkippedRow(row=row, reason=error.cause))
 
 
 def _repeats(entry: LedgerEntry, old: LedgerEntry) -> bool:
@@ -114,7 +121,7 @@ def _reports(
         raise InvalidInputError(f"The sheet does not suit the model: {conflict}.", "other_quantity")
     with open_table(database, dataset.id) as table:
         frame = (table.stored.fill_nan(None) if table.sparse else table.stored).collect()
-    has_inputs = 2 * len(set(version.features) & set(frame.columns)) > len(version.features)
+    has_inputs = not asked.log and 2 * len(set(version.features) & set(frame.columns)) > len(version.features)
     for each in rows_of(frame.lazy(), column.name, _clocks(dataset, asked)):
         if each.value is None or each.start is None or each.end is None:
             lack = "result" if each.value is None else "time"

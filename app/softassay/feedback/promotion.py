@@ -8,7 +8,7 @@ from softassay.feedback.ledger import dataset_of
 from softassay.samples.checks import find_column
 from softassay.schemas.audit import Author
 from softassay.schemas.models import Model, ModelSettings, Promoted, Version
-from softassay.schemas.verdict import NO_VERDICT, Verdict
+from softassay.schemas.verdict import Verdict
 from softassay.store import assays, models, versions
 from softassay.store.database import Database
 from softassay.tables.columns import Column
@@ -32,7 +32,7 @@ def put_in_service(connection: sa.Connection, author: Author, name: str, number:
         serving = versions.get(connection, name, model.active_version or 0)
         check_meaning(serving, version)
         if not (author.reason or "").strip():
-            check_skill(serving, assays.verdicts(connection).get(serving.job, NO_VERDICT), version)
+            check_skill(serving, assays.verdict_of(connection, serving), version)
         notes = _consequences(connection, serving, version)
     if version and not version.active and (cause := _end_of_auto(connection, model, version)):
         models.configure(connection, author, name, model.settings.model_copy(update={"upkeep": "fixed"}))

@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from softassay.figures import BASELINES, METHODS, figure, percent
+from softassay.figures import BASELINES, METHODS, YARDSTICKS, figure, percent
 from softassay.report import plots, tabulate
 from softassay.report.evidence import ReportFacts, gather
 from softassay.settings import Settings
@@ -39,6 +39,7 @@ def render(settings: Settings, name: str, number: int) -> str:
             for number, row in enumerate(evidence.rows, 1)
             if sensor.task == "regression" or row.measured != row.estimate
         ],
+        replay=plots.replay(evidence.replayed, version.limit) if sensor.task == "regression" else None,
         written=now(),
     )
 
@@ -80,6 +81,7 @@ def _templates() -> Environment:
     environment.globals.update(
         METHODS=METHODS,
         BASELINES=BASELINES,
+        YARDSTICKS=YARDSTICKS,
         MOST_RELATIVE_ACCURACY=MOST_RELATIVE_ACCURACY,
         LEAST_CORRELATION=LEAST_CORRELATION,
         MOST_LISTED_ROWS=MOST_LISTED_ROWS,

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from softassay.report.axes import Axis, Plot, number_axis, time_axis
+from softassay.schemas.backtests import BacktestRow
 from softassay_models.ensemble.tradeoff import LambdaRow
 from softassay_models.sensor.fitted import Sensor
 
@@ -85,6 +86,21 @@ def trend(points: Sequence[PlotPoint], timed: bool, limit: float | None) -> Plot
     if limit is not None:
         plot.level("limit", limit, "limit")
     return plot
+
+
+def replay(rows: Sequence[BacktestRow], limit: float | None) -> Plot | None:
+    """Plot a backtest's assays on what would have been published; of many, an even sample."""
+    points = [
+        PlotPoint(
+            row.end.timestamp(),
+            float(row.assay),
+            float(row.value),
+            None if row.lower is None or row.upper is None else (row.lower, row.upper),
+        )
+        for row in rows[:: len(rows) // MOST_POINTS + 1]
+        if row.value is not None
+    ]
+    return trend(points, True, limit) if points else None
 
 
 def xi_curve(rows: Sequence[LambdaRow]) -> Plot:

@@ -53,6 +53,7 @@ class Assay(BaseModel, frozen=True):
         description="Only an accepted assay counts. A held one waits to be confirmed or withdrawn.",
     )
     reason: str | None = Field(None, description="Why it is held or excluded.")
+    excluded_by: int | None = Field(None, description="The id of the excluded period that it falls in.")
     corrected_from: int | float | str | None = Field(None, description="The result as it was first given.")
     sheet: str | None = Field(None, description="For a row of the first sheet, that dataset's id.")
     received: datetime
@@ -78,12 +79,27 @@ class LedgerEntry(Assay, frozen=True):
     """An assay as it is stored.
 
     `companions` are the hidden cells of its training row. `averaging` identifies the delays and the running
-    condition under which they and `inputs` were taken; it is None for inputs that were sent.
+    condition under which they and `inputs` were taken from readings, and `window` is that window's length.
     """
 
     quantity: Quantity
     companions: Cells = {}
     averaging: str | None = None
+    window: float = 0.0
+
+    @property
+    def cells(self) -> Cells:
+        """The inputs with their companions."""
+        return (self.inputs or {}) | self.companions
+
+
+class FromLog(BaseModel, frozen=True):
+    """Where the readings are, for assays whose hours the service's own feed lacks."""
+
+    log: str | None = Field(
+        None, description="The id of an uploaded process log to take the tags' means from."
+    )
+    clock: str | None = Field(None, description="The log's time column, if it has several.")
 
 
 class Exclusion(BaseModel, frozen=True, from_attributes=True):

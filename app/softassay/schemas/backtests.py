@@ -21,6 +21,7 @@ class BacktestPlan(BaseModel, frozen=True):
     first: int = Field(description="How many assays, from the earliest, are not scored.")
     lab_delay: Duration = Field(description="From the end of sampling until the result is known.")
     name: str | None = Field(description="The model whose settings, corrections and exclusions hold.")
+    clock: str | None = None
     recipe: Recipe
 
 
@@ -40,6 +41,7 @@ class BacktestFindings(BaseModel, frozen=True):
     """What a backtest found. All of it is empty until it has succeeded."""
 
     scored: int = 0
+    features: list[str] = Field([], description="The tags that the first fit took.")
     policies: dict[Policy, Performance] = {}
     baselines: dict[Yardstick, Performance] = {}
     recommended: Policy | None = None

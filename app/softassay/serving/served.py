@@ -168,7 +168,7 @@ class Served:
             side,
         )
 
-    def _assess(self, values: Matrix, past: Matrix | None, time: datetime, verdict: Verdict) -> Assessment:  # noqa: ARG002
+    def _assess(self, values: Matrix, past: Matrix | None, time: datetime, verdict: Verdict) -> Assessment:
         return self._runtime.assess(values)
 
     def _measured(self, found: Assessment, bias: float) -> _Figures:

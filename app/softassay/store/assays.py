@@ -72,6 +72,12 @@ def verdicts(connection: sa.Connection) -> dict[str, Verdict]:
     return {row.version: Verdict(**row.record) for row in connection.execute(live_schema.verdicts.select())}
 
 
+def verdict_of(connection: sa.Connection, version: Version) -> Verdict:
+    """Return one version's verdict."""
+    table = live_schema.verdicts
+    return Verdict(**connection.scalar(sa.select(table.c.record).where(table.c.version == version.job)) or {})
+
+
 def set_verdicts(connection: sa.Connection, model: str, by_version: Mapping[str, Verdict]) -> None:
     """Replace the verdicts of a model's versions."""
     table, own = live_schema.verdicts, sa.select(versions.c.id).where(versions.c.model == model)

@@ -6,10 +6,12 @@ those of the live service, called in the order in which it would have called the
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
 from statistics import fmean
 
+import numpy as np
 import polars as pl
 
 from softassay.errors import ConflictError, Fix, InvalidInputError, NotFoundError
@@ -17,11 +19,12 @@ from softassay.feedback import promotion
 from softassay.feedback.bias import bias_from, default_rule
 from softassay.feedback.comparison import against_estimate, scored
 from softassay.feedback.following import follow_ledger
-from softassay.feedback.inputs import with_cells
+from softassay.feedback.inputs import estimate_from, with_cells
 from softassay.feedback.ledger import truth
 from softassay.feedback.performance import findings_of
 from softassay.feedback.sheet import assayed, clocks_of, rows_of
 from softassay.feedback.verdicts import verdict_on
+from softassay.samples.alignment.averaging import relearned
 from softassay.samples.checks import find_column
 from softassay.schemas.assays import Bias, LedgerEntry
 from softassay.schemas.backtests import Backtest, BacktestRow, Replayed
@@ -29,6 +32,8 @@ from softassay.schemas.datasets import Dataset
 from softassay.schemas.models import ModelSettings, Outcome, Version
 from softassay.schemas.verdict import Verdict
 from softassay.serving.estimate import Estimate
+from softassay.serving.live.replay import Replay
+from softassay.serving.live.sources import LoggedReadings
 from softassay.serving.served import Served
 from softassay.settings import Settings
 from softassay.signals.durations import moment
@@ -36,6 +41,7 @@ from softassay.store import backtests, datasets, models
 from softassay.store.database import Database, database_of
 from softassay.store.dataset_rows import open_table
 from softassay.tables.storage.summary import table_of
+from softassay.tables.table import Table
 from softassay.training.fitting import Progress, learn, reporter
 from softassay.training.outcome import describe
 from softassay.training.upkeep import recipe_after
@@ -83,9 +89,22 @@ def backtest(settings: Settings, job: str) -> Replayed:
     history = _History(database, plan, dataset, model_settings)
     if history.left_out:
         notes.append(f"Assays left out for want of a time, or by the model's ledger: {history.left_out:,}.")
-    with _estimator(database, dataset, notes) as estimate:
-        rows = _replay(history, plan.first, estimate, reporter(database, job), notes)
-    return Replayed(findings_of(rows, plan.recipe.task == "classification", notes), rows)
+    with ExitStack() as stack:
+        estimator: Estimator = _from_row
+        try:
+            log = stack.enter_context(open_table(database, dataset.sources[0] if dataset.window else ""))
+        except NotFoundError:
+            notes.append("There is no process log, so each estimate was made from its assay's own row.")
+        else:
+            history.forget_later_assays(log)
+            estimator = partial(_from_log, Replay(LoggedReadings(log, plan.clock)))
+        first = history.first_fit()
+        notes.append(
+            f"The first fit had the {first.version.version} results that were known when scoring began."
+        )
+        rows = _replay(history, first, estimator, reporter(database, job), notes)
+    findings = findings_of(rows, plan.recipe.task == "classification", notes)
+    return Replayed(findings.model_copy(update={"features": first.version.features}), rows)
 
 
 class _History:
@@ -107,12 +126,27 @@ class _History:
         self._frame: pl.DataFrame = frame[[row.row for row in timed]]
         inputs = self._frame.drop(pl.selectors.temporal()).iter_rows(named=True)
         self.assays = [
-            with_cells(
-                LedgerEntry(**row._asdict(), received=plan.created, quantity=unfitted.quantity), cells, None
-            )
+            with_cells(LedgerEntry(**row._asdict(), received=plan.created, quantity=unfitted.quantity), cells)
             for row, cells in zip(timed, inputs, strict=True)
         ]
         self._ends = [assay.period[1] for assay in self.assays]
+        self.first, self._known_at_first = plan.first, self.known_at(self.assays[plan.first])
+
+    def forget_later_assays(self, log: Table) -> None:
+        """Learn the checks on the readings again, from what the first fit could have known."""
+        if (window := self._dataset.window) and self._known_at_first:
+            starts, ends = np.array([each.period for each in self.assays[: self._known_at_first]]).T
+            window = relearned(window, log, self._plan.clock, starts, ends)
+            self._dataset = self._dataset.model_copy(update={"window": window})
+
+    def first_fit(self) -> Served:
+        """Return the version with which every policy starts."""
+        try:
+            return self.fitted(self._known_at_first, None)
+        except (InvalidInputError, FitError) as error:
+            cause = f"The {self._known_at_first} results that had arrived when scoring began give no model."
+            fixes = Fix("first", say="Give a larger {},"), Fix("lab_delay", say="or check {}.")
+            raise InvalidInputError(f"{cause} {error}", "cannot_backtest", *fixes) from None
 
     def known_at(self, assay: LedgerEntry) -> int:
         """Count the results that had arrived when this assay's sampling ended. Its own never has."""
@@ -177,12 +211,9 @@ class _Policy:
 
 
 def _replay(
-    history: _History, first: int, estimator: Estimator, progress: Progress, notes: list[str]
+    history: _History, newest: Served, estimator: Estimator, progress: Progress, notes: list[str]
 ) -> dict[str, list[BacktestRow]]:
-    assays = history.assays
-    seen = history.known_at(assays[first])
-    newest = _first_fit(history, seen)
-    notes.append(f"The first fit had the {seen} results that were known when scoring began.")
+    assays, seen = history.assays, newest.version.version
     rule = Bias() if newest.version.labels else default_rule(newest.version)
     policies = {
         name: _Policy(newest, rule if name == "bias" else Bias(), assays)
@@ -203,7 +234,7 @@ def _replay(
                 refused += 1
         seen = known
         found = {name: policy.publish(at, known, estimator) for name, policy in policies.items()}
-        if at >= first:
+        if at >= history.first:
             guesses = _baselines(newest, assays[:known], assays[at])
             found |= {name: _row(newest.version, assays[at], value) for name, value in guesses.items()}
             for name, row in found.items():
@@ -211,15 +242,6 @@ def _replay(
     if refused:
         notes.append(f"Updates that failed or did not pass the guards of a promotion: {refused}.")
     return rows
-
-
-def _first_fit(history: _History, count: int) -> Served:
-    try:
-        return history.fitted(count, None)
-    except (InvalidInputError, FitError) as error:
-        cause = f"Only {count} results had arrived when scoring began, and they give no model. {error}"
-        fixes = Fix("first", say="Give a larger {},"), Fix("lab_delay", say="or check {}.")
-        raise InvalidInputError(cause, "cannot_backtest", *fixes) from None
 
 
 def _baselines(newest: Served, known: Sequence[LedgerEntry], assay: LedgerEntry) -> dict[str, Label | None]:
@@ -242,11 +264,9 @@ def _row(version: Version, assay: LedgerEntry, value: Label | None) -> BacktestR
     return BacktestRow(end=assay.end, assay=assay.value if expected is None else expected, value=value)
 
 
-@contextmanager
-def _estimator(database: Database, dataset: Dataset, notes: list[str]) -> Iterator[Estimator]:
-    def from_row(served: Served, assay: LedgerEntry, verdict: Verdict) -> Estimate:
-        values = served.reader.read([assay.inputs or {}])
-        return served.estimates(values, moment(assay.period[1]), verdict).rows()[0]
+def _from_row(served: Served, assay: LedgerEntry, verdict: Verdict) -> Estimate:
+    return estimate_from(served, assay.cells, assay.period[1], verdict)
 
-    notes.append("Each estimate was made from its assay's own row.")
-    yield from_row
+
+def _from_log(replay: Replay, served: Served, assay: LedgerEntry, verdict: Verdict) -> Estimate:
+    return replay.at(assay.period[1], served).estimate(assay.period[1], verdict)

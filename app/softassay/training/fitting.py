@@ -9,12 +9,12 @@ from contextlib import suppress
 
 import softassay_models
 from softassay.errors import UnavailableError
-from softassay.feedback import inputs
 from softassay.feedback.following import follow_ledger
+from softassay.feedback.inputs import cells_for
 from softassay.schemas.assays import Cells, LedgerEntry
 from softassay.schemas.datasets import Dataset
 from softassay.schemas.models import Fitted, Outcome, Recipe
-from softassay.serving.sensors import Sensors
+from softassay.serving.windows import window_of
 from softassay.settings import Settings
 from softassay.store import datasets, jobs, models, versions
 from softassay.store.database import Database, database_of
@@ -41,17 +41,20 @@ def fit(settings: Settings, job: str) -> Fitted:
     with database.read() as connection:
         version = versions.of_job(connection, job)
         dataset = datasets.get(connection, str(version.dataset))
-        active = models.get(connection, version.name).active_version
+        model, window = models.get(connection, version.name), dataset.window
+        if window is None and model.active_version:
+            window = window_of(versions.get(connection, model.name, model.active_version))
         if version.updates:
             parent = versions.finished(connection, version.name, version.updates)
             previous, lineage = versions.sensor(connection, parent), parent.lineage or parent.version
 
     def cells_of(entry: LedgerEntry) -> Cells | None:
-        served = Sensors(database).load(version.name, active or 1)
-        if inputs.averaging_of(served.version.window) != inputs.averaging_of(dataset.window):
-            return entry.inputs if entry.inputs_version is None else None
+        if window is None:
+            return entry.cells or None
         with database.read() as connection:
-            return inputs.cells_for(connection, served, entry)
+            return cells_for(
+                connection, window, version.recipe.features or window.tags, model.settings, entry
+            )
 
     with open_table(database, dataset.id) as table:
         table, use = follow_ledger(database, version, dataset, table, cells_of)

@@ -1,11 +1,13 @@
 import pytest
 
 from tests.service.api.test_feedback import post_assay
-from tests.service.live_plant import iso
+from tests.service.live_plant import Plant, iso
 from tests.service.plant_data import INPUTS, assay_csv, body_of, fit, predict, reasons, upload
 
 DAY = 86400
 FIRST = 1.6e9
+# The delay of CO is 7.5 minutes, so its hour holds half of the first reading and half of the last.
+CO_WEIGHTS = [0.5 / 60, *[1 / 60] * 59, 0.5 / 60]
 
 
 def timed_csv(first=0, rows=30):
@@ -157,3 +159,19 @@ def test_a_copy_has_the_tag_limits_of_its_source(client, name):
         == reasons(predict(client, name))
         == {"outside_limits": ["O2"]}
     )
+
+
+def test_a_late_assay_gets_from_an_uploaded_log_the_row_that_aligning_gives(client):
+    plant = Plant(client)
+    path, log = f"/models/{plant.name}", plant.alignment["process"]
+    period = {"start": iso(plant.times[2750]), "end": iso(plant.times[2810]), "inputs": None}
+    assert post_assay(client, plant.name, 0, plant.truth(2810), **period)["inputs"] is None
+    assert post_assay(client, plant.name, 0, 8.0, 422, log=upload(client, timed_csv()), **period)["code"]
+    assay = post_assay(client, plant.name, 0, plant.truth(2810), 200, log=log, **period)
+    assert assay["inputs"][plant.tag("CO")] == pytest.approx(plant.log["CO"][2742:2803] @ CO_WEIGHTS)
+
+    lab = upload(client, f"end,dxn\n{iso(plant.times[2830])},{plant.truth(2830)}")
+    [added] = body_of(client.post(f"{path}/assays/sheet", json={"dataset": lab, "log": log}))["added"]
+    aligned = body_of(client.post("/datasets/align", json=plant.alignment | {"assays": lab}), 201)["id"]
+    [row] = body_of(client.get(f"/datasets/{aligned}/rows"))["rows"]
+    assert added["inputs"] == pytest.approx({tag: row[tag] for tag in added["inputs"]})

@@ -7,7 +7,8 @@ from softassay.store.estimates import Entry
 
 def entry(time, value, quality="good", version=1):
     bounds = (None, None) if value is None else (value - 1, value + 1)
-    return Entry("m", time, False, time, version, quality, value, *bounds, 0.0, None, None)
+    reasons = None if quality == "good" else {"missing": ["O2"]}
+    return Entry("m", time, False, time, version, quality, value, *bounds, 0.0, None, reasons)
 
 
 def test_what_was_published_is_weighted_by_time_and_bad_time_counts_for_nothing():

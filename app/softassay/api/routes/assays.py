@@ -13,7 +13,7 @@ from softassay.api.http.fields import MAX_NUMBER, ModelName
 from softassay.api.http.times import past_instant, period
 from softassay.feedback import amending, entering, ledger
 from softassay.feedback.posted_sheet import PostedSheet, add_sheet
-from softassay.schemas.assays import Assay, AssayId, Exclusion, SheetReceipt
+from softassay.schemas.assays import Assay, AssayId, Exclusion, FromLog, SheetReceipt
 from softassay.schemas.audit import Author
 from softassay.schemas.pages import Page, page_from
 from softassay.signals.durations import moment
@@ -35,7 +35,7 @@ async def _assay_id(
 Named = Annotated[AssayId, Depends(_assay_id)]
 
 
-class NewAssay(BaseModel, extra="forbid"):
+class NewAssay(FromLog, frozen=True, extra="forbid"):
     """A lab result. For a spot sample, `start` equals `end`."""
 
     start: datetime
@@ -83,7 +83,9 @@ async def add_assay(
     """Store a lab result, and show it beside what was published while it was sampled."""
     served, zone = await app.sensors.get(name), app.settings.timezone
     start, end = past_instant(asked.start, zone, "start"), past_instant(asked.end, zone, "end")
-    report = entering.LabReport(start, end, asked.value, asked.inputs, asked.confirmed)
+    report = entering.LabReport(
+        start, end, asked.value, asked.inputs, asked.confirmed, asked.log, asked.clock
+    )
     await asyncio.to_thread(app.live.flush)
     assay, is_new = await asyncio.to_thread(
         entering.add, app.database, Author(actor, asked.reason), served, report

@@ -35,6 +35,7 @@ class BacktestRequest(FitRequest, frozen=True, extra="forbid"):
         description="How many assays, from the earliest, are not scored. By default 40, and at most half.",
     )
     lab_delay: Duration = Field(description="From the end of sampling until the result is known.")
+    clock: str | None = Field(None, description="The log's time column, if it has several.")
 
 
 @router.post("", status_code=202, responses={201: {"model": Backtest, "description": "Done within `wait`."}})
@@ -56,7 +57,12 @@ def _submit(app: Services, author: Author, asked: BacktestRequest) -> Backtest:
         first = backtesting.checked_first(datasets.get(connection, asked.dataset), asked.target, asked.first)
     delay = format_duration(asked.lab_delay)
     plan = BacktestPlan(
-        dataset=asked.dataset, first=first, lab_delay=delay, name=asked.name, recipe=asked.recipe
+        dataset=asked.dataset,
+        first=first,
+        lab_delay=delay,
+        name=asked.name,
+        clock=asked.clock,
+        recipe=asked.recipe,
     )
     return app.fits.submit_backtest(author, plan)
 

@@ -105,6 +105,7 @@ async function call(...details) {
 export const get = (path, query, seconds) => call("GET", path, { query, seconds });
 export const post = (path, body, query) => call("POST", path, { body, query });
 export const put = (path, body) => call("PUT", path, { body });
+export const amend = (path, body) => call("PATCH", path, { body });
 export const remove = (path, query) => call("DELETE", path, { query });
 
 /** Every item of a paged list. */

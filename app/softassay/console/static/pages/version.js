@@ -23,7 +23,12 @@ import { datasetLink, modelAddress, promoteButton, versionPath } from "../parts/
 import { bar, column, numeric, tagTable } from "../parts/tables.js";
 import { render as renderJob } from "./job.js";
 
-const ORIGINS = { fit: "Fitted", lambda: "Saved from another λ", import: "Imported" };
+const ORIGINS = {
+  fit: "Fitted",
+  upkeep: "Updated automatically",
+  lambda: "Saved from another λ",
+  import: "Imported",
+};
 
 export async function render(query, name, number) {
   const path = versionPath(name, number);
@@ -85,7 +90,8 @@ function importancePanel({ importance, statistics, tags }) {
 }
 
 function originPanel(version) {
-  const { preparation, window, limit } = version;
+  const { preparation, window, limit, assays } = version;
+  const unused = assays?.unused ?? [];
   const leftOut = preparation?.left_out ?? [];
   const shown = [
     column("Column", (each) => tagName(each.column), "name"),
@@ -101,6 +107,10 @@ function originPanel(version) {
         fixed(preparation.rows_used, 0) +
           (preparation.rows_skipped ? `, and ${fixed(preparation.rows_skipped, 0)} without a result` : ""),
       ],
+      assays?.state && [
+        "From the ledger",
+        `${assays.added.length} added, ${assays.corrected.length} corrected`,
+      ],
       window && ["Inputs", `Means over ${window.length}`],
       limit != null && ["Limit", withUnit(exact(limit), version.unit)],
       ["Preset", version.details.preset],
@@ -111,6 +121,11 @@ function originPanel(version) {
       ],
     ),
     notes(preparation?.notes ?? []),
+    unused.length > 0 &&
+      disclosure(
+        `${count(unused.length, "assay")} not used`,
+        notes(unused.map(({ assay, reason }) => `${assay}: ${reason}`)),
+      ),
     leftOut.length > 0 &&
       disclosure(
         `${count(leftOut.length, "column")} left out`,

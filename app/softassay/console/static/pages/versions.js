@@ -53,6 +53,7 @@ function listing(versions, activeNumber) {
     if (version.status !== "succeeded") return statusBadge(version.status);
     return [
       version.active && badge("normal", "In service"),
+      version.origin === "upkeep" && badge("quiet", "Automatic"),
       !version.validation.skill && badge("warning", "No proven skill"),
     ];
   };

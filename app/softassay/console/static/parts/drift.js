@@ -18,15 +18,12 @@ import { audited } from "./forms.js";
 import { badge, empty, figures, notice, panel } from "./layout.js";
 import { column, numeric, tagTable } from "./tables.js";
 
-export function driftNotice({ drift, cusum }) {
-  const how = cusum.direction
-    ? `The lab's results keep coming in ${cusum.direction} the estimates.`
-    : "The labels are wrong more often than in validation.";
+export function driftNotice({ advice }) {
   return (
-    drift &&
+    advice.length > 0 &&
     notice(
       "warning",
-      h("p", h("strong", "The sensor has drifted. "), how, " Check the instruments, then retrain."),
+      advice.map((text) => h("p", text)),
     )
   );
 }
@@ -91,7 +88,7 @@ function cusumPlot({ points, threshold }, labels) {
   ];
 }
 
-function biasRow(version, bias) {
+export function biasRow(version, bias) {
   if (version.labels) return null;
   const path = url`/models/${version.name}/bias`;
   const amount = (text) => withUnit(text, version.unit);

@@ -9,6 +9,7 @@ import { badge, empty, heading, link, toast } from "./layout.js";
 const TABS = [
   ["", "Live"],
   ["/lab", "Lab and drift"],
+  ["/upkeep", "Upkeep"],
   ["/versions", "Versions"],
   ["/limits", "Tag limits"],
   ["/audit", "Audit trail"],
@@ -18,6 +19,7 @@ export const modelAddress = (name, tab = "") => `#${url`/models/${name}`}${tab}`
 export const versionPath = (name, number) => url`/models/${name}/versions/${number}`;
 export const versionAddress = (name, number) => `#${versionPath(name, number)}`;
 export const datasetAddress = (id) => `#${url`/data/${id}`}`;
+export const backtestAddress = (id) => `#${url`/backtests/${id}`}`;
 export const jobAddress = (id) => `#${url`/jobs/${id}`}`;
 
 /** A model, and its version in service or null. */
@@ -80,8 +82,8 @@ export function promoteButton(version, activeNumber, kind) {
       !version.validation.skill && h("strong", " This version did not clearly beat a constant guess."),
     ],
     async run(reason) {
-      await put(url`/models/${name}/active`, { version: number, reason });
-      toast(`Version ${number} of ${name} is in service.`);
+      const { notes } = await put(url`/models/${name}/active`, { version: number, reason });
+      toast([`Version ${number} of ${name} is in service.`, ...notes].join(" "));
       go(modelAddress(name));
     },
   });
