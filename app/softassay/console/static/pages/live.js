@@ -15,7 +15,10 @@ import { trendPanel } from "../parts/trend.js";
 
 export async function render(_query, name) {
   const path = url`/models/${name}`;
-  const [loaded, assays] = await Promise.all([loadModel(name), getAll(`${path}/assays`)]);
+  const [loaded, assays] = await Promise.all([
+    loadModel(name),
+    getAll(`${path}/assays`, { posted: true, status: "accepted" }),
+  ]);
   const { active } = loaded;
   if (!active) return [modelHeading(loaded, ""), outOfService(name)];
 
