@@ -47,7 +47,7 @@ def cholesky_inverse(factor: Matrix) -> Matrix:
 def pivoted_cholesky(matrix: Matrix, tolerance: float) -> tuple[Matrix, Indices]:
     """Return F (rank × n, upper triangular) and the order p with matrix[p][:, p] ≈ FᵀF. Overwrites."""
     size = len(matrix)
-    pivots, rank = np.zeros(size, np.intc), np.zeros(1, np.intc)
+    pivots, rank = np.zeros(size, _integer()), np.zeros(1, _integer())
     _call("dpstrf", b"L", size, matrix, size, pivots, rank, np.array([tolerance]), np.empty(2 * size))
     return np.triu(matrix[: rank[0]]), pivots.astype(np.intp) - 1
 
@@ -77,7 +77,7 @@ def tridiagonalise(matrix: Matrix) -> tuple[Vector, Vector]:
 
 def _call(name: str, *arguments: bytes | int | NDArray[Any]) -> int:
     """Run a routine that reports a status, and return it."""
-    status = np.zeros(1, np.intc)
+    status = np.zeros(1, _integer())
     _run(name, *arguments, status)
     if status[0] < 0:
         raise ValueError(f"{name} refused its argument {-status[0]}")
@@ -90,12 +90,29 @@ def _run(name: str, *arguments: bytes | int | NDArray[Any]) -> None:
 
 def _reference(argument: bytes | int | NDArray[Any]) -> object:
     if isinstance(argument, int):
-        return ctypes.byref(ctypes.c_int(argument))
+        argument = np.array([argument], _integer())  # raises OverflowError, where ctypes would wrap around
     if isinstance(argument, bytes):
         return argument
-    if argument.dtype not in (np.float64, np.intc):
+    if argument.dtype not in (np.float64, _integer()):
         raise TypeError(f"LAPACK cannot take {argument.dtype}")
     return ctypes.byref(ctypes.c_char.from_buffer(argument.data))  # only if contiguous and writable
+
+
+@cache
+def _integer() -> np.dtype[np.signedinteger[Any]]:
+    """Find out whether this build of scipy takes integers of 32 or of 64 bits.
+
+    LAPACK writes its version into buffers that are wide enough for either, and the bytes that changed tell.
+    """
+    version = np.full((3, 16), 0xFF, np.uint8)
+    _routine("ilaver")(*(ctypes.c_void_p(part.ctypes.data) for part in version))
+    width = int(np.count_nonzero(version[0] != 0xFF))
+    if width not in (4, 8):
+        raise RuntimeError(
+            f"This build of scipy has LAPACK integers of {width} bytes, and softassay needs 4 or 8. "
+            "Install scipy from its published wheels."
+        )
+    return np.dtype(f"i{width}")
 
 
 @cache
