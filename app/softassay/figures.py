@@ -4,7 +4,12 @@ import math
 
 YARDSTICKS = {"last": "The last assay", "mean": "The mean so far", "pls": "PLS, refitted"}
 METHODS = {"amlsen-lssvm": "AMLSEN-LSSVM", "pls-ols": "PLS-OLS"}
-BASELINES = {"mean": "Always the mean", "majority": "Always the commonest label", "pls": "Linear PLS"}
+BASELINES = {
+    "mean": "Always the mean",
+    "majority": "Always the commonest label",
+    "pls": "Linear PLS",
+    "last_assay": "The last assay known",
+}
 
 
 def figure(value: float | None, digits: int = 3) -> str:

@@ -1,9 +1,11 @@
 """The rows that a sensor learns from."""
 
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, TypeAlias
 
-from softassay_models.arrays import Indices, Matrix, Vector
+import numpy as np
+
+from softassay_models.arrays import Indices, Mask, Matrix, Vector
 
 Label: TypeAlias = str | int | float | bool
 Task: TypeAlias = Literal["regression", "classification"]
@@ -24,6 +26,19 @@ class Tag:
 
 
 @dataclass(frozen=True)
+class Parts:
+    """The short windows of one long assay, whose result is the weighted mean of their concentrations.
+
+    `values`, `times` and `past` are as in `Samples`, with a row for each window. `weights` sum to 1.
+    """
+
+    values: Matrix
+    times: Vector
+    weights: Vector
+    past: Matrix | None = None
+
+
+@dataclass(frozen=True)
 class Samples:
     """Assays with their inputs.
 
@@ -35,6 +50,9 @@ class Samples:
     `past` is rows × tags × `BANDS`: a number tag's mean over each band, and NaN where that is unknown.
     `censored` is rows × 2: the least and the most that a result such as `<0.02` (−∞, 0.02) or `>0.5`
     (0.5, ∞) allows, and NaN for a plain result. `target` then holds a stand-in.
+
+    `lines` names the line of each row. `parts` has an entry for each row: the windows of a long assay, whose
+    `values` and `past` are then their weighted means, or None for a short one.
     """
 
     tags: tuple[Tag, ...]
@@ -45,8 +63,27 @@ class Samples:
     times: Vector | None = None
     past: Matrix | None = None
     censored: Matrix | None = None
+    lines: tuple[str, ...] | None = None
+    parts: tuple[Parts | None, ...] | None = None
+
+    def take(self, rows: Indices | Mask | slice) -> Self:
+        """Return some of the rows."""
+        at = np.arange(len(self.target))[rows]
+        taken: dict[str, Any] = {
+            name: tuple(each[row] for row in at.tolist()) if isinstance(each, tuple) else each[at]
+            for name, each in vars(self).items()
+            if each is not None and name not in ("tags", "labels")
+        }
+        return replace(self, **taken)
 
 
 def task_of(labels: tuple[Label, ...] | None) -> Task:
     """Name the task: there are labels only where it is classification."""
     return "regression" if labels is None else "classification"
+
+
+def nearest_allowed(target: Vector, censored: Matrix | None, value: Matrix) -> Matrix:
+    """Return the results, each censored one as the value that it allows nearest to its estimate."""
+    if censored is None:
+        return np.broadcast_to(target, value.shape)
+    return np.where(np.isnan(censored[:, 0]), target, value.clip(*censored.T))

@@ -9,18 +9,16 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from softassay_models.amlsen.learned import fitting as learned
+from softassay_models.amlsen.limits import check_size
 from softassay_models.amlsen.paper import fitting as paper
 from softassay_models.amlsen.selection import MAX_CANDIDATES
-from softassay_models.arrays import Matrix, Vector
-from softassay_models.ensemble.arguments import checked_tradeoff, numbered_groups
+from softassay_models.arrays import Vector
+from softassay_models.ensemble.arguments import AMLSEN_TRADEOFFS, checked_tradeoff, numbered_groups
 from softassay_models.ensemble.pool import Pool
 from softassay_models.ensemble.tradeoff import choose, lambda_table
 from softassay_models.errors import FitError
 
-DEFAULT_TRADEOFFS = {"default": 1.0, "paper": 0.5}
 MIN_ROWS = 3
-MAX_COLUMNS = 10_000
-_LARGEST_TARGET = 1e100
 _WIDTH_RANGE = (1e-6, 1e12)
 _PENALTY_RANGE = (1e-6, 1e9)
 
@@ -59,7 +57,7 @@ class AMLSENRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit finite inputs, in time order if they have one. Rows of one group are held out together."""
-        tradeoff = checked_tradeoff(self.preset, self.tradeoff, DEFAULT_TRADEOFFS)
+        tradeoff = checked_tradeoff(self.preset, self.tradeoff, AMLSEN_TRADEOFFS)
         widths = _grid("kernel_widths", self.kernel_widths, paper.WIDTHS, _WIDTH_RANGE)
         penalties = _grid("penalties", self.penalties, paper.PENALTIES, _PENALTY_RANGE)
         if self.preset != "paper" and (self.kernel_widths is not None or self.penalties is not None):
@@ -74,7 +72,7 @@ class AMLSENRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             target = target.astype(np.float64)
         except ValueError as error:
             raise FitError(str(error)) from error
-        _check_size(self.preset, inputs, target)
+        check_size(self.preset, inputs, target)
         numbered = numbered_groups(groups, len(target))
         self.pool_: Pool
         if self.preset == "paper":
@@ -90,28 +88,6 @@ class AMLSENRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """Estimate the target of each row."""
         check_is_fitted(self)
         return self.predictor_.predict(validate_data(self, X, dtype=np.float64, reset=False))
-
-
-def _check_size(preset: str, inputs: Matrix, target: Vector) -> None:
-    rows, columns = inputs.shape
-    if preset == "paper" and rows > paper.MAX_ROWS:
-        raise FitError(
-            f"The paper preset takes at most {paper.MAX_ROWS:,} rows, and this table has {rows:,}. "
-            f"Use the default preset, which takes {learned.MAX_ROWS:,}."
-        )
-    if rows > learned.MAX_ROWS:
-        raise FitError(
-            f"A fit takes at most {learned.MAX_ROWS:,} rows, and this table has {rows:,}. "
-            "Average the rows over longer windows, or use a shorter period."
-        )
-    if columns > MAX_COLUMNS:
-        raise FitError(
-            f"A fit takes at most {MAX_COLUMNS:,} inputs, and this table has {columns:,}. Leave some out."
-        )
-    if (largest := np.abs(target).max()) > _LARGEST_TARGET:
-        raise FitError(
-            f"The target reaches {largest:g}, which is no measurement. Remove that row, or change the unit."
-        )
 
 
 def _grid(

@@ -7,6 +7,7 @@ from softassay_models.amlsen.record import SelectedEnsembles
 from softassay_models.ensemble.pool import Candidate, Member
 from softassay_models.envelope.encoding import Encoder
 from softassay_models.envelope.envelope import Envelope
+from softassay_models.envelope.memory import Memory
 from softassay_models.envelope.subspace import Subspace
 from softassay_models.envelope.tag_statistics import TagStatistics
 from softassay_models.numerics.pls import Pls
@@ -17,9 +18,11 @@ from softassay_models.pls_ols.pool import NetworkPool
 from softassay_models.pls_ols.reduction import Reduction
 from softassay_models.samples import Tag
 from softassay_models.sensor.fitted import Sensor
+from softassay_models.sensor.history import History
+from softassay_models.sensor.runtime import Reliance
 from softassay_models.validation.baselines import Baseline
 from softassay_models.validation.held_out import FoldResult, HeldOut
-from softassay_models.validation.intervals import Calibration
+from softassay_models.validation.intervals import Ageing, Calibration
 from softassay_models.validation.metrics import Scores
 from softassay_models.validation.report import IntervalReport, Validation
 from softassay_models.validation.splitting import Folds
@@ -42,6 +45,10 @@ NAMES: dict[type, str] = {
     Scores: "Scores",
     IntervalReport: "IntervalReport",
     Calibration: "Calibration",
+    Ageing: "Ageing",
+    Memory: "Memory",
+    Reliance: "Reliance",
+    History: "History",
     PaperPool: "PaperPool",
     SelectedEnsembles: "Selection",
     LearnedPool: "LearnedPool",

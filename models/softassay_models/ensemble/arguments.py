@@ -9,6 +9,10 @@ from numpy.typing import ArrayLike
 from softassay_models.arrays import Indices
 from softassay_models.errors import FitError
 
+# Each preset's own λ. Only the AMLSEN paper asks for a simpler ensemble than the one with the least error.
+AMLSEN_TRADEOFFS = {"default": 1.0, "paper": 0.5}
+PLS_OLS_TRADEOFFS = {"default": 1.0, "paper": 1.0}
+
 
 def checked_tradeoff(preset: object, tradeoff: object, defaults: Mapping[str, float]) -> float:
     """Return the λ to use, given each preset's own."""

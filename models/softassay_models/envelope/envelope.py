@@ -114,6 +114,11 @@ class Envelope:
             blamed[rows[:, None], worst] = (top >= top[:, :1] / 2) & (top > 0)
         return blamed
 
+    @property
+    def limits(self) -> tuple[Vector, Vector]:
+        """The gross limits of each tag."""
+        return self._limits[0][0], self._limits[1][0]
+
     @cached_property
     def _limits(self) -> tuple[Matrix, Matrix, Matrix, Mask]:
         low, high, spread = np.array(

@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from softassay_models.arrays import Matrix, Vector
-from softassay_models.ensemble.arguments import checked_tradeoff, numbered_groups
+from softassay_models.ensemble.arguments import PLS_OLS_TRADEOFFS, checked_tradeoff, numbered_groups
 from softassay_models.ensemble.tradeoff import choose, lambda_table
 from softassay_models.errors import FitError
 from softassay_models.numerics import folds
@@ -21,7 +21,6 @@ from softassay_models.pls_ols.outputs import Concentration
 from softassay_models.pls_ols.reduction import MAX_COMPONENTS
 from softassay_models.pls_ols.targets import Classification, Regression, Task
 
-DEFAULT_TRADEOFFS = {"default": 1.0, "paper": 1.0}
 MIN_ROWS = 3
 MAX_ROWS = 250_000
 MAX_CELLS = 25_000_000
@@ -57,7 +56,7 @@ class _PLSOLS(BaseEstimator):  # type: ignore[misc]
         return inputs, target
 
     def _fit(self, inputs: Matrix, task: Task, groups: ArrayLike | None) -> Self:
-        tradeoff = checked_tradeoff(self.preset, self.tradeoff, DEFAULT_TRADEOFFS)
+        tradeoff = checked_tradeoff(self.preset, self.tradeoff, PLS_OLS_TRADEOFFS)
         components = self._checked_components()
         if max(inputs.max(), -inputs.min(), np.abs(task.target).max()) > _LARGEST:
             raise FitError(f"A value beyond ±{_LARGEST:g} is too large to fit. Remove it or change its unit.")

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import softassay_models
 from softassay_models.arrays import Indices, Matrix, Vector
+from softassay_models.ensemble.arguments import AMLSEN_TRADEOFFS, PLS_OLS_TRADEOFFS, checked_tradeoff
 from softassay_models.ensemble.pool import Pool
 from softassay_models.errors import FitError
 from softassay_models.samples import Task
@@ -17,24 +18,27 @@ class Estimator(Protocol):
     """What training needs of an estimator. A classifier's labels are positions, in rising order."""
 
     pool_: Pool
-    tradeoff_: float
 
     def fit(self, X: Matrix, y: Vector | Indices, groups: Indices | None = None) -> Self:
         """Fit finite inputs."""
 
 
 class Method(NamedTuple):
-    """The estimator's class name for each task, and its options beside `preset` and `lambda`."""
+    """The estimator's class name for each task, its options beside `preset` and `lambda`, and its λs."""
 
     estimators: dict[Task, str]
     options: tuple[str, ...]
+    tradeoffs: dict[str, float]
 
 
 METHODS = {
-    "amlsen-lssvm": Method({"regression": "AMLSENRegressor"}, ("kernel_widths", "penalties")),
+    "amlsen-lssvm": Method(
+        {"regression": "AMLSENRegressor"}, ("kernel_widths", "penalties"), AMLSEN_TRADEOFFS
+    ),
     "pls-ols": Method(
         {"regression": "PLSOLSRegressor", "classification": "PLSOLSClassifier"},
         ("components", "random_state"),
+        PLS_OLS_TRADEOFFS,
     ),
 }
 
@@ -52,10 +56,23 @@ def check(method: str, task: Task, options: Mapping[str, Any]) -> None:
             raise FitError(f"{method} has no option {name!r}. Its options are: {', '.join(known)}.")
     if (preset := options.get("preset")) not in (None, *PRESETS):
         raise FitError(f"There is no preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
-    tradeoff = options.get("lambda")
-    is_number = isinstance(tradeoff, int | float) and not isinstance(tradeoff, bool)
-    if tradeoff is not None and not (is_number and 0 <= tradeoff <= 1):
-        raise FitError(f"The option 'lambda' must be a number between 0 and 1, not {tradeoff!r}.")
+    asked = options.get("lambda")
+    is_number = isinstance(asked, int | float) and not isinstance(asked, bool)
+    if asked is not None and not (is_number and 0 <= asked <= 1):
+        raise FitError(f"The option 'lambda' must be a number between 0 and 1, not {asked!r}.")
+
+
+def tradeoff(method: str, options: Mapping[str, Any]) -> float:
+    """Return the λ that the options ask for, or else their preset's own."""
+    return checked_tradeoff(
+        options.get("preset") or "default", options.get("lambda"), METHODS[method].tradeoffs
+    )
+
+
+def learns_in_time(method: str, options: Mapping[str, Any]) -> bool:
+    """Whether these are the default method and preset, which learn memory and drift from assays in time."""
+    own = (options.get(name) for name in METHODS[method].options)
+    return method == DEFAULT_METHOD and options.get("preset") != "paper" and all(each is None for each in own)
 
 
 def build(method: str, task: Task, options: Mapping[str, Any]) -> Estimator:

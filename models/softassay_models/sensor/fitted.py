@@ -1,6 +1,7 @@
 """A fitted sensor: everything that serving, reporting and a change of λ need, and nothing that refits."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,16 @@ from softassay_models.arrays import Matrix, Vector
 from softassay_models.ensemble.pool import Member, Pool
 from softassay_models.ensemble.tradeoff import LambdaRow, choose, lambda_table
 from softassay_models.envelope.envelope import Envelope
+from softassay_models.envelope.memory import Memory
 from softassay_models.envelope.tag_statistics import TagStatistics
 from softassay_models.numerics.folds import thinned
 from softassay_models.samples import Label, Tag, Task, task_of
-from softassay_models.sensor.importance import Predict, importance
-from softassay_models.sensor.runtime import Runtime, floored
+from softassay_models.sensor.history import History
+from softassay_models.sensor.importance import Predict, band_importance, importance
+from softassay_models.sensor.runtime import Reliance, Runtime, floored
 from softassay_models.validation.baselines import Baseline
 from softassay_models.validation.held_out import HeldOut
-from softassay_models.validation.intervals import Bounded, Calibration
+from softassay_models.validation.intervals import Ageing, Bounded, Calibration, squared_half_width
 from softassay_models.validation.report import Validation, report
 
 # Of the target's spread, or of a probability. Another machine's rounding stays far below it.
@@ -24,9 +27,12 @@ _CHECK_TOLERANCE = 1e-4
 _CHECK_ROWS = 8
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Fit:
-    """What training learns, whatever λ is. `probes` are some of the training rows, as they were given."""
+    """What training learns, whatever λ is. `probes` are some of the training rows, as they were given.
+
+    `probe_past` is their past, where the sensor has a `memory`.
+    """
 
     method: str
     options: dict[str, Any]
@@ -39,6 +45,10 @@ class Fit:
     baseline: Baseline
     held_out: HeldOut
     probes: Matrix
+    probe_past: Matrix | None = None
+    memory: Memory | None = None
+    ageing: Ageing | None = None
+    history: History | None = None
 
     def __post_init__(self) -> None:
         if [tag.name for tag in self.tags] != [tag.name for tag in self.statistics]:
@@ -59,7 +69,11 @@ class Fit:
         predict = self._predict(tradeoff)
         held_out, envelope = self.held_out, self.envelope
         calibration = held_out.calibration(tradeoff, self.level)
-        shares = importance(predict, envelope.inputs(self.probes), envelope.encoder.source)
+        inputs = envelope.inputs(self.probes)
+        if self.memory and self.probe_past is not None:
+            inputs = self.memory.inputs(envelope, inputs, self.probe_past)
+        shares = importance(predict, inputs, envelope.encoder.source)
+        reliance = self._reliance(predict, inputs, shares, calibration)
         validation = report(
             held_out.target,
             held_out.estimates(tradeoff, self.level),
@@ -67,7 +81,9 @@ class Fit:
             unit=held_out.unit,
             labels=self.labels,
             level=self.level,
+            censored=held_out.censored,
             folds=held_out.folds,
+            results=held_out.results_known() if held_out.folds.scheme in ("time", "row-order") else None,
         )
         learned = {field.name: getattr(self, field.name) for field in fields(Fit)}
         if "lambda" in self.options:
@@ -78,26 +94,49 @@ class Fit:
             validation=validation,
             calibration=calibration,
             importance=shares,
-            checks=self._check_values(Runtime(predict, envelope, calibration, shares)),
+            reliance=reliance,
+            checks=self._check_values(self._runtime(predict, calibration, shares, reliance)),
         )
+
+    def _reliance(
+        self, predict: Predict, inputs: Matrix, by_tag: Vector, calibration: Calibration | None
+    ) -> Reliance | None:
+        """Measure what the past adds to the window; None for an ensemble that does not read it."""
+        if self.memory is None:
+            return None
+        informed, steady = predict(inputs), predict(inputs[:, 0])
+        if np.allclose(informed, steady, rtol=1e-9, atol=1e-9 * informed.std()):
+            return None
+        by_band = band_importance(predict, inputs)[1 : 1 + self.memory.bands]
+        change = calibration.scaled(informed) - calibration.scaled(steady) if calibration else np.zeros(1)
+        return Reliance(np.outer(by_tag, by_band), squared_half_width(float(np.mean(change**2)), self.level))
+
+    def _runtime(
+        self, predict: Predict, calibration: Calibration | None, shares: Vector, reliance: Reliance | None
+    ) -> Runtime:
+        memory = (self.memory, reliance) if self.memory and reliance else None
+        return Runtime(predict, self.envelope, calibration, shares, self.ageing, memory)
 
     def _predict(self, tradeoff: float) -> Predict:
         return floored(self.pool.predictor(choose(self.pool.candidates, tradeoff)), self.nonnegative)
 
     def _check_values(self, runtime: Runtime) -> Matrix:
         """Run the whole serving path on some rows, complete and with gaps, in units of order one."""
-        rows = self.probes[thinned(len(self.probes), 2 * _CHECK_ROWS)]
+        some = thinned(len(self.probes), 2 * _CHECK_ROWS)
         # The distance of a row with a value such as -9999 is mostly rounding, which differs between machines.
-        wild = np.abs(self.envelope.subspace.scaler.transform(self.envelope.inputs(rows))).max(axis=1) > 100
-        rows = rows[np.argsort(wild, kind="stable")[:_CHECK_ROWS]]
+        scores = self.envelope.subspace.scaler.transform(self.envelope.inputs(self.probes[some]))
+        some = some[np.argsort(np.abs(scores).max(axis=1) > 100, kind="stable")[:_CHECK_ROWS]]
+        rows, past = self.probes[some], None
+        if self.probe_past is not None:
+            past = np.concatenate([self.probe_past[some], np.full_like(self.probe_past[some], np.nan)])
         every_third = np.add(*np.indices(rows.shape)) % 3 == 0
-        answer = runtime.assess(np.vstack([rows, np.where(every_third, np.nan, rows)]))
+        answer = runtime.assess(np.vstack([rows, np.where(every_third, np.nan, rows)]), past)
         spread = 1.0 if self.labels else self.held_out.target.std()
         outputs = [each / spread for each in (answer.value, answer.lower, answer.upper) if each is not None]
         return np.column_stack([*outputs, answer.lost, answer.distance])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Sensor(Fit):
     """A fit with its λ chosen. `importance` holds each tag's share, in the order of `tags`."""
 
@@ -106,6 +145,12 @@ class Sensor(Fit):
     calibration: Calibration | None
     importance: Vector
     checks: Matrix
+    reliance: Reliance | None = None
+
+    @property
+    def bands(self) -> int:
+        """How many bands of the tags' past the estimates read; 0 where they rest on the window alone."""
+        return self.memory.bands if self.memory and self.reliance else 0
 
     @property
     def skill(self) -> bool:
@@ -127,8 +172,12 @@ class Sensor(Fit):
         return self.held_out.estimates(self.tradeoff, self.level)
 
     def runtime(self) -> Runtime:
-        """Lay the sensor out for answering. Build it once and keep it."""
-        return Runtime(self._predict(self.tradeoff), self.envelope, self.calibration, self.importance)
+        """Return the sensor laid out for answering."""
+        return self._laid_out
+
+    @cached_property
+    def _laid_out(self) -> Runtime:
+        return self._runtime(self._predict(self.tradeoff), self.calibration, self.importance, self.reliance)
 
     def reproduces_checks(self) -> bool:
         """Whether this machine and this release give the answers that were stored with the fit."""

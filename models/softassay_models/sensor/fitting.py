@@ -1,40 +1,38 @@
-"""Fit a sensor: one fit on all rows, and the same fit once more for each outer fold."""
+"""Fit a sensor: one fit on all rows, and the same fit once more for each outer fold.
+
+The default preset on assays with times is fitted in `timed`, which gives its folds along the way.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from softassay_models.arrays import Indices, Matrix, Vector
-from softassay_models.ensemble.pool import Candidate
-from softassay_models.envelope.envelope import Envelope
+from softassay_models.amlsen.learned.fitting import EXACT_ROWS
+from softassay_models.amlsen.limits import check_size
+from softassay_models.arrays import Matrix, Vector
+from softassay_models.ensemble.pool import Candidate, Pool
 from softassay_models.errors import FitError
 from softassay_models.numerics import folds
+from softassay_models.numerics.forward import running_means
 from softassay_models.numerics.scaling import constant_columns
 from softassay_models.numerics.threads import one_blas_thread
 from softassay_models.samples import Samples, task_of
 from softassay_models.sensor import catalog
 from softassay_models.sensor.fitted import Fit, Sensor
+from softassay_models.sensor.history import History
+from softassay_models.sensor.preparing import Prepared, inspect_held_out, prepare
 from softassay_models.sensor.runtime import floored
-from softassay_models.validation.baselines import Baseline, fit_linear, fit_majority
+from softassay_models.sensor.timed import fit_in_time
 from softassay_models.validation.held_out import FoldResult, HeldOut, contenders, in_row_order
-from softassay_models.validation.intervals import check_level
+from softassay_models.validation.intervals import Ageing, check_level
 from softassay_models.validation.splitting import FoldPlan, plan
+
+Progress: TypeAlias = Callable[[float], object]
 
 _PROBES = 256
 _LARGEST = 1e100  # sums of squares of such values are still finite
-
-
-class _Prepared(NamedTuple):
-    """Training rows, with everything but the estimator learned from them alone."""
-
-    envelope: Envelope
-    inputs: Matrix
-    target: Vector
-    groups: Indices | None
-    baseline: Baseline
-    nonnegative: bool
 
 
 def fit_sensor(
@@ -42,60 +40,112 @@ def fit_sensor(
     method: str = catalog.DEFAULT_METHOD,
     options: Mapping[str, Any] | None = None,
     level: float = 0.9,
-    progress: Callable[[float], object] | None = None,
+    progress: Progress | None = None,
 ) -> Sensor:
     """Fit and validate. `progress` gets the fraction done, and may raise to stop the fit."""
-    options = dict(options or {})
-    task = task_of(samples.labels)
-    catalog.check(method, task, options)
+    return _fit_sensor(samples, method, dict(options or {}), level, progress or (lambda _: None), None)
+
+
+def update_sensor(sensor: Sensor, samples: Samples, progress: Progress | None = None) -> Sensor:
+    """Return what a fresh fit on these samples would give, with this sensor's method, options and λ.
+
+    It is far quicker where the sensor was fitted in time and the samples begin with its own rows.
+    """
+    options = dict(sensor.options)
+    if sensor.tradeoff != catalog.tradeoff(sensor.method, options):
+        options["lambda"] = sensor.tradeoff
+    return _fit_sensor(
+        samples, sensor.method, options, sensor.level, progress or (lambda _: None), sensor.history
+    )
+
+
+def _fit_sensor(
+    samples: Samples,
+    method: str,
+    options: dict[str, Any],
+    level: float,
+    tell: Progress,
+    earlier: History | None,
+) -> Sensor:
+    catalog.check(method, task_of(samples.labels), options)
     check_level(level)
     _check_samples(samples)
-    samples = _without_absent_labels(samples)
-    layout = plan(samples)
-    tell = progress or (lambda _: None)
-    steps = layout.folds.count + 1
+    samples, rows = _without_absent_labels(samples), len(samples.target)
+    in_time = samples.times is not None and rows <= EXACT_ROWS and catalog.learns_in_time(method, options)
+    layout = plan(samples, fine=in_time)
+    scored = np.sort(np.concatenate([test for _, test in layout.splits]))
 
     # The whole fit comes first, so that a refusal speaks of the user's rows and not of a fold's.
-    whole = _prepare(samples, layout, np.arange(len(samples.target)))
-    fitted = _fit(catalog.build(method, task, options), whole, samples)
-    results, baselines = [], []
-    distances, excesses = np.zeros((2, len(samples.target)))
-    for done, (train, test) in enumerate(folds.splits(layout.fold), start=1):
-        tell(done / steps)
-        part = _prepare(samples, layout, train)
-        inputs, distances[test], _, excess = part.envelope.inspect(samples.values[test])
-        excesses[test] = 0.0 if excess is None else excess.max(axis=1)
-        baselines.append(part.baseline.predict(inputs))
-        results.append(_fold_result(catalog.build(method, task, options), part, samples, inputs))
+    whole, memory, history, drift = prepare(samples, layout, np.arange(rows)), None, None, (0.0, 0.0)
+    pool: Pool
+    if in_time:
+        check_size("default", whole.inputs, whole.target)
+        pool, memory, drift, results, history = fit_in_time(samples, layout, whole, earlier, tell)
+        distances, excesses = history.distance[scored], history.excess[scored]
+        assert layout.known is not None
+        baselines = {"mean": running_means(samples.target)[layout.known[scored]], "pls": history.pls[scored]}
+    else:
+        pool = _fit(catalog.build(method, task_of(samples.labels), options), whole, samples).pool_
+        results, baselines, distances, excesses = _outer_folds(samples, layout, method, options, tell)
+    if layout.known is not None and samples.labels is None:
+        baselines["last_assay"] = samples.target[layout.known[scored] - 1]
 
+    censored = None if samples.censored is None or np.isnan(samples.censored).all() else samples.censored
     held_out = HeldOut(
-        target=samples.target,
-        times=samples.times,
-        unit=layout.unit,
+        target=samples.target[scored],
+        times=None if samples.times is None else samples.times[scored],
+        unit=layout.unit[scored],
         fold=layout.fold,
         distance=distances,
-        distinct=int(layout.replicate.max()) + 1,
+        distinct=len(np.unique(layout.replicate[scored])),
         folds=layout.folds,
-        baselines={
-            name: in_row_order(layout.fold, [each[name] for each in baselines]) for name in baselines[0]
-        },
+        baselines=baselines,
         results=tuple(results),
+        known=None if layout.known is None else layout.known[scored],
+        earlier=samples.target[: scored[0]],
+        earlier_times=None if samples.times is None else samples.times[: scored[0]],
+        censored=None if censored is None else censored[scored],
     )
-    sensor = Fit(
+    probes = folds.thinned(rows, _PROBES)
+    fit = Fit(
         method=method,
         options=options,
         tags=samples.tags,
         labels=samples.labels,
         level=level,
         nonnegative=whole.nonnegative,
-        pool=fitted.pool_,
+        pool=pool,
         envelope=whole.envelope.calibrated(distances, excesses),
         baseline=whole.baseline,
         held_out=held_out,
-        probes=samples.values[folds.thinned(len(samples.target), _PROBES)],
-    ).with_tradeoff(fitted.tradeoff_)
+        probes=samples.values[probes],
+        probe_past=samples.past[probes] if memory and samples.past is not None else None,
+        memory=memory,
+        ageing=None if samples.times is None else Ageing.of(samples.times, *drift),
+        history=history,
+    )
+    with one_blas_thread():
+        sensor = fit.with_tradeoff(catalog.tradeoff(method, options))
     tell(1.0)
     return sensor
+
+
+def _outer_folds(
+    samples: Samples, layout: FoldPlan, method: str, options: dict[str, Any], tell: Progress
+) -> tuple[list[FoldResult], dict[str, Matrix], Vector, Vector]:
+    """Return each fold's result, and for the scored rows the baselines, distances and largest excesses."""
+    results, baselines, places = [], [], []
+    for done, (train, test) in enumerate(layout.splits, start=1):
+        tell(done / (len(layout.splits) + 1))
+        part = prepare(samples, layout, train)
+        inputs, *place = inspect_held_out(part.envelope, samples.values[test])
+        places.append(np.column_stack(place))
+        baselines.append(part.baseline.predict(inputs))
+        estimator = catalog.build(method, task_of(samples.labels), options)
+        results.append(_fold_result(estimator, part, samples, inputs))
+    merged = {name: in_row_order(layout.fold, [each[name] for each in baselines]) for name in baselines[0]}
+    distances, excesses = in_row_order(layout.fold, places).T.copy()
+    return results, merged, distances, excesses
 
 
 def _check_samples(samples: Samples) -> None:
@@ -128,28 +178,13 @@ def _without_absent_labels(samples: Samples) -> Samples:
     )
 
 
-@one_blas_thread()  # after one small threaded product, BLAS would spin through the fit that follows
-def _prepare(samples: Samples, layout: FoldPlan, rows: Indices) -> _Prepared:
-    values, target, unit = samples.values[rows], samples.target[rows], layout.unit[rows]
-    envelope = Envelope.fit(samples.tags, values)
-    inputs = envelope.inputs(values)
-    if np.ptp(unit) == 0:  # one group cannot be split, but its replicates can still be kept together
-        unit = layout.replicate[rows]
-    groups = None if len(np.unique(unit)) == len(rows) else unit
-    if samples.labels is not None:
-        return _Prepared(envelope, inputs, target, groups, fit_majority(target, len(samples.labels)), False)
-    return _Prepared(
-        envelope, inputs, target, groups, fit_linear(inputs, target, unit), bool(target.min() >= 0)
-    )
-
-
-def _fit(estimator: catalog.Estimator, rows: _Prepared, samples: Samples) -> catalog.Estimator:
+def _fit(estimator: catalog.Estimator, rows: Prepared, samples: Samples) -> catalog.Estimator:
     target = rows.target if samples.labels is None else rows.target.astype(np.intp)
     return estimator.fit(rows.inputs, target, groups=rows.groups)
 
 
 def _fold_result(
-    estimator: catalog.Estimator, rows: _Prepared, samples: Samples, inputs: Matrix
+    estimator: catalog.Estimator, rows: Prepared, samples: Samples, inputs: Matrix
 ) -> FoldResult:
     """Fit a fold's training rows and predict the held-out `inputs` with each ensemble that a λ can pick."""
     try:

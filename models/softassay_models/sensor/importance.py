@@ -5,13 +5,13 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from softassay_models.arrays import Indices, Matrix, Vector
+from softassay_models.arrays import Indices, Mask, Matrix, Vector
 from softassay_models.numerics.folds import thinned
 
 Predict: TypeAlias = Callable[[Matrix], Matrix]
 
 _IMPORTANCE_PREDICTIONS = 2048
-_CONTRIBUTION_PREDICTIONS = 256
+_BAND_PREDICTIONS = _CONTRIBUTION_PREDICTIONS = 256
 
 
 class TagEffects(NamedTuple):
@@ -22,21 +22,27 @@ class TagEffects(NamedTuple):
 
 
 def importance(predict: Predict, inputs: Matrix, source: Indices) -> Vector:
-    """Return each tag's share of the estimate's variance: Sobol's total effect, by Jansen's estimator.
+    """Return each tag's share of the estimate's variance. `source` gives the tag of each column."""
+    return _shares(predict, inputs, source == np.arange(int(source[-1]) + 1)[:, None])
 
-    A tag's effect is the mean squared change when it alone takes another row's value. `source` gives the
-    tag of each column.
+
+def band_importance(predict: Predict, inputs: Matrix) -> Vector:
+    """Return the share of the window and of each band of the past, for inputs that hold them."""
+    return _shares(predict, inputs, np.eye(inputs.shape[1], dtype=bool)[:, :, None], _BAND_PREDICTIONS)
+
+
+def _shares(predict: Predict, inputs: Matrix, parts: Mask, budget: int = _IMPORTANCE_PREDICTIONS) -> Vector:
+    """Return Sobol's total effects by Jansen's estimator, scaled to sum to 1.
+
+    A part's effect is the mean squared change when it alone takes another row's values.
     """
-    tags = int(source[-1]) + 1
-    rows = thinned(len(inputs), max(16, _IMPORTANCE_PREDICTIONS // tags))
+    rows = thinned(len(inputs), max(16, budget // len(parts)))
     order = np.random.default_rng(0).permutation(len(inputs))
     own, donors = inputs[order[rows]], inputs[np.roll(order, 1)[rows]]
     before = predict(own)
-    effects = np.array(
-        [np.mean((predict(np.where(source == tag, donors, own)) - before) ** 2) for tag in range(tags)]
-    )
+    effects = np.array([np.mean((predict(np.where(part, donors, own)) - before) ** 2) for part in parts])
     total = effects.sum()
-    return effects / total if total > 0 else np.full(tags, 1 / tags)
+    return effects / total if total > 0 else np.full(len(parts), 1 / len(parts))
 
 
 def contributions(predict: Predict, inputs: Matrix, reference: Vector, source: Indices) -> TagEffects:
@@ -51,10 +57,12 @@ def contributions(predict: Predict, inputs: Matrix, reference: Vector, source: I
     turns = np.array([rng.permutation(tags) for _ in range(pairs)])
     turns = np.vstack([turns, tags - 1 - turns])
     switched = turns[:, None, source] < np.arange(tags + 1)[None, :, None]  # orders × steps × columns
+    if inputs.ndim == 3:  # a tag switches together with its past
+        switched = switched[:, :, None]
 
     baseline, by_tag = np.empty(len(inputs)), np.empty((len(inputs), tags))
     for at, row in enumerate(inputs):
-        outputs = predict(np.where(switched, row, reference).reshape(-1, len(source)))
+        outputs = predict(np.where(switched, row, reference).reshape(-1, *row.shape))
         paths = (outputs if outputs.ndim == 1 else outputs[:, outputs[-1].argmax()]).reshape(len(turns), -1)
         baseline[at] = paths[0, 0]
         by_tag[at] = np.take_along_axis(np.diff(paths, axis=1), turns, axis=1).mean(axis=0)

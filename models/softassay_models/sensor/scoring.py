@@ -21,7 +21,7 @@ def score(sensor: Sensor, samples: Samples) -> Validation:
     if not len(samples.target):
         raise FitError("No row has a value for the target, so there is nothing to score.")
     values = samples.values
-    value, lower, upper, *_ = sensor.runtime().assess(values)
+    value, lower, upper, *_ = sensor.runtime().assess(values, samples.past)
     baselines = sensor.baseline.predict(sensor.envelope.inputs(values))
     target, labels = samples.target, sensor.labels
     if labels is not None and samples.labels is not None:
@@ -38,4 +38,5 @@ def score(sensor: Sensor, samples: Samples) -> Validation:
         unit=folds.units(values, samples.groups),
         labels=labels,
         level=sensor.level,
+        censored=samples.censored,
     )

@@ -1,14 +1,16 @@
 """What the outer folds predicted, kept so that any λ can be validated without a refit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from softassay_models.arrays import Indices, Matrix, Vector
+from softassay_models.arrays import Indices, Mask, Matrix, Vector
 from softassay_models.ensemble.pool import Candidate
 from softassay_models.ensemble.tradeoff import xi
-from softassay_models.validation.intervals import Bounded, Calibration, calibrate, cross_bounds, rows_needed
+from softassay_models.numerics.forward import rows_ahead
+from softassay_models.samples import nearest_allowed
+from softassay_models.validation.intervals import Bounded, Calibration, calibrate, rows_needed
 from softassay_models.validation.splitting import Folds
 
 
@@ -35,9 +37,11 @@ class FoldResult:
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Every training row as seen by the fold that left it out, in the rows' own order.
+    """The scored rows as seen by the fold that left them out, in the rows' own order.
 
-    `distance` is to that fold's envelope. `distinct` counts the rows that are not replicates.
+    `distance` is to that fold's envelope. `distinct` counts the rows that are not replicates. Going forward,
+    the `earlier` results (with `earlier_times`) come before these and are not scored, and each row was
+    estimated from the first `known` of all. `censored` is as in `Samples`.
     """
 
     target: Vector
@@ -49,25 +53,75 @@ class HeldOut:
     folds: Folds
     baselines: dict[str, Matrix]
     results: tuple[FoldResult, ...]
+    known: Indices | None = None
+    earlier: Vector = field(default_factory=lambda: np.zeros(0))
+    earlier_times: Vector | None = None
+    censored: Matrix | None = None
 
     def calibration(self, tradeoff: float, level: float) -> Calibration | None:
         """Calibrate intervals on all rows; None for a classifier, or with too few rows for the level."""
         value = self._value(tradeoff)
-        if not self._has_interval(value, level):
-            return None
-        return calibrate(self.target, value, self.distance, level, self.distinct)
+        return (
+            self._calibrate(value, np.ones(len(value), bool), level)
+            if self._has_interval(value, level)
+            else None
+        )
 
     def estimates(self, tradeoff: float, level: float) -> Bounded:
-        """Return each row's estimate, with bounds that were calibrated without its fold."""
+        """Return each row's estimate, with bounds that were calibrated without its fold or a later one."""
         value = self._value(tradeoff)
         if not self._has_interval(value, level):
             return Bounded(value, None, None)
-        return Bounded(
-            value, *cross_bounds(self.target, value, self.distance, level, self.distinct, self.fold)
-        )
+        lower, upper = np.empty((2, len(value)))
+        for each in np.unique(self.fold):
+            own = self.fold == each
+            others = ~own if self.known is None else self.fold < each
+            if self.known is not None and self._distinct(others) < rows_needed(level):
+                # With so few misses to go by, the interval spans what had been seen.
+                seen = np.append(self.earlier, self.target[others])
+                lower[own], upper[own] = (
+                    np.minimum(value[own], seen.min()),
+                    np.maximum(value[own], seen.max()),
+                )
+            else:
+                lower[own], upper[own] = self._calibrate(value, others, level).bounds(
+                    value[own], self.distance[own]
+                )
+        return Bounded(value, lower, upper)
+
+    def results_known(self, later: Vector | None = None) -> tuple[Vector, Indices]:
+        """Return all results in order, and how many were known to each scored row and each `later` one."""
+        results = np.concatenate([self.earlier, self.target, np.zeros(0) if later is None else later])
+        before = np.arange(len(self.earlier), len(results))
+        known = np.maximum(before + 1 - rows_ahead(before), 0)
+        if self.known is not None:
+            known[: len(self.known)] = self.known
+        return results, known
+
+    @property
+    def _measured(self) -> Mask:
+        return np.ones(len(self.target), bool) if self.censored is None else np.isnan(self.censored[:, 0])
+
+    def _distinct(self, rows: Mask) -> int:
+        return round(self.distinct * float(np.mean(rows & self._measured)))
 
     def _has_interval(self, value: Matrix, level: float) -> bool:
-        return value.ndim == 1 and self.distinct >= rows_needed(level)
+        return value.ndim == 1 and self._distinct(self._measured) >= rows_needed(level)
+
+    def _calibrate(self, value: Vector, rows: Mask, level: float) -> Calibration:
+        """A censored result shows a miss only where the estimate breaks its bound; else it shows nothing.
+
+        Were such rows counted as hits, the interval would be too narrow for the results that matter.
+        """
+        target = nearest_allowed(self.target, self.censored, value)
+        telling = rows & self._measured if np.any(rows & self._measured) else rows
+        distinct = max(1, self._distinct(rows))
+        found = calibrate(target[telling], value[telling], self.distance[telling], level, distinct)
+        if np.array_equal(telling, rows):
+            return found
+        errors = np.abs(found.scaled(target) - found.scaled(value)) / np.sqrt(1 + found.slope * self.distance)
+        quantile = max(found.quantile, float(np.quantile(errors[rows], level, method="higher")))
+        return replace(found, quantile=quantile, widest=found.widest + quantile - found.quantile)
 
     def _value(self, tradeoff: float) -> Matrix:
         return in_row_order(self.fold, [result.chosen(tradeoff) for result in self.results])

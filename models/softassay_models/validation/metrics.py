@@ -12,6 +12,7 @@ from softassay_models.numerics.scaling import constant_columns
 class Scores:
     """Regression fills the first three; R² is None for a constant target.
 
+    `relative_error` is the median of |error| / assay, for a positive target that spans a decade or more.
     `confusion[i][j]` counts the rows of label i that were given label j.
     """
 
@@ -21,6 +22,7 @@ class Scores:
     accuracy: float | None = None
     balanced_accuracy: float | None = None
     confusion: tuple[tuple[int, ...], ...] | None = None
+    relative_error: float | None = None
 
 
 def measure(target: Vector, value: Matrix) -> Scores:
@@ -29,7 +31,10 @@ def measure(target: Vector, value: Matrix) -> Scores:
         errors = target - value
         square = float(np.mean(errors**2))
         r2 = None if constant_columns(target[:, None])[0] else 1 - square / float(target.var())
-        return Scores(rmse=square**0.5, mae=float(np.abs(errors).mean()), r2=r2)
+        positive = target > 0
+        spans_decades = target.min() >= 0 and target.max() >= 10 * target[positive].min(initial=np.inf)
+        relative = float(np.median(np.abs(errors[positive]) / target[positive])) if spans_decades else None
+        return Scores(rmse=square**0.5, mae=float(np.abs(errors).mean()), r2=r2, relative_error=relative)
 
     counts = confusion(target, value)
     actual = counts.sum(axis=1)

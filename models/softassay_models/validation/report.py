@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from softassay_models.arrays import Indices, Matrix, Vector
-from softassay_models.samples import Label
+from softassay_models.samples import Label, nearest_allowed
 from softassay_models.validation.intervals import Bounded, rows_needed
 from softassay_models.validation.metrics import Scores, measure
-from softassay_models.validation.skill import lack_of_skill, owed_to_drift
+from softassay_models.validation.skill import lack_of_skill
 from softassay_models.validation.splitting import Folds
 
 
@@ -27,6 +27,7 @@ class Validation(Scores):
     """The model's scores beside those of the baselines on the same rows.
 
     `labels` order the confusion matrix. `folds` is None where a finished model was scored on other data.
+    Going forward the first of the `rows` are only learned from, and `scored` counts the others.
     """
 
     rows: int
@@ -36,6 +37,7 @@ class Validation(Scores):
     skill_reason: str | None
     interval: IntervalReport | None
     folds: Folds | None
+    scored: int | None = None
 
 
 def report(
@@ -46,21 +48,27 @@ def report(
     unit: Indices,
     labels: tuple[Label, ...] | None,
     level: float,
+    censored: Matrix | None = None,
     folds: Folds | None = None,
+    results: tuple[Vector, Indices] | None = None,
 ) -> Validation:
-    """Score the estimates and the baselines, of which the first is the constant one."""
-    reason = lack_of_skill(target, estimates.value, next(iter(baselines.values())), unit)
-    if folds and folds.scheme in ("time", "row-order"):
-        reason = reason or owed_to_drift(target, estimates.value, unit)
+    """Score the estimates and the baselines, of which the first is the constant one.
+
+    `results` is as in `lack_of_skill`, and `censored` as in `Samples`.
+    """
+    reason = lack_of_skill(target, estimates.value, next(iter(baselines.values())), unit, results)
     return Validation(
         **vars(measure(target, estimates.value)),
-        rows=len(target),
+        rows=len(target if results is None else results[0]),
         labels=labels,
         baselines={name: measure(target, value) for name, value in baselines.items()},
         skill=reason is None,
         skill_reason=reason,
-        interval=None if labels else _interval(target, estimates, level),
+        interval=None
+        if labels
+        else _interval(nearest_allowed(target, censored, estimates.value), estimates, level),
         folds=folds,
+        scored=len(target),
     )
 
 
@@ -68,8 +76,9 @@ def _interval(target: Vector, estimates: Bounded, level: float) -> IntervalRepor
     _, lower, upper = estimates
     if lower is None or upper is None:
         reason = (
-            f"A {100 * level:g}% interval needs at least {rows_needed(level)} training rows that are not "
-            "replicates of each other. Add assays, or fit with a lower level."
+            f"A {100 * level:g}% interval needs at least {rows_needed(level)} held-out assays that are "
+            "neither replicates of each other nor under a detection limit. "
+            "Add assays, or fit with a lower level."
         )
         return IntervalReport(level, reason=reason)
     covered = (lower <= target) & (target <= upper)

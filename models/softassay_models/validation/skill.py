@@ -2,6 +2,9 @@
 
 It must pass two tests on rows that it has not seen. Its error is smaller by a margin that matters, and
 its agreement with the lab is more than chance would give in that many independent rows.
+
+Where the rows have an order, any tag that wanders is a clock by which a model finds the latest assays, and
+so beats the mean. The agreement must then lie in what the earlier assays alone would not have told.
 """
 
 import math
@@ -9,26 +12,40 @@ import math
 import numpy as np
 
 from softassay_models.arrays import Indices, Matrix, Vector
+from softassay_models.numerics.forward import smoothed
 from softassay_models.validation.metrics import confusion, correlation
 
 _MOST_LOSS = 0.9  # of the baseline's squared error or wrong labels
 _LEAST_Z = 2.33  # one-sided 1%
 _LEAST_INDEPENDENT = 8  # Bartlett's formula discounts too much where persistence is near 1
-_DRIFT = 0.75  # rank correlation of each assay with the next
-_LEAST_STEP_Z, _LEAST_DRIFT_Z = 1.64, 3.0
+_SMOOTHING = 0.3  # the usual gain of a bias update
+_ONLY_DRIFT = (
+    "The model knows no more than the earlier assays tell, so unrelated tags that drift could do as well. "
+    "Add assays, or tags that drive the target."
+)
 
 
-def lack_of_skill(target: Vector, value: Matrix, baseline: Matrix, unit: Indices) -> str | None:
-    """Say why the model has no skill, or return None if it has. `unit` numbers the replicates and groups."""
-    order = np.argsort(unit, kind="stable")
-    target, value, baseline = target[order], value[order], baseline[order]
+def lack_of_skill(
+    target: Vector,
+    value: Matrix,
+    baseline: Matrix,
+    unit: Indices,
+    results: tuple[Vector, Indices] | None = None,
+) -> str | None:
+    """Say why the model has no skill, or return None if it has. `unit` numbers the replicates and groups.
+
+    For rows in order, `results` holds all results, and how many of them each row's estimate knew.
+    """
+    if results is None:
+        order = np.argsort(unit, kind="stable")
+        target, value, baseline = target[order], value[order], baseline[order]
     units = len(np.unique(unit))
     # Held out, a baseline can do worse than the best constant, and beating only that would be no feat.
     if value.ndim == 1:
         name = "the mean"
         loss = np.mean((target - value) ** 2)
         baseline_loss = np.mean((target - baseline) ** 2)
-        constant_loss = target.var()
+        constant_loss = target.var() if results is None else np.inf
         z = _rank_agreement(target, value, units)
     else:
         name = "the commonest label"
@@ -39,37 +56,33 @@ def lack_of_skill(target: Vector, value: Matrix, baseline: Matrix, unit: Indices
 
     if loss >= min(_MOST_LOSS * baseline_loss, constant_loss):
         return f"On rows that it had not seen, the model was not clearly better than always answering {name}."
+    if results is not None:
+        series = _series(target, value, results[0])
+        if max(_beyond_the_assays(*each, results[1], units) for each in series) >= _LEAST_Z:
+            return None
     if z < _LEAST_Z:
         return f"The model's lead over {name} could be chance in so few independent rows. Add assays."
-    return None
+    return None if results is None else _ONLY_DRIFT
 
 
-def owed_to_drift(target: Vector, value: Matrix, unit: Indices) -> str | None:
-    """Say so if estimates for held-out stretches of a log may agree with the lab through drift alone.
-
-    Any tag that wanders is a clock, by which a model finds the assays on both sides of a stretch. Its errors
-    then look independent. But it cannot follow the lab's steps, nor agree by much more than drift would.
-    """
-    order = np.argsort(unit, kind="stable")
-    target, value, units = target[order], value[order], len(np.unique(unit))
-    labels = [] if value.ndim == 1 else np.unique(target).astype(np.intp).tolist()
-    series = [((target == label) * 1.0, value[:, label]) for label in labels] or [(target, value)]
-    if any(_outruns_drift(*each, units) for each in series):
-        return None
-    return (
-        "The target drifts slowly, and the model does not follow its changes from one assay to the next, so "
-        "unrelated tags that drift could do as well. Add assays over a longer time, or check the delays."
-    )
+def _series(target: Vector, value: Matrix, results: Vector) -> list[tuple[Vector, Vector, Vector]]:
+    """Return the truth, its estimate and all results: of the target, or of each label as 0 and 1."""
+    if value.ndim == 1:
+        return [(target, value, results)]
+    return [((target == at) * 1.0, value[:, at], (results == at) * 1.0) for at in range(value.shape[1])]
 
 
-def _outruns_drift(target: Vector, value: Vector, units: int) -> bool:
-    lab, model = _ranks(target), _ranks(value)
-    steps = correlation(_ranks(np.diff(target)), _ranks(np.diff(value)))
-    return (
-        _persistence(lab) <= _DRIFT
-        or _fisher_z(steps, len(lab) - 1) >= _LEAST_STEP_Z
-        or _fisher_z(correlation(lab, model), _independent_rows(model, lab, units)) >= _LEAST_DRIFT_Z
-    )
+def _beyond_the_assays(target: Vector, value: Vector, results: Vector, known: Indices, units: int) -> float:
+    """Return the z of the agreement that the last assay and the assays' recent level leave over."""
+    last, level = (smoothed(results, gain, results[0])[known] for gain in (1.0, _SMOOTHING))
+    told = np.column_stack([_ranks(last), _ranks(level), np.ones(len(known))])
+    ranks = np.column_stack([_ranks(target), _ranks(value)])
+    lab, model = (ranks - told @ np.linalg.lstsq(told, ranks)[0]).T
+    if min(lab.std(), model.std()) < 1e-6:
+        return 0.0
+    agreement = correlation(lab, model)
+    rows = _independent_rows(model, lab - agreement * lab.std() / model.std() * model, units)
+    return _fisher_z(agreement, rows - 2)
 
 
 def _rank_agreement(target: Vector, value: Vector, units: int) -> float:

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -145,11 +143,3 @@ def test_bad_options_are_named(options, message):
 def test_bad_data_is_named(preset, arguments, message):
     with pytest.raises(FitError, match=message):
         AMLSENRegressor(preset).fit(*arguments)
-
-
-def test_the_pools_need_numpy_alone():
-    script = (
-        "import sys, softassay_models.amlsen.paper_pool, softassay_models.amlsen.wide_pool;"
-        "print([name for name in ('scipy', 'sklearn') if name in sys.modules])"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

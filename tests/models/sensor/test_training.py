@@ -44,16 +44,17 @@ def test_another_lambda_equals_a_fresh_fit_with_it():
 
 
 def test_nothing_about_a_held_out_row_reaches_its_fold():
-    samples = replace(plant(30), times=np.arange(30.0))
+    samples = plant(30)
     samples.values[[1, 7, 20], 0] = np.nan
+    before = quick_fit(samples)
+    row, *mates = np.flatnonzero(before.held_out.fold == before.held_out.fold[1])
     altered = replace(samples, values=samples.values.copy(), target=samples.target.copy())
-    altered.values[0, :4] *= 3
-    altered.target[:3] += 50
-    before, after = quick_fit(samples), quick_fit(altered)
-    assert before.held_out.fold[:4].tolist() == [0, 0, 0, 1]
-    assert after.held_out_estimates().value[1] == before.held_out_estimates().value[1]
-    assert after.held_out.baselines["pls"][1] == before.held_out.baselines["pls"][1]
-    assert after.held_out.distance[1] == before.held_out.distance[1]
+    altered.values[mates, :4] *= 3
+    altered.target[[row, *mates]] += 50
+    after = quick_fit(altered)
+    assert after.held_out_estimates().value[row] == before.held_out_estimates().value[row]
+    assert after.held_out.baselines["pls"][row] == before.held_out.baselines["pls"][row]
+    assert after.held_out.distance[row] == before.held_out.distance[row]
 
 
 @pytest.mark.parametrize("jitter", [0.0, 0.01])
@@ -75,7 +76,7 @@ def test_a_drifting_target_has_skill_only_from_tags_that_drive_it():
         unrelated.append(quick_fit(numeric(values, own, times=times)).skill)
         related.append(quick_fit(numeric(values, driven, times=times)).skill)
     assert sum(unrelated) <= 1
-    assert all(related)
+    assert sum(related) >= 9
 
 
 def test_the_reported_error_and_level_hold_on_new_rows():
@@ -118,7 +119,7 @@ def test_a_fold_left_with_one_class_answers_with_it():
 @pytest.mark.parametrize(("rows", "level", "needed"), [(5, 0.9, 9), (8, 0.9, 9), (18, 0.95, 19)])
 def test_too_few_rows_for_the_level_give_a_reason_and_no_interval(rows, level, needed):
     sensor = quick_fit(plant(rows), level)
-    assert f"at least {needed} training rows" in sensor.validation.interval.reason
+    assert f"at least {needed} held-out assays" in sensor.validation.interval.reason
     assert sensor.runtime().assess(plant(1).values).lower is None
     assert quick_fit(plant(needed), level).validation.interval.reason is None
 

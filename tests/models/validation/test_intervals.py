@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from softassay_models.validation.intervals import calibrate, cross_bounds, rows_needed
+from softassay_models.validation.intervals import calibrate, rows_needed
 
 
 def covered(bounds, target):
@@ -52,9 +52,3 @@ def test_errors_that_grow_with_distance_are_covered_far_out():
     target = rng.normal(0, np.sqrt(1 + distance / 4))
     hits = covered(calibrate(target, value, distance, 0.9, 4000).bounds(value, distance), target)
     assert hits[distance > 10].mean() == pytest.approx(0.9, abs=0.04)
-
-
-def test_reported_coverage_shows_a_fold_that_is_unlike_the_others():
-    target, fold = np.repeat([1.0, 1.0, 9.0], 20) * (-1) ** np.arange(60), np.repeat([0, 1, 2], 20)
-    hits = covered(cross_bounds(target, np.zeros(60), np.zeros(60), 0.9, 60, fold), target)
-    assert hits.tolist() == [True] * 40 + [False] * 20

@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score, confusion_matrix
 
 from softassay_models.validation.metrics import measure
-from softassay_models.validation.skill import lack_of_skill, owed_to_drift
+from softassay_models.validation.skill import lack_of_skill
 
 
 def verdict(target, value, unit=None):
@@ -55,9 +55,13 @@ def test_label_scores_match_scikit_learn():
     np.testing.assert_array_equal(scores.confusion, confusion_matrix(target, given))
 
 
-def test_a_classifier_that_only_knows_the_season_owes_its_lead_to_drift():
-    rows = np.arange(60)
-    target = (rows // 20 == 1) * 1.0
-    season = np.roll(target, 4)  # right on 52 rows, but never changes when the lab does
-    assert "drifts slowly" in owed_to_drift(target, np.column_stack([1 - season, season]), rows)
-    assert owed_to_drift(target, np.column_stack([1 - target, target]), rows) is None
+def test_a_classifier_that_only_knows_the_season_has_no_skill():
+    rows = np.arange(10, 130)
+    results = (np.arange(130) // 20 % 2) * 1.0
+    majority, in_order = np.eye(2)[np.zeros(120, int)], (results, rows - 1)
+
+    def reason(labels):
+        return lack_of_skill(results[rows], np.eye(2)[labels.astype(int)], majority, rows, in_order)
+
+    assert "no more than the earlier assays" in reason(results[rows - 2])
+    assert reason(results[rows]) is None

@@ -4,6 +4,9 @@ The target is taken as normal with the covariance s·K, where
 
     K = amplitude / √(1 + Σⱼ widthⱼ Δⱼ²) + Σⱼ slopeⱼ xⱼ xⱼ′ + 1 + noise·I + shared·[same unit].
 
+For assays that lie Δt apart in time, K gains drift·exp(−Δt / pace), and its first two terms may fade by
+exp(−Δt / lifetime). A feature's weight is then its tag's times that of the span of time that it averages.
+
 With the scale s at its optimum, the cost is ½ log|K| + (n/2) log(yᵀK⁻¹y). Its derivative in a parameter
 is ⟨W, ∂K⟩, for W = ½ (K⁻¹ − n aaᵀ / yᵀa) and a = K⁻¹y.
 """
@@ -23,6 +26,10 @@ _STEPS = 25  # more would fit the parameters to the noise of a few dozen rows
 _JITTER = 1e-9
 # Shared levels are far better determined than single inputs' deviations, so they take shorter steps.
 _LEVEL_STEP = 0.5
+# The prior's median and the spread of its logarithm, for the drift's variance, its pace and the lifetime of
+# the relation. Times are in spacings of the assays: what is much quicker than those is only noise.
+_TIME_PRIORS = ((0.15, 2.0), (20.0, 1.2), (100.0, 1.0))
+_SPAN_SPREAD, _SPAN_STEP = 1.5, 0.7
 
 
 @dataclass(frozen=True)
@@ -30,12 +37,24 @@ class KernelPart:
     """The features under the curved or the linear part of a kernel; there may be none.
 
     Features with one number in `sources` (0, 1, …) share a width or a slope. `spread` is the prior standard
-    deviation of its logarithm around the part's common level: at 0, all count alike.
+    deviation of its logarithm around the part's common level: at 0, all count alike. `slots` keeps room
+    for so many sources, and `spans` numbers the span of time of each feature.
     """
 
     features: Matrix
     sources: Indices
     spread: float
+    slots: int = 0
+    spans: Indices | None = None
+
+    def usual_weights(self, span_weights: Vector | None) -> Vector:
+        """Return the prior's median for each feature's weight: together they explain some of the target."""
+        usual = np.full(len(self.sources), 0.4 / max(1, len(np.unique(self.sources))))
+        if self.spans is None or span_weights is None:
+            return usual
+        return np.asarray(
+            usual * span_weights[self.spans] / span_weights[: self.spans.max(initial=0) + 1].sum()
+        )
 
     def products(self, weights: Vector) -> Matrix:
         """Return Σⱼ weightⱼ xⱼ xⱼ′ for every pair of rows."""
@@ -66,7 +85,7 @@ class KernelPart:
     @property
     def _alike(self) -> bool:
         """Equal weights move together, so one matrix, and one derivative shared out, serve every step."""
-        return self.spread == 0 and len(self.sources) > 0
+        return self.spread == 0 and len(self.sources) > 0 and self.spans is None
 
     @cached_property
     def _products(self) -> Matrix:
@@ -79,11 +98,18 @@ class KernelPart:
 
 @dataclass(frozen=True)
 class Terms:
-    """Where `tied`, the parts share their features, whose relevance moves both. Both spreads exceed 0."""
+    """Where `tied`, the parts share their features, whose relevance moves both. Both spreads exceed 0.
+
+    `span_weights` is the prior weight of each span of time. With the time that rows lie `apart`, an offset
+    drifts; if the kernel is `fading`, the relation does too.
+    """
 
     curved: KernelPart
     linear: KernelPart
     tied: bool
+    span_weights: Vector | None = None
+    apart: Matrix | None = None
+    fading: bool = False
 
 
 @dataclass(frozen=True)
@@ -96,6 +122,16 @@ class Hyperparameters:
     widths: Vector
     slopes: Vector
     variance: float = 0.0
+    drift: float = 0.0
+    pace: float = np.inf
+    lifetime: float = np.inf
+
+    def in_time(self, signal: Matrix, apart: Matrix | None) -> Matrix:
+        """Return K without its noise, given its first two terms and the time between the rows."""
+        if apart is None or not self.drift:
+            return signal + 1.0
+        lasting = signal if np.isinf(self.lifetime) else signal * np.exp(apart / -self.lifetime)
+        return np.asarray(lasting + self.drift * np.exp(apart / -self.pace) + 1.0)
 
 
 def same_unit(units: Indices) -> Mask | None:
@@ -106,82 +142,106 @@ def same_unit(units: Indices) -> Mask | None:
 def learn(terms: Terms, target: Vector, units: Indices) -> Hyperparameters:
     """Return the most probable parameters for a target of about unit variance."""
     posterior = Posterior(terms, target, units)
-    found = minimize(
-        posterior.cost,
-        np.zeros(posterior.size),
-        jac=True,
-        method="L-BFGS-B",
-        options={"maxfun": _STEPS, "maxiter": _STEPS, "ftol": 1e-4, "gtol": 0.05},
-    )
-    return posterior.best or posterior.parameters(found.x)
+    factors = posterior.maximise(_STEPS)
+    return posterior.parameters(factors, posterior.scale)
 
 
 class Posterior:
-    """The cost to minimise, over independent standard factors that each shift some log parameters."""
+    """The cost to minimise, over independent standard factors that each shift some log parameters.
+
+    The parameters are noise, shared, amplitude, the widths, the slopes, and then drift, pace and lifetime.
+    `scale` is s at the best factors so far.
+    """
 
     def __init__(self, terms: Terms, target: Vector, units: Indices) -> None:
         self.terms, self.target, self.together = terms, target, same_unit(units)
-        self.best: Hyperparameters | None = None
-        self._least = np.inf
         curved, linear = terms.curved, terms.linear
-        curved_inputs, linear_inputs = (int(part.sources.max(initial=0)) + 1 for part in (curved, linear))
         widths = 3 + np.arange(len(curved.sources))
         slopes = 3 + len(widths) + np.arange(len(linear.sources))
+        self._widths, self._slopes = slice(3, 3 + len(widths)), slice(3 + len(widths), -3)
+        usual = [part.usual_weights(terms.span_weights) for part in (curved, linear)]
         self._mean = np.log(
-            [0.2, 0.05, 1.0, *[0.4 / curved_inputs] * len(widths), *[0.4 / linear_inputs] * len(slopes)]
+            np.concatenate([[0.2, 0.05, 1.0], *usual, [median for median, _ in _TIME_PRIORS]])
         )
-        noise, shared, amplitude = np.arange(3)[:, None]
-        levels: list[tuple[Indices, float]] = [
-            (noise, 3.0),
-            (shared, 3.0),
-            (amplitude, 1.5),
-            (widths, 1.5),
-            (slopes, 2.0),
-        ]
-        links = [
-            (slots, np.full(len(slots), at), _LEVEL_STEP * spread)
-            for at, (slots, spread) in enumerate(levels)
-        ]
-        own = len(levels) + curved.sources
-        links += [
-            (widths, own, curved.spread),
-            (slopes, len(levels) + curved_inputs + linear.sources, linear.spread),
-        ]
-        if terms.tied:
-            links += [(slopes, own, curved.spread), (slopes, np.full(len(own), 3), _LEVEL_STEP * 1.5)]
-        self._slots = np.concatenate([slots for slots, _, _ in links]).astype(np.intp)
+
+        links: list[tuple[Indices, Indices, float]] = []
+        steps: list[float] = []
+
+        def add_factors(count: int, step: float, *moves: tuple[Indices, Indices | int, float]) -> None:
+            """Each move shifts some parameters by these of the new factors, with this prior spread."""
+            links.extend((at, len(steps) + which + 0 * at, step * spread) for at, which, spread in moves)
+            steps.extend([step] * count)
+
+        for at, spread in enumerate((3.0, 3.0, 1.5)):
+            add_factors(1, _LEVEL_STEP, (np.array([at]), 0, spread))
+        tied = slopes if terms.tied else slopes[:0]
+        add_factors(1, _LEVEL_STEP, (widths, 0, 1.5), (tied, 0, 1.5))
+        add_factors(1, _LEVEL_STEP, (slopes, 0, 2.0))
+        counts = [max(part.slots, int(part.sources.max(initial=0)) + 1) for part in (curved, linear)]
+        relevance = (tied, curved.sources[: len(tied)], curved.spread)
+        add_factors(counts[0], 1.0, (widths, curved.sources, curved.spread), relevance)
+        add_factors(counts[1], 1.0, (slopes, linear.sources, linear.spread))
+        if terms.span_weights is not None and curved.spans is not None and linear.spans is not None:
+            moves = (widths, curved.spans, _SPAN_SPREAD), (slopes, linear.spans, _SPAN_SPREAD)
+            add_factors(len(terms.span_weights), _SPAN_STEP, *moves)
+            for at, (_, spread) in enumerate(_TIME_PRIORS, start=len(self._mean) - 3):
+                add_factors(1, _LEVEL_STEP, (np.array([at]), 0, spread))
+
+        self._slots = np.concatenate([slots for slots, _, _ in links])
         self._factors = np.concatenate([factors for _, factors, _ in links])
         self._gains = np.concatenate([np.full(len(slots), gain) for slots, _, gain in links])
-        self.size = int(self._factors.max(initial=len(levels) - 1)) + 1
-        self._precision = np.where(np.arange(self.size) < len(levels), _LEVEL_STEP**2, 1.0)
+        self._precision, self.size = np.square(steps), len(steps)
+        self._least, self._best, self.scale = np.inf, np.zeros(self.size), 0.0
+
+    def maximise(self, steps: int) -> Vector:
+        """Return the most probable factors that so many steps find."""
+        options = {"maxfun": steps, "maxiter": steps, "ftol": 1e-4, "gtol": 0.05}
+        minimize(self.cost, np.zeros(self.size), jac=True, method="L-BFGS-B", options=options)  # type: ignore[call-overload]
+        return self._best
 
     def parameters(self, factors: Vector, scale: float = 0.0) -> Hyperparameters:
         """Return the parameters that these factors stand for."""
-        logs = self._mean + np.bincount(self._slots, self._gains * factors[self._factors])
+        logs = self._mean + np.bincount(self._slots, self._gains * factors[self._factors], len(self._mean))
         values = np.exp(np.minimum(np.maximum(logs, -30.0), 12.0))
-        curved = len(self.terms.curved.sources)
-        noise, shared, amplitude = values[:3].tolist()
-        shared, slopes = (0.0 if self.together is None else shared), values[3 + curved :]
-        noise += _JITTER * (1 + amplitude + shared + float(slopes.sum()))
-        return Hyperparameters(
-            noise,
-            shared,
-            amplitude if curved else 0.0,
-            values[3 : 3 + curved],
-            slopes,
-            scale * (noise + shared),
+        (noise, shared, amplitude), (drift, pace, lifetime) = values[:3].tolist(), values[-3:].tolist()
+        widths, slopes = values[self._widths], values[self._slopes]
+        shared, drift = (
+            (0.0 if self.together is None else shared),
+            (0.0 if self.terms.apart is None else drift),
         )
+        noise += _JITTER * (1 + amplitude + shared + drift + float(slopes.sum()))
+        return Hyperparameters(
+            noise=noise,
+            shared=shared,
+            amplitude=amplitude if len(widths) else 0.0,
+            widths=widths,
+            slopes=slopes,
+            variance=scale * (noise + shared),
+            drift=drift,
+            pace=pace,
+            lifetime=lifetime if self.terms.fading else np.inf,
+        )
+
+    def signal(self, now: Hyperparameters) -> Matrix:
+        """Return the first two terms of K."""
+        products = self.terms.linear.products(now.slopes)
+        return products + now.amplitude * self.terms.curved.kernel(now.widths) if now.amplitude else products
 
     def cost(self, factors: Vector) -> tuple[float, Vector]:
         """Return the negative log posterior and its gradient."""
         now, rows = self.parameters(factors), len(self.target)
-        curved, linear = self.terms.curved, self.terms.linear
+        curved, linear, apart = self.terms.curved, self.terms.linear, self.terms.apart
         covariance = linear.products(now.slopes)
-        covariance += 1.0 if self.together is None else 1.0 + now.shared * self.together
-        covariance.flat[:: rows + 1] += now.noise
         if now.amplitude:
             kernel = curved.kernel(now.widths)
             covariance += now.amplitude * kernel
+        if apart is not None:
+            if self.terms.fading:
+                covariance *= (fading := np.exp(apart / -now.lifetime))
+                by_lifetime = covariance * apart
+            covariance += (drift := now.drift * np.exp(apart / -now.pace))
+        covariance += 1.0 if self.together is None else 1.0 + now.shared * self.together
+        covariance.flat[:: rows + 1] += now.noise
         if not cholesky(covariance):
             return 1e12, factors
         half_log_determinant = np.log(covariance.diagonal()).sum()
@@ -194,14 +254,20 @@ class Posterior:
         gradient[0] = now.noise * pull.trace()
         if self.together is not None:
             gradient[1] = now.shared * pull.sum(where=self.together)
-        gradient[3 + len(now.widths) :] = linear.along_products(pull, now.slopes)
+        if apart is not None:
+            drift *= pull
+            gradient[-3:-1] = drift.sum(), np.vdot(drift, apart) / now.pace
+            if self.terms.fading:
+                gradient[-1] = np.vdot(pull, by_lifetime) / now.lifetime
+                pull *= fading
+        gradient[self._slopes] = linear.along_products(pull, now.slopes)
         if now.amplitude:
             pull *= kernel
             gradient[2] = now.amplitude * pull.sum()
             pull *= np.square(kernel, out=kernel)
-            gradient[3 : 3 + len(now.widths)] = -now.amplitude / 2 * curved.along_distances(pull, now.widths)
+            gradient[self._widths] = -now.amplitude / 2 * curved.along_distances(pull, now.widths)
         prior = self._precision * factors
         cost = float(half_log_determinant + rows / 2 * np.log(scale) + prior @ factors / 2)
         if cost < self._least:
-            self._least, self.best = cost, self.parameters(factors, scale)
+            self._least, self._best, self.scale = cost, factors.copy(), scale
         return cost, prior + np.bincount(self._factors, self._gains * gradient[self._slots] / 2, self.size)

@@ -99,11 +99,8 @@ def _first_layer(
 
 
 def _described(recipe: KernelRecipe, path: PenaltyPath) -> tuple[str, dict[str, Any]]:
-    return recipe.name + (", log target" if path.logarithm else ""), {
-        "kernel": "inverse multiquadric + linear" if recipe.curved else "linear",
-        "views": list(dict.fromkeys(recipe.curved + recipe.linear)),
-        "log_target": path.logarithm is not None,
-    }
+    logged = path.logarithm is not None
+    return recipe.name + (", log target" if logged else ""), recipe.details(logged)
 
 
 def _estimates(fits: list[FoldFit], mixtures: Matrix) -> Matrix:
@@ -111,5 +108,5 @@ def _estimates(fits: list[FoldFit], mixtures: Matrix) -> Matrix:
     estimates = []
     for path, outputs in fits:
         mixed, logarithm = outputs @ mixtures, path.logarithm
-        estimates.append(np.exp(mixed.clip(max=logarithm.ceiling)) - logarithm.shift if logarithm else mixed)
+        estimates.append(logarithm.undo(mixed) if logarithm else mixed)
     return np.vstack(estimates)

@@ -13,15 +13,29 @@ _FENCE = 2.4
 
 
 def suspect(target: Vector) -> Mask:
-    """Mark the targets that lie far out. A high concentration must do so in its logarithm too."""
+    """Mark the targets that lie far out."""
+    lower, upper = _fences(target)
+    return np.asarray((target < lower) | (target > upper))
+
+
+def without_suspects(target: Vector, learned: int) -> Vector:
+    """Hold suspect targets at the range of the others, as judged from the first `learned` alone."""
+    lower, upper = _fences(target[:learned])
+    far = (target < lower) | (target > upper)
+    sound = target[:learned][~far[:learned]]
+    return np.where(far, target.clip(sound.min(), sound.max()), target)
+
+
+def _fences(target: Vector) -> tuple[float, float]:
+    """A high concentration must lie far out in its logarithm too."""
     low, median, high = np.quantile(target, [0.1, 0.5, 0.9], method="nearest").tolist()
     if low == high:
-        return np.zeros(len(target), dtype=bool)
+        return -np.inf, np.inf
     lower, upper = median - _FENCE * (high - low), median + _FENCE * (high - low)
     if low >= 0:
         shift = 0.01 * high
         upper = max(upper, (median + shift) * ((high + shift) / (low + shift)) ** _FENCE - shift)
-    return np.asarray((target < lower) | (target > upper))
+    return lower, upper
 
 
 def unexplained(target: Vector, estimates: Matrix) -> Mask:

@@ -45,7 +45,7 @@ def solve_exact(
         if together is not None:
             system[together] += found.shared / penalty
         system.flat[:: rows + 1] += found.noise / penalty
-        applied, ones = cholesky_solve(_factored(system), np.array([target, np.ones(rows)]))
+        applied, ones = cholesky_solve(factored(system), np.array([target, np.ones(rows)]))
         biases[at] = applied.sum() / ones.sum()
         dual[:, at] = applied - biases[at] * ones
     return Solution(found.amplitude * dual, found.slopes[:, None] * (linear.T @ dual), biases)
@@ -61,7 +61,7 @@ def solve_fixed_size(
     count, gains = len(centres), np.sqrt(found.slopes)
     size = count + len(gains) + 1
     own = inverse_multiquadric(centres, centres) + _CENTRE_JITTER * np.eye(count)
-    whitening = np.sqrt(found.amplitude) * triangular_inverse(np.triu(_factored(own))) if count else own
+    whitening = np.sqrt(found.amplitude) * triangular_inverse(np.triu(factored(own))) if count else own
     moments = np.zeros((size + 1, size + 1))
     for curved, linear, target in batches:
         # Whitening comes before squaring, which would lose the directions that a smooth kernel needs.
@@ -75,11 +75,12 @@ def solve_fixed_size(
     for at, penalty in enumerate(penalties):
         system = moments[:size, :size].copy()
         system.flat[: -1 : size + 1] += max((found.noise + found.shared) / penalty, least)  # the bias is free
-        weights[:, at] = cholesky_solve(_factored(system), moments[size:, :size])[0]
+        weights[:, at] = cholesky_solve(factored(system), moments[size:, :size])[0]
     return Solution(whitening @ weights[:count], gains[:, None] * weights[count:-1], weights[-1])
 
 
-def _factored(system: Matrix) -> Matrix:
+def factored(system: Matrix) -> Matrix:
+    """Overwrite the upper triangle with its Cholesky factor."""
     if not cholesky(system):
         raise FitError(
             "The rows are too nearly dependent to solve for. Try preset='paper' or another method."

@@ -1,6 +1,7 @@
 """The kernels of the default preset. Each is one row of the KP × RP grid."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from softassay_models.amlsen.learned.views import View
 
@@ -22,6 +23,14 @@ class KernelRecipe:
     tied: bool = False
     log_shift: float | None = None
     trusting: bool = False
+
+    def details(self, log_target: bool) -> dict[str, Any]:
+        """Describe the kernel in JSON values."""
+        return {
+            "kernel": "inverse multiquadric + linear" if self.curved else "linear",
+            "views": list(dict.fromkeys(self.curved + self.linear)),
+            "log_target": log_target,
+        }
 
 
 _BOTH: tuple[View, ...] = ("z-scores", "bent")

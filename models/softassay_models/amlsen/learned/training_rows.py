@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from softassay_models.amlsen.learned.evidence import KernelPart, Terms, learn
-from softassay_models.amlsen.learned.gross_errors import suspect
+from softassay_models.amlsen.learned.gross_errors import suspect, without_suspects
 from softassay_models.amlsen.learned.lssvm import Solution, solve_exact, solve_fixed_size
 from softassay_models.amlsen.learned.pool import Logarithm, Machine
 from softassay_models.amlsen.learned.recipes import KernelRecipe
@@ -48,10 +48,8 @@ class TrainingRows:
         self._fixed_size = fixed_size
         self._sound = ~suspect(target[rows])
         sample = _thinned(rows, _VIEW_ROWS)
-        sound = target[rows[self._sound]]
-        self.views = Views.fit(
-            inputs[sample], _scaled(target[sample].clip(sound.min(), sound.max()), None)[0]
-        )
+        sound = without_suspects(target[rows], len(rows))[rows.searchsorted(sample)]
+        self.views = Views.fit(inputs[sample], target_scores(sound, None)[0])
         self.centres = inputs[_thinned(rows, _CENTRES) if fixed_size else rows]
         self._centres = self.views.transform(self.centres)
 
@@ -59,19 +57,18 @@ class TrainingRows:
         """Learn the kernel's parameters, and solve for every penalty."""
         kept = self._sound | recipe.trusting
         rows = self._rows[kept]
-        scores, mean, spread, logarithm = _scaled(self._target[rows], recipe.log_shift)
+        scores, mean, spread, logarithm = target_scores(self._target[rows], recipe.log_shift)
         curved, curved_sources = self.views.pick(recipe.curved)
         linear, linear_sources = self.views.pick(recipe.linear)
 
-        # The evidence costs the cube of its rows, and a metric needs far fewer of them than a solution does.
-        teachers = _thinned(np.arange(len(rows)), min(_FEWEST_TEACHERS + len(rows) // 8, _MOST_TEACHERS))
-        teaching = self._features(rows[teachers])
+        taught = teachers(len(rows))
+        teaching = self._features(rows[taught])
         terms = Terms(
             KernelPart(teaching[:, curved], curved_sources, recipe.relevance),
             KernelPart(teaching[:, linear], linear_sources, recipe.sparsity),
             recipe.tied,
         )
-        found = learn(terms, scores[teachers], self._units[rows[teachers]])
+        found = learn(terms, scores[taught], self._units[rows[taught]])
 
         gains = np.sqrt(found.widths)
         centres = self._centres[:, curved] * gains
@@ -110,7 +107,7 @@ class TrainingRows:
         return self.views.transform(self._inputs[rows])
 
 
-def _scaled(target: Vector, log_shift: float | None) -> tuple[Vector, float, float, Logarithm | None]:
+def target_scores(target: Vector, log_shift: float | None) -> tuple[Vector, float, float, Logarithm | None]:
     """Return z-scores of the target or its logarithm, with the mean, spread and logarithm that undo them."""
     logarithm = None
     if log_shift is not None and target.min() >= 0 and target.max() > 0:
@@ -119,6 +116,11 @@ def _scaled(target: Vector, log_shift: float | None) -> tuple[Vector, float, flo
         logarithm = Logarithm(shift, float(target.max()) + 1.0)
     scaler = Scaler.fit(target[:, None])
     return scaler.transform(target[:, None])[:, 0], float(scaler.mean[0]), float(scaler.spread[0]), logarithm
+
+
+def teachers(rows: int) -> Indices:
+    """Choose the rows to learn a kernel from: the evidence costs their cube, and needs few of them."""
+    return _thinned(np.arange(rows), min(_FEWEST_TEACHERS + rows // 8, _MOST_TEACHERS))
 
 
 def _thinned(rows: Indices, most: int) -> Indices:

@@ -10,17 +10,24 @@ from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.numerics.pca import principal_axes
 from softassay_models.numerics.pls import fit_pls
 from softassay_models.numerics.scaling import Scaler
+from softassay_models.samples import BAND_EDGES, BANDS
 
 View: TypeAlias = Literal["z-scores", "bent", "ramps", "pls", "leading pls", "principal"]
+Spans: TypeAlias = Literal["window", "bands", "both"]
 
-# An input counts up to this many training ranges beyond its training range; past that it is held.
-_REACH = 1.0
+# The spans of time that a feature may average: the window, each band, and the window with its first 1, 2, …
+# bands. A band suits a dead time, and a span that reaches up to the present suits a lag.
+_EDGES = np.array([0, *BAND_EDGES])
+_SPANS = np.vstack([np.eye(BANDS + 1), (np.tri(BANDS + 1) * np.diff(_EDGES) / _EDGES[1:, None])[1:]])
+SPAN_AGES = np.r_[0 : BANDS + 1, 0.8 * np.arange(1, BANDS + 1)]  # how far back they lie, in doublings
+_SPAN_COUNTS = {"window": 1, "bands": BANDS + 1, "both": len(_SPANS)}
+
 _BEND_WIDTHS = (0.01, 0.03, 0.1, 0.3)
 _RAMPS = 8
 _MOST_RAMPS = 640
 _PLS_COMPONENTS = 12
 _LEADING_COMPONENTS = 2
-_PRINCIPAL_COMPONENTS = 30
+MOST_COMPONENTS = 30
 # Principal components are whitened down to about this variance; weaker ones stay small.
 _WHITENING_FLOOR = 0.03
 
@@ -48,20 +55,20 @@ class Views:
     offset: Vector
 
     @classmethod
-    def fit(cls, inputs: Matrix, target: Vector) -> Self:
-        """Learn every view from these rows."""
+    def fit(cls, inputs: Matrix, target: Vector, reach: float = 1.0) -> Self:
+        """Learn every view from these rows. An input is followed for `reach` ranges beyond its range."""
         scaler = Scaler.fit(inputs)
         scores = scaler.transform(inputs)
         low, high = scores.min(axis=0), scores.max(axis=0)
-        reach = _REACH * (high - low)
+        margin = reach * (high - low)
         ramp_inputs, ramp_low, ramp_high = _ramps(scores)
         pls = _pls_directions(scores, target)
         projection = np.hstack([pls, _principal_directions(scores)])
         count = 2 * len(low) + len(ramp_low) + projection.shape[1]
         views = cls(
             scaler,
-            low - reach,
-            high + reach,
+            low - margin,
+            high + margin,
             *_bends(scores),
             ramp_inputs,
             ramp_low,
@@ -87,6 +94,40 @@ class Views:
         features *= self.gain
         features -= self.offset
         return features
+
+    def transform_with_past(self, inputs: Matrix) -> Matrix:
+        """Return the window's features, then each further span's z-scores and bent inputs.
+
+        `inputs` is (1 + bands) × columns for one row, or rows of such.
+        """
+        plain = 2 * len(self.low)
+        scores = _SPANS[1:] @ np.minimum(np.maximum(self.scaler.transform(inputs), self.low), self.high)
+        spans = np.concatenate((scores, np.arcsinh((scores - self.bend_centre) / self.bend_width)), axis=-1)
+        spans *= self.gain[:plain]
+        spans -= self.offset[:plain]
+        flat = spans.reshape(*inputs.shape[:-2], (len(_SPANS) - 1) * plain)
+        return np.concatenate((self.transform(inputs[..., 0, :]), flat), axis=-1)
+
+    def steady_places(self) -> Indices:
+        """Return, for each feature with a past, the window's feature that it equals in steady running."""
+        return np.append(np.arange(len(self.gain)), np.tile(np.arange(2 * len(self.low)), len(_SPANS) - 1))
+
+    def pick_spans(
+        self, views: Sequence[View], spans: Spans, tags: Indices
+    ) -> tuple[Indices, Indices, Indices]:
+        """Return the positions, tags (or components) and spans of one view's features, or of none.
+
+        `tags` gives the tag of each input. Only z-scores and bent inputs have spans beyond the window.
+        """
+        if not views:
+            return np.arange(0), np.arange(0), np.arange(0)
+        (view,) = views
+        own, count = self.columns(view), _SPAN_COUNTS[spans]
+        sources = {"z-scores": tags, "bent": tags, "ramps": tags[self.ramp_inputs]}.get(
+            view, np.arange(len(own))
+        )
+        starts = np.r_[0, len(self.gain) + 2 * len(self.low) * np.arange(count - 1)]
+        return (starts[:, None] + own).ravel(), np.tile(sources, count), np.arange(count).repeat(len(own))
 
     def columns(self, view: View) -> Indices:
         """Return the positions of one view's features."""
@@ -152,8 +193,8 @@ def _pls_directions(scores: Matrix, target: Vector) -> Matrix:
 
 
 def _principal_directions(scores: Matrix) -> Matrix:
-    directions, variances = principal_axes(scores, _PRINCIPAL_COMPONENTS)
-    variances = variances[:_PRINCIPAL_COMPONENTS]
+    directions, variances = principal_axes(scores, MOST_COMPONENTS)
+    variances = variances[:MOST_COMPONENTS]
     return _unit_variance(directions, np.sqrt(variances), (variances + _WHITENING_FLOOR) ** -0.5)
 
 

@@ -20,7 +20,13 @@ import { versionPath } from "./model.js";
 import { column, numeric, table } from "./tables.js";
 
 const MOST_PAGES = 4;
-const BASELINES = { mean: "Always the mean", majority: "Always the commonest label", pls: "Plain PLS" };
+const BASELINES = {
+  mean: "Always the mean",
+  majority: "Always the commonest label",
+  pls: "Plain PLS",
+  last_assay: "The last assay known",
+};
+const scored = (validation) => validation.scored ?? validation.rows;
 
 export function scoresPanel(version) {
   const { validation, labels, unit } = version;
@@ -48,6 +54,7 @@ export function scoresPanel(version) {
       )
     : figures(
         ["RMSE", number(validation.rmse), unit],
+        validation.relative_error != null && ["Typical error", percent(validation.relative_error), "of the assay"],
         ["R²", fixed(validation.r2, 3)],
         interval.coverage != null && [
           "Inside the interval",
@@ -58,7 +65,7 @@ export function scoresPanel(version) {
   return panel(
     "Held-out scores",
     {
-      note: `${count(validation.rows, "row")}, each estimated by a model that never saw it. ${folds?.description ?? ""}`,
+      note: `${count(scored(validation), "row")}, each estimated by a model that never saw it. ${folds?.description ?? ""}`,
     },
     columns(
       headline,
@@ -89,7 +96,7 @@ export function confusionPanel({ labels, validation }) {
 
 /** Every row or, of very many, some stretches spread evenly. */
 async function loadRows(version) {
-  const total = version.validation.rows;
+  const total = scored(version.validation);
   const pages = Math.min(Math.ceil(total / PAGE_LIMIT), MOST_PAGES);
   const stride = total > pages * PAGE_LIMIT ? Math.floor((total - PAGE_LIMIT) / (pages - 1)) : PAGE_LIMIT;
   const load = async (_, at) => {
@@ -135,8 +142,8 @@ export function heldOutPanels(version) {
         ["dashed", last],
       );
     const part =
-      rows.length < validation.rows
-        ? ` ${fixed(rows.length, 0)} of the ${count(validation.rows, "row")} are shown.`
+      rows.length < scored(validation)
+        ? ` ${fixed(rows.length, 0)} of the ${count(scored(validation), "row")} are shown.`
         : "";
     return columns(
       panel(

@@ -1,0 +1,127 @@
+"""Fit the default preset to assays in time, as a plant would have met them.
+
+The kernels are learned anew at checkpoints. Between two of them they stay fixed, and each row is estimated
+from the results known by then. What was worked out for earlier rows never changes, so it can be kept.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from softassay_models.amlsen.learned.pool import LearnedPool
+from softassay_models.amlsen.timed.fitting import fit_timed
+from softassay_models.amlsen.timed.kernels import Drift, KernelFitter, TimedRows
+from softassay_models.amlsen.timed.mixing import Mixture
+from softassay_models.amlsen.timed.recipes import RECIPES
+from softassay_models.arrays import Indices, Matrix
+from softassay_models.ensemble.pool import Candidate
+from softassay_models.envelope.memory import Memory
+from softassay_models.numerics.threads import one_blas_thread, run_all
+from softassay_models.samples import Samples, nearest_allowed
+from softassay_models.sensor.history import History, digest
+from softassay_models.sensor.preparing import Prepared, inspect_held_out, prepare
+from softassay_models.validation.held_out import FoldResult, contenders
+from softassay_models.validation.splitting import FoldPlan, checkpoints
+
+_THREADED_ROWS = 150  # under this, threads wait for the interpreter longer than they compute
+
+
+class TimedFit(NamedTuple):
+    """The pool on all rows, and the forward estimates of each scored fold."""
+
+    pool: LearnedPool
+    memory: Memory | None
+    drift: Drift
+    results: list[FoldResult]
+    history: History
+
+
+def fit_in_time(
+    samples: Samples,
+    layout: FoldPlan,
+    whole: Prepared,
+    earlier: History | None,
+    tell: Callable[[float], object],
+) -> TimedFit:
+    """Go on from an `earlier` history if these samples begin with its rows, and else from the first row."""
+    assert layout.known is not None
+    history = _extended(samples, layout, layout.known, earlier, tell)
+    estimates = history.estimates
+    errors = nearest_allowed(samples.target, samples.censored, estimates.T).T - estimates
+    mixture = Mixture(estimates, errors, layout.known)
+    rows, memory = _timed_rows(samples, layout, whole, len(estimates))
+    with one_blas_thread():
+        pool, drift = fit_timed(rows, whole.envelope.encoder.source, [*history.factors.values()][-1], mixture)
+
+    by_size, results = mixture.forward(), []
+    for train, test in layout.splits:
+        expected = mixture.ensembles(len(train))[1].tolist()
+        candidates = tuple(Candidate(rmse, size, ()) for size, rmse in enumerate(expected, start=1))
+        values = by_size[test].clip(min=0.0 if samples.target[train].min() >= 0 else -np.inf)
+        values[:, len(candidates) - 1] = values[:, -1]  # the whole mixture, however many kernels it has then
+        positions = contenders(candidates)
+        results.append(FoldResult(candidates, positions, tuple(values.T[positions])))
+    return TimedFit(pool, memory, drift, results, history)
+
+
+def _extended(
+    samples: Samples,
+    layout: FoldPlan,
+    known: Indices,
+    earlier: History | None,
+    tell: Callable[[float], object],
+) -> History:
+    count, done, factors = len(known), 0, {}
+    estimates, (pls, distance, excess) = np.full((count, len(RECIPES)), np.nan), np.zeros((3, count))
+    if earlier and earlier.digest == digest(samples, layout, len(earlier.pls), RECIPES):
+        done, factors = len(earlier.pls), dict(earlier.factors)
+        estimates[:done], pls[:done] = earlier.estimates, earlier.pls
+        distance[:done], excess[:done] = earlier.distance, earlier.excess
+
+    points = checkpoints(count, fine=True)
+    stage = np.searchsorted(points, known, side="right") - 1
+    for at, learned in enumerate(points):
+        new = done + np.flatnonzero(stage[done:] == at)
+        if not len(new) and (at < len(points) - 2 or str(learned) in factors):
+            continue
+        tell(at / len(points))
+        part = prepare(samples, layout, np.arange(learned))
+        rows = _timed_rows(samples, layout, part, int(new.max(initial=learned - 1)) + 1)[0]
+        threads = 1 if learned < _THREADED_ROWS else 4
+        with one_blas_thread():
+            fitter = KernelFitter(rows, learned, part.envelope.encoder.source)
+        if str(learned) not in factors:
+            factors[str(learned)] = np.array(run_all(fitter.learn, RECIPES, threads))
+        if len(new):
+            estimates[new] = _forward(fitter, factors[str(learned)], new, known[new], threads)
+            estimates[new] = estimates[new].clip(min=0.0 if part.nonnegative else -np.inf)
+            inputs, distance[new], excess[new] = inspect_held_out(part.envelope, samples.values[new])
+            pls[new] = part.baseline.predict(inputs)["pls"]
+    kept = {str(learned): factors[str(learned)] for learned in points[-2:]}
+    return History(digest(samples, layout, count, RECIPES), kept, estimates, pls, distance, excess)
+
+
+def _forward(fitter: KernelFitter, factors: Matrix, rows: Indices, known: Indices, threads: int) -> Matrix:
+    kernels = range(len(RECIPES))
+    return np.array(
+        run_all(lambda at: fitter.forward(RECIPES[at], factors[at], rows, known), kernels, threads)
+    ).T
+
+
+def _timed_rows(
+    samples: Samples, layout: FoldPlan, part: Prepared, count: int
+) -> tuple[TimedRows, Memory | None]:
+    """Return the first `count` rows, of which those after the prepared ones are read as those were."""
+    assert samples.times is not None
+    learned, envelope = len(part.target), part.envelope
+    later = slice(learned, count)
+    inputs, target = envelope.inputs(samples.values[later]), samples.target[later]
+    if part.tobit and samples.censored is not None:
+        target = part.tobit.fill(inputs, target, samples.censored[later])
+    inputs, memory = np.vstack([part.inputs, inputs]), None
+    if samples.past is not None and (memory := Memory.fit(envelope, samples.past[:learned])):
+        inputs = memory.inputs(envelope, inputs, samples.past[:count])
+    return TimedRows(
+        inputs, np.append(part.target, target), samples.times[:count], layout.unit[:count]
+    ), memory
