@@ -17,6 +17,7 @@ _STATUS = {
     "good": {},
     "uncertain": {
         "outside_envelope": StatusCodes.UncertainEngineeringUnitsExceeded,
+        "excursion": StatusCodes.UncertainEngineeringUnitsExceeded,
         "no_skill": StatusCodes.UncertainSensorNotAccurate,
     },
     "bad": {

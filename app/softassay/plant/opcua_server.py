@@ -57,7 +57,7 @@ class Admission(UserManager):
 
     def get_user(
         self,
-        iserver: InternalServer,
+        iserver: InternalServer,  # noqa: ARG002 (asyncua's signature)
         username: str | None = None,
         password: str | None = None,
         certificate: Any = None,
@@ -86,7 +86,7 @@ class _Core(InternalServer):
         session.auth_token = ua.ByteStringNodeId(ua.ByteString(secrets.token_bytes(32)))
         super().register_external_session(session)
 
-    def register_server(self, server: Any, conf: Any = None) -> None:
+    def register_server(self, *_arguments: Any, **_options: Any) -> None:
         """This is no discovery server, and asyncua would take registrations without a session."""
         raise ServiceError(StatusCodes.BadServiceUnsupported)
 
@@ -100,7 +100,7 @@ def _passes_deadband(_service: object, values: MonitoredItemValues, asked: ua.Da
     if not (isinstance(before, int | float) and isinstance(now, int | float)):
         return bool(before != now)
     scale = abs(before) / 100 if asked.DeadbandType == ua.DeadbandType.Percent else 1
-    return abs(now - before) > asked.DeadbandValue * scale
+    return abs(now - before) > float(asked.DeadbandValue) * scale
 
 
 # asyncua's own test also holds back changes of status, and fails on a null. It offers no way to pass another.

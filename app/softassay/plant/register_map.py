@@ -34,6 +34,13 @@ REASON_BITS = (
     "partial_window",
     "no_skill",
     "no_interval",
+    "excursion",
+    "disagrees",
+    "worse_of_two",
+    "cannot_choose",
+    "after_stop",
+    "loading",
+    "held_assay",
 )
 _OTHER_BIT = 31
 _NAME_OFFSET = 30

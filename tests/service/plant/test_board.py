@@ -1,5 +1,7 @@
 import math
+import re
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -127,6 +129,7 @@ async def test_a_classifier_gives_a_class_and_never_an_emission(rig):
 async def test_class_numbers_outlast_a_version_with_other_labels(rig):
     rig.add("alarm", "alarm")
     await rig.send(CLEAN)
+    rig.retire("alarm")
     rig.add("alarm", "grade")
     await rig.board.publish()
     signal = rig.signal("alarm")
@@ -136,3 +139,13 @@ async def test_class_numbers_outlast_a_version_with_other_labels(rig):
 
 def test_every_reason_has_a_bit():
     assert set(REASON_BITS) == {*REASONS, "out_of_service", "stalled"}
+    assert len(REASON_BITS) <= 31
+
+
+def test_the_bits_are_those_that_the_manual_publishes():
+    manual = (Path(__file__).parents[3] / "docs/protocols.md").read_text("utf-8")
+    rows = re.findall(r"^\| (\d+)(?: to \d+)? \| (`.*`) \|$", manual, re.MULTILINE)
+    published = {
+        bit: code for first, codes in rows for bit, code in enumerate(re.findall(r"\w+", codes), int(first))
+    }
+    assert published == dict(enumerate(REASON_BITS))

@@ -1,14 +1,20 @@
 """The tutorial's default sensor through upsets and sick instruments: no wrong `good` or `below`."""
 
 import io
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+from asyncua import Client
+from pymodbus.client import AsyncModbusTcpClient
 
 from softassay.demo import exports, incinerator
 from softassay.demo.incinerator import DAY, HOUR, MINUTE, UNITS, WEEK
+from softassay.plant import modbus, opcua_server
+from softassay.plant.register_map import REASON_BITS
+from softassay.plant.settings import PlantSettings
 from softassay.schemas.models import ModelSettings
 from softassay.serving.live import Reading
 from softassay.serving.live.recent import Recent
@@ -18,6 +24,8 @@ from softassay.serving.live.watch import Watch, needs_of
 from softassay.serving.served import Served
 from softassay.signals.records import Restart, Running, TagRhythm
 from softassay.tables.storage.summary import table_of
+from tests.service.harness import PATIENCE, free_port
+from tests.service.plant.rig import Rig
 from tests.service.plant_data import body_of, fit, reasons, upload
 
 # The upsets begin here, in steady running that the sensor has not seen.
@@ -231,3 +239,45 @@ def test_means_in_another_unit_are_not_good_as_a_sample_either(client, served):
         estimate = body_of(client.post("/predict", json=request))
         assert estimate["quality"] != "good"
         assert any(tag in tags for tags in reasons(estimate).values())
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("anyio_backend", ["asyncio"])
+async def test_no_upset_reads_as_good_over_modbus_or_opc_ua(client, served, database):
+    rig = Rig(database, {"dxn": client.get("/models/upsets/versions/1/export").content})
+    rig.add("dxn")
+    now, settings = datetime.now(UTC).timestamp(), PlantSettings(modbus_port=free_port())
+    url, leading = f"opc.tcp://127.0.0.1:{free_port()}", served.version.importance[0].tag
+    faults = EXCURSIONS | {
+        "frozen": ("stack_CO", lambda values: 12.3, 600),
+        "over range": (leading, lambda values: np.nan, 170),
+        "a cold furnace": ("furnace_temp", lambda values: values - 160, 30),
+    }
+
+    async def shown(tags, minutes):
+        """Send the readings up to so many minutes into the upset, over those of the last case."""
+        last = TIMES.searchsorted(ONSET + minutes * MINUTE)
+        rows = [
+            {tag: float(values[at]) for tag, values in tags.items()} for at in range(last, last - 240, -1)
+        ]
+        await rig.live.record([Reading(row, now - 5 * MINUTE * back) for back, row in enumerate(rows)])
+        await rig.board.publish()
+        words = (await plc.read_holding_registers(100, count=20)).registers
+        bits = {code for bit, code in enumerate(REASON_BITS) if (words[18] << 16 | words[19]) >> bit & 1}
+        value, side, why = [
+            await dcs.get_node(f"ns=2;s=dxn/{each}").read_data_value(raise_on_bad_status=False)
+            for each in ("Value", "LimitStatus", "Reasons")
+        ]
+        assert bits == {each.code for each in (await rig.live.current("dxn")).reasons}
+        return [words[6] == 192, value.StatusCode.is_good()], [words[8], side.Value.Value], why.Value.Value
+
+    async with (
+        modbus.serving(rig.board, settings),
+        opcua_server.serving(rig.board, opcua_server.Admission(settings), url),
+        AsyncModbusTcpClient("127.0.0.1", port=settings.modbus_port, timeout=PATIENCE) as plc,
+        Client(url, PATIENCE, watchdog_intervall=PATIENCE) as dcs,
+    ):
+        assert (await shown(STEADY, 0))[0] == [True, True]
+        for case, (tag, change, minutes) in faults.items():
+            good, sides, why = await shown(upset(tag, change, minutes), minutes + 30)
+            assert (good, 1 in sides, tag in why) == ([False, False], False, True), case
