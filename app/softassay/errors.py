@@ -84,6 +84,12 @@ class ConflictError(SoftassayError):
     code = "conflict"
 
 
+class StaleError(SoftassayError):
+    """What the caller set out to change has been changed since the caller read it."""
+
+    code = "stale"
+
+
 class TooLargeError(SoftassayError):
     """The input is past a stated limit."""
 

@@ -9,7 +9,7 @@ from softassay.samples.checks import find_column
 from softassay.schemas.audit import Author
 from softassay.schemas.models import Model, ModelSettings, Promoted, Version
 from softassay.schemas.verdict import Verdict
-from softassay.store import assays, models, versions
+from softassay.store import assays, audit, models, versions
 from softassay.store.database import Database
 from softassay.tables.columns import Column
 
@@ -20,6 +20,7 @@ def promote(database: Database, author: Author, name: str, number: int | None) -
         with database.read() as connection:
             versions.sensor(connection, versions.finished(connection, name, number))
     with database.write(models.LOCK) as connection:
+        audit.refuse_stale(connection, author, name)
         notes = put_in_service(connection, author, name, number)
         return Promoted(**dict(models.get(connection, name)), notes=notes)
 
@@ -119,6 +120,7 @@ def configure(database: Database, author: Author, name: str, asked: ModelSetting
     A limit on a tag that the model does not use is taken for a typo.
     """
     with database.write(models.LOCK) as connection:
+        audit.refuse_stale(connection, author, name)
         model = models.get(connection, name)
         sent = {field: getattr(asked, field) for field in asked.model_fields_set}
         settings = model.settings.model_copy(update=sent) if sent else asked

@@ -25,6 +25,7 @@ def changing(database: Database, author: Author, name: str) -> Iterator[tuple[sa
     sheet = sheet_of(database, version)
     with database.write(models.LOCK) as connection:
         models.get(connection, name)
+        audit.refuse_stale(connection, author, name)
         yield connection, Ledger(connection, version, sheet)
         renew(connection, author, name)
         models.note_change(connection, name)
@@ -60,6 +61,7 @@ def set_bias(database: Database, author: Author, version: Version, rule: Bias) -
     if rule.enabled and version.labels:
         raise ConflictError(f"Model {version.name!r} gives labels, which take no bias. Retrain it instead.")
     with database.write(models.LOCK) as connection:
+        audit.refuse_stale(connection, author, version.name)
         # It may have been deleted since the caller looked, and even made again.
         version = versions.finished(connection, version.name, version.version)
         bias = bias_from(Ledger(connection, version).with_status("accepted"), version.version, rule)

@@ -1,6 +1,6 @@
 """Who changed what, and why."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -9,10 +9,15 @@ from pydantic import BaseModel
 
 @dataclass(frozen=True)
 class Author:
-    """Who makes a change, and why."""
+    """Who makes a change, and why. `seen` holds the model's revision as the author last read it."""
 
     actor: str
     reason: str | None = None
+    seen: str | None = None
+
+    def because(self, reason: str | None) -> "Author":
+        """Return the author with the reason that a request's body gives."""
+        return replace(self, reason=reason or self.reason)
 
 
 class AuditEntry(BaseModel, frozen=True, from_attributes=True):

@@ -7,6 +7,7 @@ KINDS: dict[int, type[errors.SoftassayError]] = {
     403: errors.ForbiddenError,
     404: errors.NotFoundError,
     409: errors.ConflictError,
+    412: errors.StaleError,
     413: errors.TooLargeError,
     422: errors.InvalidInputError,
     429: errors.BusyError,

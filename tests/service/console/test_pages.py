@@ -104,7 +104,7 @@ def test_from_two_exports_through_fit_lambda_and_promotion_to_a_live_value(visit
     tab.click("Back to now")
     expect(page.get_by_role("button", name="Back to now")).to_be_hidden()
 
-    tab.click("Lab and drift", "link")
+    tab.click("Lab", "link")
     page.get_by_label("Sampling began").fill("2025-07-01T08:00")
     page.get_by_label("Sampling ended").fill("2025-07-01T14:00")
     page.get_by_label("Result").fill("0,0793")

@@ -1,9 +1,9 @@
 """What a route can ask for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
-from fastapi import Depends, Query, Request
+from fastapi import Depends, Header, Query, Request
 
 from softassay.api.http.access import Access
 from softassay.children import Children
@@ -55,6 +55,16 @@ async def _author(
     return Author(actor, reason)
 
 
+async def _editor(
+    author: Annotated[Author, Depends(_author)],
+    if_match: Annotated[
+        str | None,
+        Header(description="The model's `ETag`. The edit is refused if another has been made since."),
+    ] = None,
+) -> Author:
+    return replace(author, seen=if_match)
+
+
 async def _paging(
     offset: Annotated[int, Query(ge=0, le=2**31, description="How many items to pass over.")] = 0,
     limit: Annotated[int, Query(ge=1, le=1000, description="The most items to return.")] = 100,
@@ -64,4 +74,5 @@ async def _paging(
 
 App = Annotated[Services, Depends(_services)]
 Signed = Annotated[Author, Depends(_author)]
+Editor = Annotated[Author, Depends(_editor)]
 Paged = Annotated[Paging, Depends(_paging)]

@@ -35,6 +35,7 @@ _ADVICE = {
     "no_exclusion": "GET /models/{model}/exclusions lists them.",
     "nothing_new": "POST /models/{model}/assays takes one.",
     "other_meaning": "DELETE /models/{model}/active takes it out.",
+    "stale": "GET /models/{model} gives its present `ETag`.",
     "not_fitted": "See GET /jobs/{job}.",
     "not_in_service": "GET /models/{model}/versions shows how its fits stand, and "
     "PUT /models/{model}/active promotes one.",

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from fastapi import APIRouter, Body, Depends, Path, Query, Response
 from pydantic import BaseModel, Field, StrictFloat, StringConstraints, model_validator
 
-from softassay.api.http.context import Actor, App, Paged, Signed
+from softassay.api.http.context import Actor, App, Editor, Paged
 from softassay.api.http.examples import DEMO_ASSAYS
 from softassay.api.http.fields import MAX_NUMBER, ModelName
 from softassay.api.http.times import past_instant, period
@@ -129,19 +129,19 @@ def list_assays(
 @router.patch("/assays/{id}")
 def amend_assay(
     app: App,
-    actor: Actor,
+    author: Editor,
     name: ModelName,
     assay: Named,
     asked: Annotated[Amendment, Body(examples=[{"value": 0.034, "reason": "Revised by the lab"}])],
 ) -> Assay:
     """Correct, confirm, exclude or restore an assay."""
-    entry = amending.amend(app.database, Author(actor, asked.reason), name, assay, asked.value, asked.status)
+    entry = amending.amend(app.database, author.because(asked.reason), name, assay, asked.value, asked.status)
     app.live.verdicts.refresh()
     return entry
 
 
 @router.delete("/assays/{id}", status_code=204)
-def delete_assay(app: App, author: Signed, name: ModelName, assay: Named) -> None:
+def delete_assay(app: App, author: Editor, name: ModelName, assay: Named) -> None:
     """Withdraw a posted assay, and take back its part in the bias."""
     amending.remove(app.database, author, name, assay)
     app.live.verdicts.refresh()
@@ -172,7 +172,7 @@ def list_exclusions(app: App, name: ModelName, paging: Paged) -> Page[Exclusion]
 
 @router.delete("/exclusions/{id}", status_code=204)
 def restore_period(
-    app: App, author: Signed, name: ModelName, id: Annotated[int, Path(ge=1, le=MAX_NUMBER)]
+    app: App, author: Editor, name: ModelName, id: Annotated[int, Path(ge=1, le=MAX_NUMBER)]
 ) -> None:
     """Let the assays of an excluded period count again."""
     amending.restore_period(app.database, author, name, id)

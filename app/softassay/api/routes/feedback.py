@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Query, Response
 from pydantic import BaseModel, Field, FiniteFloat
 
-from softassay.api.http.context import Actor, App, Services, Signed
+from softassay.api.http.context import App, Editor, Services, Signed
 from softassay.api.http.fields import MAX_NUMBER, ModelName, Wait
 from softassay.api.http.times import QueryTime, period
 from softassay.api.routes.fits import ACCEPTED, follow
@@ -53,17 +53,17 @@ async def show_feedback(app: App, name: ModelName, start: Start = None, end: End
 
 @router.put("/bias")
 async def set_bias(
-    app: App, actor: Actor, name: ModelName, rule: Annotated[BiasRule, Body(examples=[{"gain": 0.3}])]
+    app: App, author: Editor, name: ModelName, rule: Annotated[BiasRule, Body(examples=[{"gain": 0.3}])]
 ) -> Bias:
     """Let the assays put a bounded offset on the active version's estimates."""
     served = await app.sensors.get(name)
     bound = rule.bound or default_rule(served.version).bound
     bias = Bias(enabled=rule.enabled, gain=rule.gain, bound=bound)
-    return await asyncio.to_thread(_set_bias, app, Author(actor, rule.reason), served.version, bias)
+    return await asyncio.to_thread(_set_bias, app, author.because(rule.reason), served.version, bias)
 
 
 @router.delete("/bias")
-async def remove_bias(app: App, author: Signed, name: ModelName) -> Bias:
+async def remove_bias(app: App, author: Editor, name: ModelName) -> Bias:
     """Switch the bias update off. The estimates are the model's own again."""
     return await asyncio.to_thread(_set_bias, app, author, (await app.sensors.get(name)).version, Bias())
 

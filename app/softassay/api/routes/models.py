@@ -2,13 +2,13 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Body
+from fastapi import APIRouter, Body, Response
 from pydantic import BaseModel, Field
 
-from softassay.api.http.context import Actor, App, Paged, Signed
+from softassay.api.http.context import App, Editor, Paged
 from softassay.api.http.fields import MAX_NUMBER, ModelName
 from softassay.feedback import promotion
-from softassay.schemas.audit import AuditEntry, Author
+from softassay.schemas.audit import AuditEntry
 from softassay.schemas.models import Model, ModelSettings, Promoted
 from softassay.schemas.pages import Page
 from softassay.store import audit, models
@@ -31,23 +31,25 @@ def list_models(app: App, paging: Paged) -> Page[Model]:
 
 
 @router.get("/models/{name}")
-def get_model(app: App, name: ModelName) -> Model:
-    """Show which version serves."""
+def get_model(app: App, name: ModelName, response: Response) -> Model:
+    """Show which version serves. Send its `ETag` as `If-Match` to guard an edit against someone else's."""
     with app.database.read() as connection:
+        # Read first, so that an edit between the two makes the tag stale, and not the content.
+        response.headers["ETag"] = audit.etag(connection, name)
         return models.get(connection, name)
 
 
 @router.put("/models/{name}/active")
-def promote(app: App, actor: Actor, name: ModelName, asked: Promotion) -> Promoted:
+def promote(app: App, author: Editor, name: ModelName, asked: Promotion) -> Promoted:
     """Promote a version, or roll back to an earlier one."""
-    model = promotion.promote(app.database, Author(actor, asked.reason), name, asked.version)
+    model = promotion.promote(app.database, author.because(asked.reason), name, asked.version)
     app.live.verdicts.refresh()
     app.sensors.refresh()
     return model
 
 
 @router.delete("/models/{name}/active")
-def retire(app: App, author: Signed, name: ModelName) -> Model:
+def retire(app: App, author: Editor, name: ModelName) -> Model:
     """Take a model out of service. Its versions stay."""
     model = promotion.promote(app.database, author, name, None)
     app.sensors.refresh()
@@ -57,7 +59,7 @@ def retire(app: App, author: Signed, name: ModelName) -> Model:
 @router.put("/models/{name}/settings")
 def configure(
     app: App,
-    author: Signed,
+    author: Editor,
     name: ModelName,
     settings: Annotated[ModelSettings, Body(examples=[{"tag_limits": {"flue_O2": {"low": 0, "high": 21}}}])],
 ) -> Model:
@@ -68,9 +70,10 @@ def configure(
 
 
 @router.delete("/models/{name}", status_code=204)
-def delete_model(app: App, author: Signed, name: ModelName) -> None:
+def delete_model(app: App, author: Editor, name: ModelName) -> None:
     """Delete a model that is out of service, with its versions and history."""
     with app.database.write(models.LOCK) as connection:
+        audit.refuse_stale(connection, author, name)
         models.delete(connection, author, name)
     app.sensors.refresh()
 

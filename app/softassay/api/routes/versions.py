@@ -9,7 +9,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Header, Path, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from softassay.api.http.context import Actor, App, Paged, Signed
+from softassay.api.http.context import Actor, App, Editor, Paged, Signed
 from softassay.api.http.downloads import scratch_file
 from softassay.api.http.examples import DEMO_DATASET
 from softassay.api.http.fields import MAX_NUMBER, ModelName, NewName, VersionNumber
@@ -18,7 +18,7 @@ from softassay.schemas.audit import Author
 from softassay.schemas.models import Version
 from softassay.schemas.pages import Page, page_from
 from softassay.serving.files.scoring import score_dataset
-from softassay.store import models, versions
+from softassay.store import audit, models, versions
 from softassay.tables.output.spreadsheet import as_text
 from softassay.training import derive
 from softassay_models.ensemble.tradeoff import LambdaRow, lambda_table
@@ -82,9 +82,10 @@ def get_version(app: App, name: ModelName, number: VersionNumber) -> Version:
 
 
 @router.delete("/versions/{number}", status_code=204)
-def delete_version(app: App, author: Signed, name: ModelName, number: VersionNumber) -> None:
+def delete_version(app: App, author: Editor, name: ModelName, number: VersionNumber) -> None:
     """Delete a version that is not in service."""
     with app.database.write(models.LOCK) as connection:
+        audit.refuse_stale(connection, author, name)
         versions.delete(connection, author, name, number)
     app.sensors.refresh()
 

@@ -1,30 +1,11 @@
 // Chooses the page from the address, and keeps the top bar in step with it.
 import { key } from "./lib/api.js";
 import { h } from "./lib/dom.js";
+import { ROUTES } from "./lib/pages.js";
 import { isAdmin, learnRole } from "./lib/role.js";
 import { beginVisit, reload } from "./lib/visit.js";
 import { LOCAL_ZONE, displayZone, setDisplayZone } from "./lib/time.js";
 import { empty, failure, heading, link, loading } from "./parts/layout.js";
-
-// The address's pattern, the module in pages/, and the section of the top bar.
-const ROUTES = [
-  [/^\/?$/, "sensors", "sensors"],
-  [/^\/data$/, "datasets", "data"],
-  [/^\/data\/([^/]+)$/, "dataset", "data"],
-  [/^\/align$/, "align", "data"],
-  [/^\/fit$/, "fit", "fit"],
-  [/^\/jobs\/([^/]+)$/, "job", "fit"],
-  [/^\/backtests\/([^/]+)$/, "backtest", "sensors"],
-  [/^\/audit$/, "audit", "audit"],
-  [/^\/models\/([^/]+)$/, "live", "sensors"],
-  [/^\/models\/([^/]+)\/lab$/, "lab", "sensors"],
-  [/^\/models\/([^/]+)\/versions$/, "versions", "sensors"],
-  [/^\/models\/([^/]+)\/versions\/(\d+)$/, "version", "sensors"],
-  [/^\/models\/([^/]+)\/compare\/(\d+)$/, "compare", "sensors"],
-  [/^\/models\/([^/]+)\/upkeep$/, "upkeep", "sensors"],
-  [/^\/models\/([^/]+)\/limits$/, "limits", "sensors"],
-  [/^\/models\/([^/]+)\/audit$/, "audit", "sensors"],
-];
 
 const main = document.querySelector("main");
 const signOut = document.querySelector("#sign-out");

@@ -17,7 +17,14 @@ const ADVICE = {
   not_in_service: "Promote one under Versions.",
   model_in_service: "Take it out of service first, under Versions.",
   being_fitted: "Cancel its fit first.",
+  stale: "Load the page again, and repeat your change if it still applies.",
 };
+
+// The `ETag` of each model that the page has read. An edit sends it back, so that a page which has gone
+// stale cannot undo what someone else has done.
+const revisions = new WeakMap();
+const EDITS = ["PUT", "PATCH", "DELETE"];
+const MODEL_PATH = /^\/models\/[^/?]+/;
 
 const asField = (field, value) => `\`${value === undefined ? field : `${field}=${value}`}\``;
 
@@ -77,11 +84,14 @@ async function request(method, path, { query, body, seconds, accept = "applicati
     method === "GET" && accept === "application/json" && visit,
     seconds && AbortSignal.timeout(seconds * 1000),
   ];
+  const seen = revisions.get(visit) ?? revisions.set(visit, new Map()).get(visit);
+  const model = MODEL_PATH.exec(path)?.[0];
+  const guard = EDITS.includes(method) && seen.has(model) && { "If-Match": seen.get(model) };
   let response, content;
   try {
     response = await fetch(withQuery(path, query), {
       method,
-      headers: { Accept: accept, ...type, ...authorization() },
+      headers: { Accept: accept, ...type, ...guard, ...authorization() },
       body: isJson ? JSON.stringify(body) : body,
       cache: "no-store",
       signal: AbortSignal.any(ends.filter(Boolean)),
@@ -92,6 +102,9 @@ async function request(method, path, { query, body, seconds, accept = "applicati
     throw new ApiError(0, { cause: UNREACHABLE });
   }
   if (!response.ok) throw refusal(response.status, await content.text());
+  if (method === "GET" && path === model) seen.set(model, response.headers.get("ETag"));
+  // The page's own edit must not make it stale. If this fails, the next edit asks for a reload.
+  if (guard) await request("GET", model, { seconds: 5 }).catch(() => {});
   return content;
 }
 

@@ -3,6 +3,7 @@ import { NONE } from "./format.js";
 
 const ZONE = "softassay.zone";
 const OFFSET = /^(?:UTC)?([-+])(\d\d?)(?::?(\d\d))?$/;
+const ZONED_TIME = /\b(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z| UTC|[-+]\d\d:\d\d)\b/g;
 const MINUTE = 60_000;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
@@ -38,6 +39,10 @@ export function clock(time) {
   const text = wallClock(time);
   return text.slice(0, 10) === wallClock(Date.now()).slice(0, 10) ? text.slice(11) : text;
 }
+
+/** A text of the service's, with each time that states its zone shown in the display zone. */
+export const withLocalTimes = (text) =>
+  text.replace(ZONED_TIME, (_, day, time, zone) => dateTime(`${day}T${time}${zone === " UTC" ? "Z" : zone}`));
 
 /** The milliseconds of a wall-clock time in the display zone. */
 export function instantOf(text) {

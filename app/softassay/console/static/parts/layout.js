@@ -1,5 +1,7 @@
 // The pieces that every page is laid out with.
 import { fill, h } from "../lib/dom.js";
+import { withLocalTimes } from "../lib/time.js";
+import { reload } from "../lib/visit.js";
 
 export function heading(title, { back, detail, actions } = {}) {
   return h(
@@ -33,9 +35,9 @@ export const badge = (level, text) => h(`span.badge.${level}`, text);
 export const notice = (level, ...content) =>
   h(`div.notice.${level}`, { role: level === "alarm" ? "alert" : null }, h("div", content));
 
-/** The service's messages mark field names with backticks. */
+/** A text of the service's. It marks commands with backticks, and gives times in UTC. */
 export const prose = (text) =>
-  String(text)
+  withLocalTimes(String(text))
     .split(/`([^`]+)`/)
     .map((part, at) => (at % 2 ? h("code", part) : part));
 
@@ -52,6 +54,7 @@ export function failure(error, retry) {
     "alarm",
     h("p", prose(error.message)),
     retry && h("button", { type: "button", onclick: retry }, "Try again"),
+    error.code === "stale" && h("button", { type: "button", onclick: reload }, "Load the page again"),
   );
 }
 

@@ -2,18 +2,10 @@
 import { get, put, url } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { number, percent, sentence, withUnit } from "../lib/format.js";
+import { SENSOR_TABS } from "../lib/pages.js";
 import { go } from "../lib/visit.js";
 import { audited } from "./forms.js";
 import { badge, empty, heading, link, toast } from "./layout.js";
-
-const TABS = [
-  ["", "Live"],
-  ["/lab", "Lab and drift"],
-  ["/upkeep", "Upkeep"],
-  ["/versions", "Versions"],
-  ["/limits", "Tag limits"],
-  ["/audit", "Audit trail"],
-];
 
 export const modelAddress = (name, tab = "") => `#${url`/models/${name}`}${tab}`;
 export const versionPath = (name, number) => url`/models/${name}/versions/${number}`;
@@ -36,7 +28,7 @@ export function provenance({ name, version, target, dataset }) {
 
 export function modelHeading({ model, active }, tab, actions) {
   const detail = active ? provenance(active) : "Out of service";
-  const tabs = TABS.map(([path, text]) =>
+  const tabs = SENSOR_TABS.map(([path, text]) =>
     h("a", { href: modelAddress(model.name, path), "aria-current": path === tab && "page" }, text),
   );
   return [
