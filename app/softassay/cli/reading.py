@@ -28,17 +28,6 @@ Read = Annotated[
 ]
 
 _OWN_FLAG = ("sheet", "encoding", "decimal", "date_order", "timezone")
-_THROUGH_READ = (
-    "separator",
-    "header_row",
-    "layout",
-    "good_quality",
-    "censored",
-    "codes",
-    "number",
-    "category",
-    "time",
-)
 
 
 def pairs(texts: list[str] | None, flag: str, last: bool = False) -> list[tuple[str, str]]:
@@ -62,7 +51,9 @@ def options(read: list[str] | None, flag: str = "--read", **flags: str | None) -
 
 def remedies(flag: str = "--read") -> dict[str, str]:
     """Return how each reading option is spelled, up to its value."""
-    spelled = {name: f"{flag} {name}=" for name in (*_OWN_FLAG, *_THROUGH_READ)}
+    from softassay.tables.options import ReadOptions  # loads pydantic, which --help does without
+
+    spelled = {name: f"{flag} {name}=" for name in ReadOptions.model_fields}
     return spelled | (
         {name: f"--{name.replace('_', '-')} " for name in _OWN_FLAG} if flag == "--read" else {}
     )

@@ -2,7 +2,10 @@
 
 import hashlib
 from collections.abc import Sequence
+from pathlib import Path
 
+from softassay.errors import ConflictError
+from softassay.schemas.audit import Author
 from softassay.schemas.datasets import Dataset, Description
 from softassay.store import datasets
 from softassay.store.database import Database
@@ -22,13 +25,28 @@ def fingerprint(parts: Sequence[Part]) -> str:
 
 
 def store(
-    database: Database, parts: Sequence[Part], description: Description, dataset_id: str | None = None
+    database: Database,
+    parts: Sequence[Part],
+    description: Description,
+    dataset_id: str | None = None,
+    files: Sequence[Path] = (),
 ) -> Dataset:
-    """Store a dataset, which appears only once it is whole."""
+    """Store a dataset, which appears only once it is whole. `files` holds those of the description."""
     with datasets.drafting(database, dataset_id) as draft:
         for part in parts:
             draft.add(part.rows, part.path.read_bytes())
+        for number, file in enumerate(description.files):
+            if file.kept:
+                draft.keep_file(number, files[number].read_bytes())
         return draft.finish(description)
+
+
+def retire(database: Database, author: Author, dataset: Dataset) -> None:
+    """Delete a dataset that was corrected. One that a version was fitted on stays, under another name."""
+    try:
+        datasets.delete(database, author, dataset.id)
+    except ConflictError:
+        datasets.rename(database, dataset.id, f"{dataset.name[:175]} (before the correction)")
 
 
 def sweep(database: Database) -> None:

@@ -11,6 +11,7 @@ from softassay.schemas.datasets import Dataset
 from softassay.settings import Settings
 from softassay.store.database import database_of
 from softassay.store.dataset_rows import part_tables
+from softassay.tables.logs import holes_in
 from softassay.tables.output.csv_files import write_names, write_rows
 from softassay.tables.output.thinning import peaks
 
@@ -35,16 +36,30 @@ def series(settings: Settings, dataset: Dataset, name: str, points: int) -> Seri
     )
     frame = frame.drop_nulls("x").sort("x", maintain_order=True) if time else frame.with_row_index("x", 1)
     frame = frame.drop_nans("y")
-    kept = frame[peaks(frame["y"].to_numpy(), points)]
+    # A gap in each hole keeps the line from being drawn across it. The longest get one first.
+    found = (
+        sorted(holes_in(frame["x"]), key=lambda hole: hole[0] - hole[1])[: (points - 4) // 2] if time else []
+    )
+    kept = frame[peaks(frame["y"].to_numpy(), points - len(found))]
+    if found:
+        breaks = pl.DataFrame(
+            {"y": None, "x": [start + (end - start) / 2 for start, end in found]}, kept.schema
+        )
+        kept = pl.concat([kept, breaks]).sort("x", maintain_order=True)
     x, y = kept["x"].to_list(), kept["y"].to_list()
     return Series(column=column.name, unit=column.unit, time=time, total=frame.height, x=x, y=y)
 
 
-def csv_rows(settings: Settings, dataset: Dataset, start: int, stop: int) -> bytes:
-    """Return rows as CSV in which no text runs as a formula. Times are in UTC."""
+def csv_rows(settings: Settings, dataset: Dataset, start: int, stop: int, units: bool) -> bytes:
+    """Return rows as CSV in which no text runs as a formula. Times are in UTC. `units` get the second row."""
     data = io.BytesIO()
     for table in part_tables(database_of(settings), dataset, start, stop):
         if start == data.tell() == 0:
-            write_names(data, [column.name for column in dataset.columns], table.frame)
+            below = [column.unit or "" for column in dataset.columns if units]
+            write_names(data, [column.name for column in dataset.columns], table.frame, below)
+            if any(below):
+                write_rows(
+                    data, pl.DataFrame([[unit or None for unit in below]], orient="row").cast(pl.String)
+                )
         write_rows(data, table.frame.collect())
     return data.getvalue()

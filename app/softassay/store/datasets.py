@@ -1,4 +1,7 @@
-"""Datasets. Each is written a part at a time, is hidden until it is whole, and then never changes."""
+"""Datasets. Each is written a part at a time, is hidden until it is whole, and then keeps its rows.
+
+The files that it was read from are stored like parts, at the positions from -1 downwards.
+"""
 
 import secrets
 from collections.abc import Iterator
@@ -40,7 +43,11 @@ def listing(connection: sa.Connection, paging: Paging) -> Page[Dataset]:
 
 def part_sizes(connection: sa.Connection, dataset: Dataset) -> list[int]:
     """Return the number of rows in each part, by position."""
-    query = sa.select(_parts.c.rows).where(_parts.c.dataset == dataset.id).order_by(_parts.c.position)
+    query = (
+        sa.select(_parts.c.rows)
+        .where(_parts.c.dataset == dataset.id, _parts.c.position >= 0)
+        .order_by(_parts.c.position)
+    )
     sizes = list(connection.scalars(query))
     if sum(sizes) != dataset.rows:  # it is being deleted
         raise _not_found(dataset.id)
@@ -56,6 +63,11 @@ def part(connection: sa.Connection, dataset_id: str, position: int) -> bytes:
     if data is None:
         raise _not_found(dataset_id)
     return data
+
+
+def file(connection: sa.Connection, dataset_id: str, number: int) -> bytes:
+    """Return the file that has this place, from 0, in a dataset's `files`."""
+    return part(connection, dataset_id, -1 - number)
 
 
 def _binary(connection: sa.Connection, query: Any) -> Any:
@@ -79,12 +91,19 @@ class Draft:
 
     def add(self, rows: int, data: bytes) -> None:
         """Append a part."""
+        self._insert(self._parts, rows, data)
+        self._parts += 1
+
+    def keep_file(self, number: int, data: bytes) -> None:
+        """Store the file that has this place in the description's `files`."""
+        self._insert(-1 - number, 0, data)
+
+    def _insert(self, position: int, rows: int, data: bytes) -> None:
         with self._database.write() as connection:
             self._update(connection)
             connection.execute(
-                _parts.insert().values(dataset=self._id, position=self._parts, rows=rows, data=data)
+                _parts.insert().values(dataset=self._id, position=position, rows=rows, data=data)
             )
-        self._parts += 1
 
     def finish(self, description: Description) -> Dataset:
         """Make the dataset visible."""
@@ -115,6 +134,17 @@ def drafting(database: Database, dataset_id: str | None = None) -> Iterator[Draf
         with suppress(UnavailableError):
             _purge(database, dataset_id)
         raise
+
+
+def rename(database: Database, dataset_id: str, name: str) -> Dataset:
+    """Give a dataset another name."""
+    with database.write(models.LOCK) as connection:
+        renamed = get(connection, dataset_id).model_copy(update={"name": name})
+        description = renamed.model_dump(mode="json", exclude={"id", "created"})
+        connection.execute(
+            _datasets.update().where(_datasets.c.id == dataset_id).values(description=description)
+        )
+    return renamed
 
 
 def delete(database: Database, author: Author | None, dataset_id: str) -> None:

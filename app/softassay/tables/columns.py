@@ -32,6 +32,16 @@ class Column(BaseModel, frozen=True):
     companions: tuple[str, ...] = Field((), description="What else is stored about each cell.")
 
 
+class Change(BaseModel, frozen=True):
+    """A cell that a later file revised or filled in. A bound is given as text, such as `<0.002`."""
+
+    row: int = Field(description="From 1.")
+    time: datetime | None = Field(description="The row's time, if the table has times.")
+    column: str
+    before: float | datetime | str | None
+    after: float | datetime | str | None
+
+
 def companion_name(column: str, role: str) -> str:
     """Return the name under which a frame holds a column's companion."""
     return f"{column}{COMPANION_MARK}{role}"

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
@@ -10,10 +11,13 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, Field, field_validator
 
 from softassay.errors import Fix, TooLargeError
+from softassay.signals.masses import is_trace
 
 Mark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 Censored = Literal["half", "limit", "zero"]
+Stamp = Literal["start", "end"]
+Scheme = Literal["i-teq", "who-1998", "who-2005", "who-2022"]
 
 MEGABYTE = 2**20
 _MARK_NAMES = {"point": ".", "dot": ".", "comma": ","}
@@ -40,13 +44,44 @@ class ReadOptions(BaseModel, frozen=True):
     date_order: DateOrder | None = Field(None, description="How to read a date such as 03/04/2025.")
     timezone: str | None = Field(None, description="For times without a zone: `Europe/Berlin` or `+01:00`.")
     header_row: int | None = Field(None, ge=0, le=1000, description="The line with the names; 0 if none.")
-    layout: Literal["wide", "long"] | None = Field(None, description="`long`: a row per tag and time.")
-    good_quality: list[str] = Field([], description="In the long layout, the qualities that are good.")
-    censored: Censored = Field("half", description="What `<0.002` is read as.")
-    codes: Literal["gap", "keep"] = Field("gap", description="What -9999 far from every reading becomes.")
+    units_row: int | None = Field(
+        None, ge=1, le=1000, description="The line with the units, if two have some."
+    )
+    unnamed_column: Literal["first", "last"] | None = Field(
+        None, description="Which column has no name, if the header is one name short."
+    )
+    layout: Literal["wide", "long", "columns"] | None = Field(
+        None, description="`long`: a row per tag and time. `columns`: a column per sample."
+    )
+    where: list[str] = Field([], description="Read only the rows with this cell, such as `Unit ID=B1`.")
+    am: str | None = Field(None, max_length=20, description="The file's word for a time before noon.")
+    pm: str | None = Field(None, max_length=20, description="The file's word for a time after noon.")
+    backward_clock: Literal["12h", "as_written"] | None = Field(
+        None,
+        description="For a clock that runs backwards. `12h`: the rows' order tells morning from evening.",
+    )
+    swapped_dates: bool | None = Field(None, description="Whether a spreadsheet swapped day and month.")
+    stamp: Stamp | None = Field(None, description="`end`: a value covers the time before its stamp.")
+    good_quality: list[str] = Field([], description="Statuses that are good. Unknown others then are not.")
+    censored: Censored | None = Field(None, description="What `<0.002` is read as; by default `half`.")
+    codes: Literal["gap", "keep"] | None = Field(None, description="`keep`: a far -9999 stays a number.")
     number: list[str] = Field([], description="Columns to read as numbers; any other cell is a gap.")
     category: list[str] = Field([], description="Columns to read as text.")
     time: list[str] = Field([], description="Columns to read as times; any other cell is a gap.")
+    mass_unit: str | None = Field(None, description="Convert results in fg, pg, ng or µg to this one.")
+    teq: Scheme | Literal["none"] | None = Field(None, description="Sum 17 congeners under this scheme.")
+    oxygen: str | None = Field(None, description="Correct results by this column of measured O₂, in %.")
+    oxygen_reference: float | None = Field(
+        None, ge=0, lt=21, description="Correct to this O₂; by default 11."
+    )
+    combine: bool | None = Field(None, description="Join files although their tags and times differ.")
+
+    @field_validator("mass_unit")
+    @classmethod
+    def _trace_unit(cls, unit: str | None) -> str | None:
+        if unit is not None and not is_trace(unit):
+            raise ValueError("give fg, pg, ng or µg")
+        return unit
 
     @field_validator("decimal", mode="before")
     @classmethod
@@ -82,6 +117,11 @@ class ReadOptions(BaseModel, frozen=True):
                 f"{name!r} is not a time zone; use one such as Europe/Berlin or +01:00"
             ) from None
 
+    def over(self, earlier: "ReadOptions", reset: Collection[str] = ()) -> "ReadOptions":
+        """Return these options, and the `earlier` ones that they neither replace nor `reset`."""
+        given = self.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True)
+        return ReadOptions(**earlier.model_dump(exclude=set(reset)) | given)
+
 
 def as_text(column: str) -> Fix:
     """Return the remedy that takes a column as it stands."""
@@ -94,7 +134,11 @@ class Conventions(BaseModel, frozen=True):
     timezone: str = "UTC"
     decimal: Mark | None = None
     date_order: DateOrder | None = None
+    encoding: str | None = Field(None, description="The code page of files that are not in Unicode.")
     censored: Censored = "half"
+    stamp: Stamp = "start"
+    teq: Scheme | None = Field(None, description="The scheme under which congeners were summed.")
+    oxygen_reference: float | None = Field(None, description="The O₂, in %, that results were corrected to.")
 
 
 @dataclass(frozen=True)

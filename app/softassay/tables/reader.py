@@ -5,10 +5,10 @@ give a plan, and one pass converts by it while gathering evidence. Only a file t
 read again.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -22,15 +22,19 @@ from softassay.tables.cells.meaning import read_cell
 from softassay.tables.codes import Codes
 from softassay.tables.columns import Column, Kind
 from softassay.tables.formats.opening import open_grid
+from softassay.tables.lab.basis import at_reference_oxygen, in_units
+from softassay.tables.lab.teq import with_teq
 from softassay.tables.layout.body import Body
+from softassay.tables.layout.file_layout import FileLayout, find_layout
 from softassay.tables.layout.header import find_header, no_rows
-from softassay.tables.layout.long_layout import Pivot, Roles, find_roles
-from softassay.tables.layout.sources import ColumnSource, FileLayout, find_layout
+from softassay.tables.layout.long_layout import Pivot, Roles
+from softassay.tables.layout.sideways import upright
+from softassay.tables.layout.sources import ColumnSource
 from softassay.tables.options import Conventions, ReadOptions, SizeLimits
-from softassay.tables.storage.parts import Part, scan, table_from, write_part
+from softassay.tables.storage.parts import Part, scan, write_part
+from softassay.tables.storage.read_table import ReadTable
 from softassay.tables.storage.summary import combined
 from softassay.tables.survey import Context, ReadingPlan, Survey
-from softassay.tables.table import Table
 from softassay.wording import counted
 
 # Enough to show each column's kind, and too few to cost time.
@@ -38,26 +42,6 @@ _TRIAL_ROWS = 200
 # A pass can correct the kinds, then the marks and the date order; one that still changes never settles.
 _MOST_PASSES = 4
 _Write = Callable[[pl.DataFrame], Part]
-
-
-@dataclass(frozen=True)
-class ReadTable:
-    """A table in scratch files, and what was decided on the way."""
-
-    parts: list[Part]
-    columns: tuple[Column, ...]
-    notes: list[str]
-    conventions: Conventions
-    sparse: bool = False
-
-    @property
-    def rows(self) -> int:
-        """The number of rows."""
-        return sum(part.rows for part in self.parts)
-
-    def table(self) -> Table:
-        """Return the table, which can be used while the scratch files last."""
-        return table_from([part.path for part in self.parts], self.columns, self.rows, self.sparse)
 
 
 def read_file(
@@ -68,51 +52,60 @@ def read_file(
     earlier: Conventions,
     kinds: Mapping[str, Kind] | None = None,
     known: Sequence[Column] = (),
+    excused: Collection[str] = (),
 ) -> ReadTable:
-    """Read a file into parts in `folder`. `earlier`, `kinds` and `known` describe the log's earlier rows."""
-    grid = open_grid(path, folder, options, limits)
+    """Read a file into parts in `folder`.
+
+    `earlier`, `kinds` and `known` describe the log's earlier rows. The options may name columns that are
+    `excused`, though this file lacks them.
+    """
+    grid = open_grid(path, folder, options, limits, earlier.encoding)
     limits.check_shape(1, max((len(row.cells) for row in grid.head), default=1) - 1)
-    header = find_header(grid, options.header_row)
-    codes = Codes(folder, known, options)
-    layout = find_layout(grid, header, options)
+    grid = upright(grid, options, limits)
+    layout = find_layout(grid, find_header(grid, options), options, excused)
     limits.check_shape(1, layout.width)
-    roles = find_roles(layout.sources, options)
-    sources = roles.sources if roles else [_with_known_kind(each, kinds or {}) for each in layout.sources]
-    context = Context(grid, sources, options, earlier, roles.tag if roles else None)
-    # In a long table, a code is judged by the other readings of its own tag.
-    survey, body, parts = _settled(
-        context, layout, partial(write_part, folder=folder) if roles else codes.write
+    sources = (
+        layout.sources if layout.roles else [_with_known_kind(each, kinds or {}) for each in layout.sources]
     )
-    verdict.check(survey)
-    columns = verdict.annotated(survey, combined([(part.columns, part.rows) for part in parts]))
-    rows = sum(part.rows for part in parts)
-    unused = {source.name for source in sources if not source.is_named}
-    columns = tuple(
-        column for column in columns if column.name not in unused or column.missing < rows or column.gaps
-    )
-    described = tuple(column for column in columns if not roles or column.kind != "category")
-    notes = [*grid.notes.values(), *layout.notes, *body.notes(), *verdict.notes(survey, described)]
-    reading = ReadTable(parts, columns, notes, verdict.conventions(survey))
-    if roles:
-        codes = Codes(folder, known, options, sparse=True)
-        reading = _widened(reading, roles, options, limits, codes)
-    parts, columns = codes.settled(reading.parts, reading.columns)
-    return replace(reading, parts=parts, columns=columns, notes=reading.notes + codes.notes)
+    context = Context(grid, sources, options, earlier, layout.roles.tag if layout.roles else None)
+    codes = Codes(folder, known, options, sparse=bool(layout.roles))
+    # In a list of tags or congeners, a value can be judged only among those of its own tag.
+    is_list = layout.roles or layout.analytes
+    reading = _converted(context, layout, partial(write_part, folder=folder) if is_list else codes.write)
+    if layout.roles:
+        reading = _widened(reading, layout.roles, limits, codes)
+    if not layout.analytes:
+        parts, columns = codes.settled(reading.parts, reading.columns)
+        reading = replace(reading, parts=parts, columns=columns, notes=reading.notes + codes.notes)
+    reading = with_teq(reading, layout.analytes, options, limits)
+    return in_units(at_reference_oxygen(reading, options), options.mass_unit, known)
 
 
 def _with_known_kind(source: ColumnSource, kinds: Mapping[str, Kind]) -> ColumnSource:
     """Keep labels such as 1 and 2 as text where earlier rows had A and B."""
-    return (
-        replace(source, kind="category")
-        if not source.kind and kinds.get(source.name) == "category"
-        else source
-    )
+    is_label = not source.kind and kinds.get(source.name) == "category"
+    return replace(source, kind="category") if is_label else source
+
+
+def _converted(context: Context, layout: FileLayout, write: _Write) -> ReadTable:
+    """Convert the rows as they stand in the file, and refuse what stays in doubt."""
+    survey, body, parts = _settled(context, layout, write)
+    for status in body.statuses.values():
+        status.check()
+    verdict.check(survey)
+    columns = verdict.annotated(survey, combined([(part.columns, part.rows) for part in parts]))
+    rows = sum(part.rows for part in parts)
+    unused = {source.name for source in context.sources if not source.is_named}
+    columns = tuple(each for each in columns if each.name not in unused or each.missing < rows or each.gaps)
+    described = tuple(column for column in columns if not layout.roles or column.kind != "category")
+    notes = [*context.grid.notes.values(), *layout.notes, *body.notes(), *verdict.notes(survey, described)]
+    return ReadTable(parts, columns, notes, verdict.conventions(survey))
 
 
 def _settled(context: Context, layout: FileLayout, write: _Write) -> tuple[Survey, Body, list[Part]]:
     survey = None
     for _ in range(_MOST_PASSES):
-        body = Body(context.grid, layout, context.tag)
+        body = Body(context.grid, layout, context.options)
         batches = _ahead(iter(body))
         if (first := next(batches, None)) is None:
             raise no_rows()
@@ -165,16 +158,14 @@ def _written(frames: Iterable[pl.DataFrame], write: _Write) -> list[Part]:
     return [part.result() for part in parts]
 
 
-def _widened(
-    long: ReadTable, roles: Roles, options: ReadOptions, limits: SizeLimits, codes: Codes
-) -> ReadTable:
+def _widened(long: ReadTable, roles: Roles, limits: SizeLimits, codes: Codes) -> ReadTable:
     if next(column.kind for column in long.columns if column.name == roles.time.name) != "time":
         raise InvalidInputError(
             f"Column {roles.time.name!r} must hold times.",
             "unclear_layout",
             Fix("layout", "wide", say="Correct it, or give {}."),
         )
-    pivot = Pivot(scan([part.path for part in long.parts], long.columns), roles, options, limits)
+    pivot = Pivot(scan([part.path for part in long.parts], long.columns), roles, limits)
     if not pivot.count:
         raise no_rows()
     parts = _written(pivot.frames(), codes.write)

@@ -13,14 +13,18 @@ from softassay.tables.cells.meaning import Cell, read_cell
 from softassay.tables.cells.results import result_of
 from softassay.tables.columns import BOUND_ROLES, COMPANION_MARK, Kind, companion_name
 from softassay.tables.formats.grid import LINE, Grid
+from softassay.tables.layout.qualifiers import unit_factors
 from softassay.tables.layout.sources import ColumnSource
-from softassay.tables.options import Conventions, DateOrder, Mark, ReadOptions
+from softassay.tables.options import Censored, Conventions, DateOrder, Mark, ReadOptions
+from softassay.tables.times.order import RowOrder
 from softassay.tables.times.parsing import ShortDates, parse_times
-from softassay.tables.times.zones import LocalClock
+from softassay.tables.times.zones import LocalClock, stated_zone
 from softassay.wording import quoted
 
 # Judging a text takes Python; so many of a batch show what a column is.
 _JUDGED_LABELS = 2000
+# In a column that is said to hold numbers, 0.031* is 0.031.
+_FOOTNOTE = r"([0-9]) ?(\*+|[†‡#]|[¹²³⁴]\))\s*$"
 
 
 @dataclass(frozen=True)
@@ -43,9 +47,15 @@ class Context:
     tag: ColumnSource | None = None
 
     @property
-    def zone(self) -> str:
-        """The zone of times that name none."""
-        return self.options.timezone or self.earlier.timezone
+    def censored(self) -> Censored:
+        """What a result below its limit is read as."""
+        return self.options.censored or self.earlier.censored
+
+    def zone(self, source: ColumnSource) -> str:
+        """Return the zone of a column's times that name none."""
+        if self.options.timezone or not source.zone:
+            return self.options.timezone or self.earlier.timezone
+        return stated_zone(source.zone, source.name)
 
 
 class Survey:
@@ -60,7 +70,9 @@ class Survey:
         }
         self.dates = ShortDates(context.grid.place)
         self.clocks: dict[str, LocalClock] = {}
+        self.order: RowOrder | None = None
         self._padded: set[str] = set()
+        self._forced = {source.key for source in context.sources if source.name in context.options.number}
 
     def convert(self, batch: pl.DataFrame) -> pl.DataFrame:
         """Return the batch typed and named."""
@@ -72,6 +84,8 @@ class Survey:
                 columns[source.key] = self._labels(batch, source.key)
             elif kinds[source.key] == "time":
                 columns[source.key] = self._times(batch, source, starts)
+            elif source.units:
+                columns |= self._in_one_unit(columns, source, batch[source.units.key].str.strip_chars())
         names = {source.key: source.name for source in self.context.sources}
         named = [columns.pop(key).alias(name) for key, name in names.items()]
         for companion, cells in columns.items():
@@ -109,7 +123,7 @@ class Survey:
         plain = batch.select(
             numbers.plain_numbers(pl.col(key), marks[key], key in self._padded) for key in keys
         )
-        columns = {}
+        columns: dict[str, pl.Series] = {}
         for key, column, total in zip(keys, plain, plain.sum().row(0), strict=True):
             if not math.isfinite(total):
                 column = column.set(~column.is_finite().fill_null(True), None)
@@ -128,15 +142,17 @@ class Survey:
 
     def _needs_proof(self, key: str, in_file: set[Mark]) -> bool:
         mark = self.plan.marks[key]
-        if self.context.options.decimal or (self.context.grid.typed and mark == "."):
+        if self.context.grid.typed and mark == ".":
             return False
         return mark not in self.evidence[key].marks and in_file != {mark}
 
     def _with_odd_numbers(self, batch: pl.DataFrame, key: str, column: pl.Series) -> dict[str, pl.Series]:
         """Read, one distinct text at a time, the cells that are not plain numbers. Bounds get companions."""
         texts = batch.get_column(key)
+        if key in self._forced:
+            texts = texts.str.replace(_FOOTNOTE, "$1")
         cells = self._judge(self.evidence[key], texts, batch[LINE], column.is_null())
-        mark, rule = self.plan.marks[key], self.context.options.censored
+        mark, rule = self.plan.marks[key], self.context.censored
         results = {text: each for text, cell in cells.items() if (each := result_of(cell, mark, rule))}
         if not results:
             return {key: column}
@@ -151,6 +167,21 @@ class Survey:
             if limits := {text: each.limit for text, each in results.items() if each.bound == bound}:
                 columns[companion_name(key, role)] = spread(limits)
         return columns
+
+    @staticmethod
+    def _in_one_unit(
+        columns: dict[str, pl.Series], source: ColumnSource, units: pl.Series
+    ) -> dict[str, pl.Series]:
+        factors = unit_factors(
+            source, [unit for unit in units.drop_nulls().unique(maintain_order=True) if unit]
+        )
+        factor = units.replace_strict(factors, default=1.0, return_dtype=pl.Float64)
+        own = {key: cells for key, cells in columns.items() if key.partition(COMPANION_MARK)[0] == source.key}
+        # A negative code for no value keeps its digits, by which it is known.
+        return {
+            key: cells.zip_with((cells < 0).fill_null(True), numbers.scaled(cells, factor))
+            for key, cells in own.items()
+        }
 
     def _judge(
         self,
@@ -189,14 +220,23 @@ class Survey:
         before = evidence.counts["time"]
         self._judge(evidence, texts, lines, unread, _JUDGED_LABELS)
         evidence.impossible += evidence.counts["time"] - before
+        where = f"Column {quoted(source.name)}, {self.context.grid.place}"
+        tags = batch[self.context.tag.key] if self.context.tag else None
+        # The first time column is the log's clock.
+        order = None
+        if not starts:
+            order = self.order = self.order or RowOrder(where, self.context.options.backward_clock)
+            local = order.mended(local, lines, tags)
         starts[source.index] = local
         if source.date:
             # Of two times of day that share a date, an end before the start is on the next day.
             start = starts.setdefault(source.date.index, local)
             local = (local + timedelta(days=1)).zip_with((local < start).fill_null(False), local)
         if local.null_count() < len(local):
-            where = f"Column {quoted(source.name)}, {self.context.grid.place}"
-            clock = self.clocks.setdefault(source.key, LocalClock(self.context.zone, where))
-            tag = self.context.tag
-            zoned = zoned.fill_null(clock.to_utc(local, lines, batch[tag.key] if tag else None))
+            if source.key not in self.clocks:
+                self.clocks[source.key] = LocalClock(self.context.zone(source), where)
+            utc = self.clocks[source.key].to_utc(local, lines, tags)
+            if order and tags is None:
+                order.check_reset(utc, lines)
+            zoned = zoned.fill_null(utc)
         return zoned.dt.replace_time_zone("UTC")

@@ -11,6 +11,7 @@ import xlsxwriter
 
 from softassay.tables.joining import read_files
 from softassay.tables.options import Conventions, ReadOptions, SizeLimits
+from softassay.tables.storage.read_table import ReadTable
 
 
 @dataclass
@@ -20,6 +21,7 @@ class Result:
     columns: dict
     notes: str
     bounds: dict
+    changes: list
 
 
 def read(*contents, limits=None, **options):
@@ -28,7 +30,11 @@ def read(*contents, limits=None, **options):
         for (_, path), content in zip(files, contents, strict=True):
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         reading = read_files(
-            files, Path(folder), ReadOptions(**options), limits or SizeLimits(), Conventions()
+            files,
+            Path(folder),
+            ReadOptions(**options),
+            limits or SizeLimits(),
+            ReadTable([], (), [], Conventions()),
         )
         table = reading.table()
         data = table.frame.collect().to_dict(as_series=False)
@@ -37,7 +43,14 @@ def read(*contents, limits=None, **options):
             name: {role: table.companion(name, role).to_list() for role in column.companions}
             for name, column in columns.items()
         }
-        return Result(data, table.log.collect(), columns, "\n".join(reading.notes), bounds)
+        return Result(
+            data,
+            table.log.collect(),
+            columns,
+            "\n".join(reading.notes),
+            bounds,
+            [(each.row, each.column, each.before, each.after) for each in reading.changes],
+        )
 
 
 def utc(text):

@@ -16,7 +16,7 @@ def test_files_are_matched_by_name_ordered_by_time_and_overlap_once():
         "CO": [None, 3, 4],
     }
     assert (result.columns["T"].mean, result.columns["CO"].missing) == (910, 1)
-    assert "'file2': Left out 1 row that the earlier rows already hold" in result.notes
+    assert "'file2': 1 row of the earlier ones came again" in result.notes
 
 
 def test_earlier_files_settle_what_a_later_one_leaves_open():

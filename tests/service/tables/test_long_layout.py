@@ -17,7 +17,7 @@ def long(good, bad):
 
 @pytest.mark.parametrize(
     ("good", "bad"),
-    [("Good", "Bad"), ("Good", "Uncertain"), (192, 0), (192, 64), (0, 0x80000000), ("True", "False")],
+    [("Good", "Bad"), ("Good", "Uncertain"), (192, 0), (192, 64), ("True", "False")],
 )
 def test_tags_become_columns_and_a_bad_quality_is_a_gap(good, bad):
     result = read(long(good, bad))
@@ -36,10 +36,11 @@ def test_the_log_tells_a_gap_from_a_row_without_a_reading(monkeypatch):
     assert math.isnan(log["O2"][1])
 
 
-def test_quality_codes_that_systems_disagree_on_must_be_named():
-    with pytest.raises(InvalidInputError, match=r"'0', '1'.*good_quality"):
-        read(long(0, 1))
-    assert read(long(0, 1), good_quality=["0"]).data["T"] == [905, None, 910]
+@pytest.mark.parametrize("bad", [1, 0x80000000])
+def test_quality_codes_that_systems_disagree_on_must_be_named(bad):
+    with pytest.raises(InvalidInputError, match=rf"'0', '{bad}'.*good_quality"):
+        read(long(0, bad))
+    assert read(long(0, bad), good_quality=["0"]).data["T"] == [905, None, 910]
 
 
 def test_each_tag_passes_through_the_repeated_hour_by_itself():

@@ -135,10 +135,11 @@ def test_an_hour_counter_is_not_a_date(name):
 
 
 def test_a_time_of_day_that_cannot_be_joined_to_its_date_is_refused():
-    text = "Date,Time,x\n2025-03-14,0830,1\n"
-    with pytest.raises(InvalidInputError, match="'0830', which cannot be joined"):
+    text = "Date,Time,x\n2025-03-14,830,1\n"
+    with pytest.raises(InvalidInputError, match="'830', which cannot be joined"):
         read(text)
     assert read(text, number=["Time"]).data["Time"] == [830]
+    assert read(text, time=["Time"]).data["Time"] == [utc("2025-03-14 08:30")]
 
 
 def test_september_may_have_four_letters():

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
-from typing import Any, get_origin
+from typing import Any, Literal, TypeVar, get_origin
 
 from fastapi import Request
 from pydantic import Field
@@ -31,21 +31,37 @@ class UploadOptions(ReadOptions, frozen=True, extra="forbid"):
     name: str | None = Field(None, max_length=200, description="By default the file's name.")
 
 
+class LaterOptions(UploadOptions, frozen=True):
+    """How to read a dataset's files anew, or its next file. Options that are not given stay as they were."""
+
+    reset: list[Literal[tuple(ReadOptions.model_fields)]] = Field(  # type: ignore[valid-type]
+        [], description="Earlier options to forget."
+    )
+
+
+Options = TypeVar("Options", bound=UploadOptions)
+
+
 def receive(request: Request) -> AbstractAsyncContextManager[Upload]:
     """Take in the body. The upload's files last until the `async with` block ends."""
     return received(request.headers.get("content-type", ""), request.stream())
 
 
-def options_from(fields: Mapping[str, list[str]], query: ReadOptions | None = None) -> UploadOptions:
+def options_from(fields: Mapping[str, list[str]], query: Options) -> Options:
     """Return the options that form fields give, over those of the query."""
-    values: dict[str, Any] = query.model_dump() if query else {}
+    kind = type(query)
+    values: dict[str, Any] = query.model_dump()
     for name, given in fields.items():
-        field = UploadOptions.model_fields.get(name)
+        field = kind.model_fields.get(name)
         values[name] = given if field and get_origin(field.annotation) is list else given[-1]
-    return parse(UploadOptions, values)
+    return parse(kind, values)
 
 
-async def store(app: Services, upload: Upload, options: UploadOptions, extends: str | None = None) -> Dataset:
+def reading(options: UploadOptions) -> ReadOptions:
+    """Return the options that are about reading."""
+    return options.over(ReadOptions())
+
+
+async def store(app: Services, upload: Upload, options: UploadOptions) -> Dataset:
     """Read and store the upload's files in a child process."""
-    plain = ReadOptions(**options.model_dump(exclude={"name"}))
-    return await app.children.run(store_files, app.settings, upload.files, plain, options.name, extends)
+    return await app.children.run(store_files, app.settings, upload.files, reading(options), options.name)

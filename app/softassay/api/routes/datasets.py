@@ -1,6 +1,7 @@
-"""Datasets: upload, align, extend, look at and delete."""
+"""Datasets: upload, align, extend, correct, look at and delete."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator
 from itertools import accumulate, pairwise
 from typing import Annotated, Any
@@ -11,13 +12,16 @@ from fastapi.responses import StreamingResponse
 
 from softassay.api.http import uploads
 from softassay.api.http.context import App, Paged, Services, Signed
+from softassay.api.http.downloads import named
 from softassay.api.http.examples import DEMO_ASSAYS, DEMO_DATASET, DEMO_LOG
-from softassay.api.http.uploads import UPLOAD_BODY, UploadOptions
+from softassay.api.http.uploads import UPLOAD_BODY, LaterOptions, UploadOptions
 from softassay.datasets import views
 from softassay.datasets.aligning import store_aligned
+from softassay.datasets.storing import retire
+from softassay.datasets.uploading import correct, extend
 from softassay.schemas.alignment import AlignRequest
 from softassay.schemas.dataset_views import Rows, Series
-from softassay.schemas.datasets import Dataset
+from softassay.schemas.datasets import Dataset, DatasetName
 from softassay.schemas.pages import Page
 from softassay.store import datasets
 
@@ -25,8 +29,10 @@ router = APIRouter(prefix="/datasets", tags=["datasets"])
 
 DatasetId = Annotated[str, Path(openapi_examples={"demo": {"value": DEMO_DATASET}})]
 Options = Annotated[UploadOptions, Query()]
+Later = Annotated[LaterOptions, Query()]
 
 _CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
+_MAY_UPLOAD = {"requestBody": UPLOAD_BODY["requestBody"] | {"required": False}}
 _ALIGN = {"process": DEMO_LOG, "assays": DEMO_ASSAYS, "target": "dioxin", "start": "start", "end": "end"}
 
 
@@ -61,6 +67,12 @@ def get_dataset(app: App, id: DatasetId) -> Dataset:
         return datasets.get(connection, id)
 
 
+@router.patch("/{id}")
+def rename_dataset(app: App, id: DatasetId, asked: DatasetName) -> Dataset:
+    """Give a dataset another name."""
+    return datasets.rename(app.database, id, asked.name)
+
+
 @router.delete("/{id}", status_code=204)
 def delete_dataset(app: App, author: Signed, id: DatasetId) -> None:
     """Delete a dataset that no model version was fitted on."""
@@ -69,13 +81,29 @@ def delete_dataset(app: App, author: Signed, id: DatasetId) -> None:
 
 @router.post("/{id}/rows", status_code=201, openapi_extra=UPLOAD_BODY)
 async def extend_dataset(
-    app: App, id: DatasetId, options: Options, request: Request, response: Response
+    app: App, id: DatasetId, query: Later, request: Request, response: Response
 ) -> Dataset:
     """Make a new dataset from this one and more rows. This one and its models do not change."""
     await asyncio.to_thread(get_dataset, app, id)
     async with uploads.receive(request) as upload:
-        merged = uploads.options_from(upload.fields, options)
-        return _created(response, await uploads.store(app, upload, merged, extends=id))
+        options = uploads.options_from(upload.fields, query)
+        asked = upload.files, uploads.reading(options), options.reset, options.name
+        return _created(response, await app.children.run(extend, app.settings, id, *asked))
+
+
+@router.post("/{id}/correct", status_code=201, openapi_extra=_MAY_UPLOAD)
+async def correct_dataset(
+    app: App, author: Signed, id: DatasetId, query: Later, request: Request, response: Response
+) -> Dataset:
+    """Read all of a dataset's files again with other options, and replace it. Send those not `kept`."""
+    old = await asyncio.to_thread(get_dataset, app, id)
+    async with uploads.receive(request) as upload:
+        options = uploads.options_from(upload.fields, query)
+        files = [(name, path) for name, path in upload.files if path.stat().st_size]
+        asked = files, uploads.reading(options), options.reset, options.name
+        corrected = await app.children.run(correct, app.settings, old, *asked)
+    await asyncio.to_thread(retire, app.database, author, old)
+    return _created(response, corrected)
 
 
 @router.get("/{id}/rows", response_model=Rows, responses=_CSV)
@@ -102,18 +130,24 @@ async def get_series(
 
 
 @router.get("/{id}/csv", response_class=StreamingResponse, responses=_CSV)
-def download_dataset(app: App, id: DatasetId) -> Response:
+def download_dataset(
+    app: App,
+    id: DatasetId,
+    units: Annotated[bool, Query(description="Put the units in a second row.")] = False,
+) -> Response:
     """Download every row as CSV."""
     with app.database.read() as connection:
         dataset = datasets.get(connection, id)
         sizes = datasets.part_sizes(connection, dataset)
-    headers = {"Content-Disposition": f"attachment; filename={quote(dataset.id)}.csv"}
-    return StreamingResponse(_csv(app, dataset, sizes), media_type="text/csv", headers=headers)
+    headers = named(
+        re.sub(r"(?i)\.(csv|tsv|txt|xlsx?|json|parquet|gz|zip)\b|[\\/]", "", dataset.name) + ".csv"
+    )
+    return StreamingResponse(_csv(app, dataset, sizes, units), media_type="text/csv", headers=headers)
 
 
-async def _csv(app: Services, dataset: Dataset, sizes: list[int]) -> AsyncIterator[bytes]:
+async def _csv(app: Services, dataset: Dataset, sizes: list[int], units: bool) -> AsyncIterator[bytes]:
     for start, stop in pairwise(accumulate(sizes, initial=0)):
-        yield await app.children.run(views.csv_rows, app.settings, dataset, start, stop)
+        yield await app.children.run(views.csv_rows, app.settings, dataset, start, stop, units)
 
 
 def _created(response: Response, dataset: Dataset) -> Dataset:

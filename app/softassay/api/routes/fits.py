@@ -105,7 +105,7 @@ async def _submit_form(app: Services, author: Author, request: Request) -> Versi
         reading = {name: values for name, values in given.items() if name in ReadOptions.model_fields}
         fields = {name: values for name, values in fields.items() if name not in reading}
         _from_form(fields | {"dataset": [_NOT_YET_STORED]}, columns=())
-        dataset = await uploads.store(app, upload, uploads.options_from(reading))
+        dataset = await uploads.store(app, upload, uploads.options_from(reading, uploads.UploadOptions()))
     try:
         return await asyncio.to_thread(_submit_fields, app, author, fields | {"dataset": [dataset.id]})
     except (SoftassayError, FitError):

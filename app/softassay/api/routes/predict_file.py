@@ -75,9 +75,8 @@ async def predict_file(
         async with uploads.receive(request) as upload:
             if len(upload.files) != 1:
                 raise InvalidInputError("Send one file: as the body, or with curl as -F file=@data.csv.")
-            reading = ReadOptions(**asked.model_dump(include=set(ReadOptions.model_fields)))
-            options = uploads.options_from(upload.fields, reading)
-            plain = ReadOptions(**options.model_dump(exclude={"name"}))
+            reading = uploads.UploadOptions(**asked.model_dump(include=set(ReadOptions.model_fields)))
+            plain = uploads.reading(uploads.options_from(upload.fields, reading))
             verdict = app.live.verdicts.of(served)
             source = upload.files[0][1]
             order = Order(

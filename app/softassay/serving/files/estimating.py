@@ -21,8 +21,9 @@ from softassay.signals.durations import moment
 from softassay.store.database import database_of
 from softassay.tables.columns import Kind
 from softassay.tables.options import Conventions, ReadOptions, SizeLimits
-from softassay.tables.reader import ReadTable, read_file
+from softassay.tables.reader import read_file
 from softassay.tables.storage.parts import table_from
+from softassay.tables.storage.read_table import ReadTable
 from softassay.tables.storage.scratch import scratch_folder
 from softassay.wording import listed
 

@@ -40,7 +40,7 @@ def compare_with_limit(name: str, sample: Sequence[str], rows: int, others: Mapp
     is_permit = vocabulary.PERMIT_NAME.fullmatch
     in_every_row = bounds(name, pl.Series(sample)).count() >= max(rows, 2)
     hints = in_every_row or any(map(is_permit, others.values()))
-    return bool(is_permit(name)) or (hints and not _namesakes(name, others))
+    return bool(is_permit(name)) or (hints and not namesakes(name, others))
 
 
 def repeated_in(name: str, index: int, rows: Sequence[Sequence[str]]) -> set[int]:
@@ -77,6 +77,14 @@ def qualified(results: pl.Series, bound: pl.Series) -> pl.Series:
     return (bound + results.str.strip_chars()).zip_with(is_bare.fill_null(False), results).alias(results.name)
 
 
+def at_limit(results: pl.Series, limits: pl.Series) -> pl.Series:
+    """Write `n.d.` and `<LOQ` as `<0.01`, where a column of its own gives that limit."""
+    is_open = results.str.strip_chars().str.contains(f"(?i)^{vocabulary.BELOW_LIMIT.pattern}$")
+    written = "<" + limits.str.strip_chars().str.strip_prefix("<")
+    is_known = is_open & limits.str.contains("[0-9]")
+    return written.zip_with(is_known.fill_null(False), results).alias(results.name)
+
+
 def owner(
     name: str,
     others: Mapping[int, str],
@@ -91,9 +99,9 @@ def owner(
     """
     results = [index for index in numbers if not vocabulary.BESIDE_RESULT_NAME.fullmatch(others[index])]
     for found in (
-        _namesakes(name, others),
+        namesakes(name, others),
         [index for index in others if index in repeats],
-        [index for index in results if vocabulary.VALUE_NAME.fullmatch(_without_unit(others[index]))],
+        [index for index in results if vocabulary.VALUE_NAME.fullmatch(without_unit(others[index]))],
         [index for index in results if index == follower and index - 2 not in results],
         results,
     ):
@@ -104,7 +112,7 @@ def owner(
 
 def unclear(name: str, results: Sequence[str]) -> InvalidInputError:
     """Return the refusal for flags that could belong to several columns, or to none."""
-    example = f"{_without_unit(results[-1]) if results else 'dioxin'} flag"
+    example = f"{without_unit(results[-1]) if results else 'dioxin'} flag"
     among = f" of {listed(results)}" if results else ""
     return InvalidInputError(
         f"Column {quoted(name)} marks results as beyond a detection limit, but does not show in which "
@@ -114,18 +122,20 @@ def unclear(name: str, results: Sequence[str]) -> InvalidInputError:
     )
 
 
-def _namesakes(name: str, others: Mapping[int, str]) -> list[int]:
+def namesakes(name: str, others: Mapping[int, str]) -> list[int]:
+    """Return the columns that this one is named after, as `dxn flag` is after `dxn`."""
     words = _words(name)
     return [
         index for index, each in others.items() if len(words) > 1 and _words(each) in (words[:-1], words[1:])
     ]
 
 
-def _without_unit(name: str) -> str:
+def without_unit(name: str) -> str:
+    """Return `dxn` for `dxn [ng/Nm3]`."""
     return re.sub(r" ?[(\[].*[)\]]$", "", name)
 
 
 def _words(name: str) -> list[str]:
     """Return the words of a name, so that `dxn_value [ng]` is `DXN Flag` without its last word."""
-    words = re.split(r"[\s_./:-]+|(?<=[a-z])(?=[A-Z][a-z])", _without_unit(name))
+    words = re.split(r"[\s_./:-]+|(?<=[a-z])(?=[A-Z][a-z])", without_unit(name))
     return [word.casefold() for word in words if word and not vocabulary.VALUE_NAME.fullmatch(word)]

@@ -28,6 +28,10 @@ _WRITTEN: dict[Mark, re.Pattern[str]] = {
     ",": re.compile(r"([0-9]*|[1-9][0-9]{0,2}([.' ][0-9]{3})+)(,[0-9]+)?"),
 }
 _LIMIT_NAME = re.compile(r" ?\((LO[DQ]|M?DL|BG|NW?G)\)$", re.IGNORECASE)
+_WORDED_BOUND = re.compile(
+    rf"(?:{vocabulary.BEFORE_LIMIT.pattern}(?:\(?[<≤]|\()|less than) ?(?P<limit>[0-9][^()]*)\)?",
+    re.IGNORECASE,
+)
 # The longest float, written out, is shorter.
 _LONGEST = 400
 
@@ -99,6 +103,8 @@ def _number(text: str) -> Cell | None:
         if any(character.isnumeric() and not character.isdecimal() for character in text):
             return None
         text = unicodedata.normalize("NFKC", text).translate(_MINUS)
+    if worded := _WORDED_BOUND.fullmatch(text):
+        text = f"<{worded['limit']}"
     if not (match := _DRESSED.fullmatch(_LIMIT_NAME.sub("", text) if text[0] in "<≤" else text)):
         return None
     digits = (match["digits"] or match["bracketed"] or match["trailing"]).strip()

@@ -33,6 +33,11 @@ def note_marks(
         evidence.ambiguous.setdefault(mark, Example(lines[at], texts[at].strip()))
 
 
+def scaled(cells: pl.Series, factor: pl.Series | float) -> pl.Series:
+    """Multiply, without the noise in the last digit that would make 34 pg differ from 0.034 ng."""
+    return (cells * factor).round_sig_figs(14)
+
+
 def proven_mark(evidence: ColumnEvidence, in_file: set[Mark], earlier: Mark | None) -> Mark | None:
     """Return the mark that the column shows, else the one that the file or earlier rows show."""
     marks = evidence.marks or in_file

@@ -13,6 +13,13 @@ CLOCK = re.compile(
     re.IGNORECASE,
 )
 
+# How a column's name gives its zone: GMT+02:00, UTC, Europe/Berlin, CET.
+ZONE = re.compile(
+    r"(?<![A-Za-z])(?:(?i:UTC|GMT)(?: ?[-+−] ?[0-9:]+)?|[-+][0-9]{2}:[0-9]{2}"
+    r"|(?:Africa|America|Asia|Atlantic|Australia|Europe|Pacific|US)/[\w/]+"
+    r"|[CEW]ES?T|MES?Z|A?[ECMP][SD]T|[BIJK]ST|MSK)(?![A-Za-z])"
+)
+
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _YEAR = "(?P<year>[0-9]{4}|[0-9]{2})"
 # Each form, with the format made from its groups; {0} to {2} wait for the date order.

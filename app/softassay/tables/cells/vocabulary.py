@@ -27,6 +27,9 @@ TOTAL = _any_of(
 # In place of a time or a number, "Average March" is a total too.
 NAMED_TOTAL = _any_of(rf"{TOTAL.pattern}( .*)?")
 
+# A logger writes its own events, such as $RT_OFF$, where a tag's name would stand.
+LOGGER_EVENT = r"^\$\w+\$$"
+
 UNIT = _any_of(
     r"[(\[].*[)\]]|[^(\[]{0,12}[°º%‰³²µμ℃].{0,16}|[-–1]|\S{1,8} ?/ ?\S{1,8}( .*)?"
     r"|deg ?[cfk]?|pp[mb]v?d?|units?|einheit|单位"
@@ -35,13 +38,30 @@ UNIT = _any_of(
     r"|(dd|mm|yy|hh)[dmyhs./: -]+"
 )
 
+# Unlike UNIT, this takes no status text or single letter for a unit.
+SURE_UNIT = _any_of(
+    r"[(\[]?([°º][cf]|deg ?[cf]|℃|(vol\.? ?-?)?%|pp[mb]v?d?|[mkh]?(pa|bar)[ag]?|psi[ag]?|[mk]wh?"
+    r"|([fpnuµμmk]?g|t|lbs?|n?m[3³])( [\w-]*teq)? ?/ ?\S{1,8})[)\]]?"
+)
+
 TIME_NAME = _any_of(
     r"(.*[^a-z])?(date[ _]?time|time ?stamp|time|date|(uhr)?zeit|zeitstempel|datum|tid|heure|fecha|hora)"
     r"([^a-z].*)?"
     r"|.*((?-i:[a-z](Time|Date))|время|дата|时间|日期).*|ts|day|start|end"
 )
-TIME_OF_DAY_NAME = _any_of(r"time|(uhr)?zeit|heure|время|时间")
-SAMPLE_NAME = _any_of(r"(sample|probe|batch)[ _]?(id|name|no\.?)?|id|name")
+TIME_OF_DAY_NAME = _any_of(r"(time([ _]of[ _]day)?|(uhr)?zeit|heure|hora|tid|время|时间)(,.*| ?\(.*\))?")
+HOUR_NAME = _any_of(r"(op_)?(hour|hr|stunde)([ _](of[ _]day|beginning|ending))?(,.*| ?\(.*\))?|he")
+MINUTE_NAME = _any_of(r"minute")
+ENDING_NAME = _any_of(r".*(hour|period|interval|time)[ _]?ending.*|he|(period|interval)[ _]?end.*")
+ZONE_NAME = _any_of(r"time[ _]?zone|tz|utc[ _]?offset|zeitzone")
+SAMPLE_NAME = _any_of(
+    r"(sample|probe|batch|lab|run)[ _-]?(id|name|n[or]\.?|number)|sample|probe|batch|id|name"
+)
+# Rows with one time that differ in such a column describe different things.
+PLACE_NAME = _any_of(
+    r"(unit|line|boiler|furnace|stack|plant|facility|site|station|linie|kessel|anlage)"
+    r"[ _-]?(id|name|n[or]\.?)?"
+)
 CLOCK_NAME = _any_of(r".*(time|zeit|start|begin|end|stop|время|时间).*|from|to|until|von|bis")
 END_NAME = _any_of(r"(sampl\w+ )?(ende?|stop)([ _]?time)?|to|until|bis")
 DURATION_NAME = _any_of(
@@ -52,16 +72,24 @@ TAG_NAME = _any_of(
     r"(tag|point|item|var|variable|signal|sensor|channel|parameter)[ _]?(name|path)?|тег|位号|测点"
 )
 VAGUE_TAG_NAME = _any_of(r"name|(tag|point|item|sensor)[ _]?(id|index)|analyte|messstelle")
-VALUE_NAME = _any_of(r"(var|tag|real|_)?[ _]?val(ue)?|reading|result|(mess)?wert|значение|数?值")
+VALUE_NAME = _any_of(
+    r"(var|tag|real|_)?[ _]?val(ue)?|reading|result|conc(entration|\.)?|(mess)?wert|значение|数?值"
+)
 QUALITY_NAME = _any_of(
-    r"(opc|data)?[ _]?quality|status[ _]?(code)?|valid(ity)?|(is)?[ _]?good|qualität|качество|质量"
+    r"(opc|data)?[ _]?(quality|integrity)[ _]?(code|flag)?|(result|sample|data)?[ _]?status[ _]?(code|flag)?"
+    r"|(is)?[ _]?(good|valid(ity)?)|q[ac][ _]?(code|flag)?|qualität|качество|质量"
 )
 UNIT_NAME = _any_of(r"(eng(ineering)?)?[ _]?units?|uom|einheit|单位")
 BOOKKEEPING_NAME = _any_of(r".*(id|index|time|source|type|flags?|quality|detail|millitm).*|column_\d+")
-TAG_QUALITY_NAME = _any_of(rf"(?P<tag>.+?)[ _./:-]*{QUALITY_NAME.pattern}")
-GOOD_QUALITY = _any_of(r"good.*|ok|true|valid|normal|gut")
+GOOD_QUALITY = _any_of(
+    r"192(\.0+)?|good.*|ok|true|valid(ated)?|normal|gut|verified|approved|accepted|released|final|authori[sz]ed"
+)
 # A lab writes "Fail" beside a true result that is over its limit.
-BAD_QUALITY = _any_of(r"(bad|uncertain|questionable|doubtful|suspect|fail[eu]|fault|not? ).*|false|schlecht")
+BAD_QUALITY = _any_of(
+    r"(bad|uncertain|questionable|doubtful|suspect|fail[eu]|fault|not? ).*|false|schlecht|invalid(ated)?"
+    r"|retracted|rejected|cancell?ed|void|withdrawn|superseded|cal(ibration)?|maint(enance)?"
+)
+VERDICT = _any_of(r"(pass|fail|exceed|over|above|below|high|low).*")
 
 FLAG_NAME = _any_of(
     r"(.*[\W_]|.*(?-i:[a-z](?=[A-Z])))?(flags?|qual(ifiers?)?|sign|prefix|censor(ed|ing)?|remarks?"
@@ -72,6 +100,9 @@ BELOW_LIMIT = _any_of(
     r"<=?|≤|(<=?|≤|below ) ?(lo[dqr]|[mr]?dl|rl|bg|nw?g|(detection|reporting) limit)|b[dq]l"
     rf"|{ND.pattern}|not detected|non-?detect"
 )
+# What a lab may write before <0.005.
+BEFORE_LIMIT = _any_of(rf"({ND.pattern}|(not |non-?)?detect(ed)?|traces?|present)[ ,]*(but )?")
+LIMIT_NAME = _any_of(r"(lo[dqr]|[emr]?dl|rl|bg|nw?g|(detection|reporting) limit)( ?[(\[].*)?")
 ABOVE_LIMIT = _any_of(r"(>=?|≥) ?(range|uloq)?")
 # Beside such a column, a < says that the result complies, and not that it went undetected.
 PERMIT_NAME = _any_of(r"(?!.*(detect|quanti|report)).*(limit|grenzwert|complian|\belv\b|\bspec\b).*")

@@ -23,11 +23,13 @@ _BLOCK_BYTES = 2**20
 _REMEDY = Fix("encoding", say="Give {} (such as cp1252, cp1250 or gbk), or save the file as UTF-8.")
 
 
-def encoding_of(path: Path) -> str:
-    """Return the encoding of a text file."""
+def encoding_of(path: Path, code_page: str | None = None) -> str:
+    """Return the encoding of a text file. Unless it is Unicode, a `code_page` known from before is taken."""
     found = chardet.detect(
         _words(path), include_encodings=ENCODINGS, no_match_encoding=None, compat_names=False
     )
+    if code_page and not (found["encoding"] or "").lower().startswith("utf"):
+        return code_page
     if found["encoding"] is None:
         raise InvalidInputError(
             "The file is not a table in a known format or encoding.", "unclear_encoding", _REMEDY

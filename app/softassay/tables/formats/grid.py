@@ -42,6 +42,7 @@ class Grid:
     names: list[str] | None = None
     typed: bool = False
     separator: str | None = None
+    counts_from_1904: bool = False
     notes: dict[str, str] = field(default_factory=dict)
 
 

@@ -24,8 +24,10 @@ _JSON = re.compile(r'(\{\s*["}\'/]|\[\s*([\[{\]"/]|-?[0-9.]+\s*,)|\{\s*\w+\s*:)'
 _MARKUP = re.compile(rb"\s*(<\?xml|<!doctype|<html|<table|%PDF)", re.IGNORECASE)
 
 
-def open_grid(path: Path, folder: Path, options: ReadOptions, limits: SizeLimits) -> Grid:
-    """Open a file. A packed one is first unpacked into `folder`."""
+def open_grid(
+    path: Path, folder: Path, options: ReadOptions, limits: SizeLimits, code_page: str | None
+) -> Grid:
+    """Open a file. A packed one is first unpacked into `folder`. `code_page` is that of earlier files."""
     # Windows cannot write over a file that polars may still have mapped, so each gets its own name.
     path = _unpacked(path, folder / f"{path.name}.unpacked", limits)
     magic = _magic(path)
@@ -35,7 +37,7 @@ def open_grid(path: Path, folder: Path, options: ReadOptions, limits: SizeLimits
         return workbook_grid(path, options, limits)
     if magic == _PARQUET:
         return _parquet_grid(path, limits)
-    encoding = options.encoding or encoding_of(path)
+    encoding = options.encoding or encoding_of(path, code_page)
     start = next(text_blocks(path, encoding, 4096), b"")
     if _MARKUP.match(start):
         raise InvalidInputError(f"The file is a web page, XML or PDF, whatever its name says. {_FORMATS}")

@@ -1,70 +1,85 @@
 """Excel workbooks."""
 
-import re
 import zipfile
 import zlib
-from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
 import fastexcel
+import numpy as np
 import polars as pl
 
 from softassay.errors import Fix, InvalidInputError
 from softassay.tables.cells.flags import qualified
 from softassay.tables.formats.grid import Grid, spelled, typed_grid
-from softassay.tables.formats.shown_bounds import shown_bounds
-from softassay.tables.options import MEGABYTE, ReadOptions, SizeLimits, check_size
-from softassay.wording import listed
+from softassay.tables.formats.xlsx import Area, Xlsx
+from softassay.tables.options import ReadOptions, SizeLimits, check_size
+from softassay.wording import counted, listed
 
 # What the standard library raises for a damaged, cut or locked archive.
 ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
-_FILLED_CELL = re.compile(rb'c r="([A-Z]+)([0-9]+)"[^>/]*>')
 
 
 def workbook_grid(path: Path, options: ReadOptions, limits: SizeLimits) -> Grid:
     """Open the sheet that the options name, else the visible one with most cells."""
     check_size(path.stat().st_size, limits.workbook_bytes, "The workbook", "Save it as CSV.")
     try:
-        if is_zip := zipfile.is_zipfile(path):
-            _check_extent(path, limits)
-        book = fastexcel.read_excel(path.read_bytes())
-        sheet = _chosen(book, options.sheet)
-        limits.check_shape(sheet.height, sheet.width, held=True)
-        cells = _cells(book, sheet, options)
-        cells = _with_bounds(cells, sheet, shown_bounds(path, sheet.name)) if is_zip else cells
+        with ExitStack() as stack:
+            xlsx = (
+                Xlsx(stack.enter_context(zipfile.ZipFile(path)), limits) if zipfile.is_zipfile(path) else None
+            )
+            book = fastexcel.read_excel(path.read_bytes())
+            sheet = _chosen(book, options.sheet)
+            limits.check_shape(sheet.height, sheet.width, held=True)
+            cells, start = _cells(book, sheet, options), options.header_row or 0
+            grid = _xlsx_grid(cells, sheet, xlsx, start) if xlsx else _grid(cells, start)
     except (fastexcel.FastExcelError, pl.exceptions.PanicException, ParseError, KeyError, *ARCHIVE_ERRORS):
         raise InvalidInputError(
             "The workbook is damaged, or protected by a password. Save it again as xlsx or CSV."
         ) from None
-    grid = typed_grid(cells.lazy(), cells.height, "row", start=options.header_row or 0)
     others = [name for name in book.sheet_names if name != sheet.name]
     choice = f"; `sheet` chooses among the others: {listed(others)}" if others else ""
-    grid.notes["format"] = f"Read the sheet {sheet.name!r}{choice}."
+    return replace(grid, notes={"format": f"Read the sheet {sheet.name!r}{choice}."} | grid.notes)
+
+
+def _grid(cells: pl.DataFrame, start: int) -> Grid:
+    return typed_grid(cells.lazy(), cells.height, "row", start=start)
+
+
+def _xlsx_grid(cells: pl.DataFrame, sheet: fastexcel.ExcelSheet, xlsx: Xlsx, start: int) -> Grid:
+    """Give the cells what a reader of the sheet sees: a format's `<`, and a merged cell in all its rows."""
+    names = {column.absolute_index: column.name for column in sheet.selected_columns}
+    cells = cells.with_columns(
+        qualified(cells[names[column]], pl.Series(map(bounds.get, range(cells.height)), dtype=pl.String))
+        for column, bounds in xlsx.shown_bounds(sheet.name).items()
+        if column in names
+    )
+    grid = replace(_grid(cells, start), counts_from_1904=xlsx.counts_from_1904)
+    if areas := [area for area in xlsx.merged(sheet.name) if area[0] in names and area[2] < cells.height]:
+        filled = _unmerged(cells, areas, min(names))
+        xlsx.check_text(sum(int(column.str.len_bytes().cast(pl.Int64).sum()) for column in filled))
+        # The head keeps its empty cells, by which titles and names over two rows are known.
+        grid.batches = _grid(filled, start).batches
+        grid.notes["merged"] = (
+            f"{counted(len(areas), 'merged cell')}: each counts in every row that it spans."
+        )
     return grid
 
 
-def _check_extent(path: Path, limits: SizeLimits) -> None:
-    """Refuse before loading: the reader allocates the whole rectangle up to the farthest cell."""
-    with zipfile.ZipFile(path) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-        check_size(size, min(limits.workbook_bytes, limits.bytes), "The unpacked workbook", "Save it as CSV.")
-        for name in archive.namelist():
-            if "worksheets/" not in name:
-                continue
-            rows = columns = 0
-            with archive.open(name) as sheet:
-                tail = b""
-                while block := sheet.read(4 * MEGABYTE):
-                    if found := _FILLED_CELL.findall(tail + block):
-                        rows = max(rows, int(found[-1][1][:12]))
-                        columns = max(columns, *map(_column_number, {letters for letters, _ in found}))
-                        limits.check_shape(rows, columns, held=True)
-                    tail = block[-200:]
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(letters[:6][::-1]))
+def _unmerged(cells: pl.DataFrame, areas: list[Area], first_column: int) -> pl.DataFrame:
+    """Copy each area's first cell over the rest. One across from the first column is a remark."""
+    origins = np.arange(cells.height * cells.width, dtype=np.uint32).reshape(cells.width, cells.height)
+    covered = 0
+    for left, right, top, bottom in areas:
+        left, right = left - first_column, right - first_column
+        area = origins[left : (right if left else 0) + 1, top : bottom + 1]
+        if (covered := covered + area.size) > origins.size:
+            raise ValueError("merged areas overlap")
+        area[:] = origins[left, top]
+    every = pl.concat(cells.get_columns())
+    return pl.DataFrame(every.gather(at).alias(name) for name, at in zip(cells.columns, origins, strict=True))
 
 
 def _chosen(book: fastexcel.ExcelReader, wanted: str | None) -> fastexcel.ExcelSheet:
@@ -82,17 +97,6 @@ def _chosen(book: fastexcel.ExcelReader, wanted: str | None) -> fastexcel.ExcelS
 
 def _load(book: fastexcel.ExcelReader, name: str, dtype: fastexcel.DType) -> fastexcel.ExcelSheet:
     return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype, schema_sample_rows=1)
-
-
-def _with_bounds(
-    cells: pl.DataFrame, sheet: fastexcel.ExcelSheet, shown: Mapping[str, Mapping[int, str]]
-) -> pl.DataFrame:
-    names = {column.absolute_index + 1: column.name for column in sheet.selected_columns}
-    return cells.with_columns(
-        qualified(cells[name], pl.Series(map(bounds.get, range(cells.height)), dtype=pl.String))
-        for letters, bounds in shown.items()
-        if (name := names.get(_column_number(letters.encode())))
-    )
 
 
 def _cells(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet, options: ReadOptions) -> pl.DataFrame:

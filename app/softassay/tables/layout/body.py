@@ -11,8 +11,11 @@ from softassay.errors import InvalidInputError
 from softassay.tables.cells import flags, vocabulary
 from softassay.tables.cells.meaning import read_cell
 from softassay.tables.formats.grid import LINE, Grid
-from softassay.tables.layout.sources import ColumnSource, FileLayout
-from softassay.wording import counted, quoted
+from softassay.tables.layout.file_layout import FileLayout
+from softassay.tables.layout.sources import ColumnSource
+from softassay.tables.layout.statuses import BAD_STATUS, StatusCheck
+from softassay.tables.options import ReadOptions
+from softassay.wording import counted, listed, quoted
 
 # More rows of text than this at the end are data, not a footer.
 _FOOTER_ROWS = 20
@@ -26,18 +29,16 @@ def _is_blank(cell: pl.Expr) -> pl.Expr:
 class Body:
     """One pass over the rows. A batch has the line, and a column of text for each source."""
 
-    def __init__(self, grid: Grid, layout: FileLayout, tag: ColumnSource | None) -> None:
-        self._tag = tag
+    def __init__(self, grid: Grid, layout: FileLayout, options: ReadOptions) -> None:
+        self._tag = layout.roles.tag if layout.roles else None
         self._grid = grid
         self._layout = layout
         self._dropped: dict[str, tuple[int, int]] = {}
         self._last_dates: dict[str, str | None] = {}
-        inputs = {
-            part.index: part
-            for source in layout.sources
-            for part in (source.date, source, source.quality, source.flag)
-            if part
-        }
+        inputs = {part.index: part for source in layout.sources for part in source.inputs}
+        statuses = {status.key: status for source in layout.sources for status in source.statuses}
+        self._status_names = [status.name for status in statuses.values()]
+        self.statuses = {key: StatusCheck(status, options) for key, status in statuses.items()}
         self._inputs = [inputs[index] for index in sorted(inputs)]
         self._filled = [source for source in self._inputs if source.sample] or self._inputs
         self._valued = {source.key for source in self._filled[:8] if _holds_values(source)}
@@ -53,10 +54,16 @@ class Body:
 
     def notes(self) -> list[str]:
         """Say what was left out."""
-        return [
+        notes = [
             f"Left out {counted(count, 'row')} {what}, first at {self._grid.place} {line}."
             for what, (count, line) in self._dropped.items()
         ]
+        if self.statuses:
+            notes.append(
+                f"Left out {listed(self._status_names)}: a reading whose status is not good is a gap. "
+                "`layout=wide` keeps the columns as they are."
+            )
+        return notes + list(dict.fromkeys(each.note() for each in self.statuses.values()))[:3]
 
     def _drop(self, batch: pl.DataFrame, lines: list[int], what: str) -> pl.DataFrame:
         if not lines:
@@ -75,9 +82,17 @@ class Body:
             kept = ~batch[LINE].is_in(blank.implode())
             batch, cells = batch.filter(kept), cells.filter(kept)
         repeated = self._repeated_header(batch, cells)
+        events = batch[LINE].filter(cells.str.contains(vocabulary.LOGGER_EVENT)).to_list()
         totals = cells.str.contains(f"(?i)^{vocabulary.TOTAL.pattern}$") if lead.key in self._valued else None
         batch = self._drop(batch, [] if totals is None else batch[LINE].filter(totals).to_list(), "of totals")
-        return self._drop(batch, repeated, "repeating the header")
+        batch = self._drop(
+            self._drop(batch, repeated, "repeating the header"), events, "of the logger's own events"
+        )
+        if self._layout.where is None:
+            return batch
+        return self._drop(
+            batch, batch.filter(~self._layout.where)[LINE].to_list(), "that `where` does not pick"
+        )
 
     def _without_extra_fields(self, batch: pl.DataFrame) -> pl.DataFrame:
         width = self._layout.width
@@ -178,29 +193,26 @@ class Body:
         return matches >= 2
 
     def _assembled(self, batch: pl.DataFrame) -> pl.DataFrame:
-        counts = [
-            source.count.written(pl.col(source.key)).alias(source.key)
-            for source in self._inputs
-            if source.count
-        ]
-        batch = batch.with_columns(counts) if counts else batch
+        rewrites = [each.rewrite(pl.col(each.key)).alias(each.key) for each in self._inputs if each.rewrite]
+        batch = batch.with_columns(rewrites) if rewrites else batch
+        is_bad = {key: check.is_bad(batch[key]) for key, check in self.statuses.items()}
+        changed = []
         for source in self._layout.sources:
-            if flag := source.flag:
-                bounds = flags.bounds(flag.name, batch[flag.key])
-                batch = batch.with_columns(flags.qualified(batch[source.key], bounds))
+            if len(source.inputs) == 1:
+                continue
+            cells = batch[source.key]
+            if source.flag:
+                cells = flags.qualified(cells, flags.bounds(source.flag.name, batch[source.flag.key]))
+            if source.limit:
+                cells = flags.at_limit(cells, batch[source.limit.key])
             if source.date:
-                clock = batch[source.key].str.strip_chars().replace("", None)
+                clock = cells.str.strip_chars().replace("", None)
                 joined = self._dates(batch[source.date.key], source.key) + " " + clock
-                is_status = ~clock.str.contains("[0-9]").fill_null(False)
-                batch = batch.with_columns(clock.zip_with(is_status, joined).alias(source.key))
-            if source.quality:
-                is_bad = (
-                    pl.col(source.quality.key).str.strip_chars().str.contains(_bad_quality(source.quality))
-                )
-                batch = batch.with_columns(
-                    pl.when(is_bad).then(pl.lit("Bad")).otherwise(source.key).alias(source.key)
-                )
-        return batch
+                cells = clock.zip_with(~clock.str.contains("[0-9]").fill_null(False), joined)
+            for status in source.statuses:
+                cells = cells.set(is_bad[status.key], BAD_STATUS)
+            changed.append(cells.alias(source.key))
+        return batch.with_columns(changed) if changed else batch
 
     def _dates(self, cells: pl.Series, key: str) -> pl.Series:
         """Return each row's date. Reports often write it only on the first row of each day."""
@@ -209,12 +221,6 @@ class Body:
             dates = dates.fill_null(last)
         self._last_dates[key] = dates[-1]
         return dates
-
-
-def _bad_quality(quality: ColumnSource) -> str:
-    """Return a pattern for bad words and, where 192 shows OPC DA, for the codes below 128."""
-    codes = "|[0-9]{1,2}|1[01][0-9]|12[0-7]" * ("192" in quality.sample)
-    return f"(?i)^(?:{vocabulary.BAD_QUALITY.pattern}|{vocabulary.STATUS.pattern}{codes})$"
 
 
 def _holds_values(source: ColumnSource) -> bool:

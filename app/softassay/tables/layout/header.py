@@ -3,17 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from itertools import accumulate
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, pairwise
 
 from softassay.errors import Fix, InvalidInputError
 from softassay.tables.cells import vocabulary
 from softassay.tables.cells.meaning import read_cell
 from softassay.tables.formats.grid import Grid, Row
-from softassay.wording import counted, quoted
+from softassay.tables.options import ReadOptions
+from softassay.wording import counted, listed, quoted
 
 # In a spectrum of thousands of columns, the first tell as much as all.
 _JUDGED_COLUMNS = 200
+# A recorder describes its channels in about ten rows. More rows without numbers are readings that failed.
+_MOST_HEADER_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Header:
     data: list[Row]
     rows: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    has_row_names: bool = False
 
 
 def no_rows() -> InvalidInputError:
@@ -38,15 +42,20 @@ def no_rows() -> InvalidInputError:
     )
 
 
-def find_header(grid: Grid, header_row: int | None) -> Header:
-    """Split the head into titles, header and data. `header_row` is the user's word on where the names are."""
+def find_header(grid: Grid, options: ReadOptions) -> Header:
+    """Split the head into titles, header and data."""
+    header_row = options.header_row
     if not grid.head:
         raise no_rows()
     if grid.names is not None:
         return Header(grid.names, [""] * len(grid.names), 1, grid.head)
     body = _Body(grid.head)
     if header_row and grid.head[0].line != header_row:
-        raise InvalidInputError(f"`header_row` is {header_row}, but that {grid.place} is empty.")
+        raise InvalidInputError(
+            f"{grid.place.capitalize()} {header_row} is empty.",
+            "unclear_layout",
+            Fix("header_row", say="Check {}."),
+        )
     at = None if header_row == 0 else 0 if header_row else body.names_row()
     if at is None and header_row is None and len(grid.head) == 1:
         raise no_rows()
@@ -56,10 +65,10 @@ def find_header(grid: Grid, header_row: int | None) -> Header:
         blank = [""] * max(widths, key=widths.count)
         notes = [*_above(grid, data[0]), "There is no header, so columns are named by their place."]
         return Header(blank, blank, data[0].line, data, notes=notes)
-    return _header_at(grid, body, at)
+    return _with_unnamed_column(_header_at(grid, body, at, options.units_row), grid, options.unnamed_column)
 
 
-def _header_at(grid: Grid, body: "_Body", at: int) -> Header:
+def _header_at(grid: Grid, body: "_Body", at: int, units_row: int | None) -> Header:
     row = grid.head[at]
     names = [row.cells[0].removeprefix("# ").removeprefix("// "), *row.cells[1:]]
     if at and grid.head[at - 1].line == row.line - 1 and len(above := grid.head[at - 1].cells) == len(names):
@@ -75,21 +84,80 @@ def _header_at(grid: Grid, body: "_Body", at: int) -> Header:
         names = [
             name or upper * (sum(map(bool, above)) > 1) for name, upper in zip(names, above, strict=True)
         ]
-    units = [""] * len(names)
-    notes = _above(grid, row)
     end = at + 1
-    for below in grid.head[at + 1 : at + 8]:
-        if not any(units) and body.holds_units(below):
-            units = [_unit(cell) for cell in (below.cells + units)[: len(names)]]
-            notes.append(f"{grid.place.capitalize()} {below.line} holds the units.")
-        elif body.continues_header(below):
-            notes.append(f"Passed over {grid.place} {below.line}, which is part of the header.")
-        else:
-            break
+    while end < len(grid.head) and (
+        body.holds_units(grid.head[end]) or body.continues_header(grid.head[end])
+    ):
         end += 1
+        if end - at > _MOST_HEADER_ROWS:
+            break
     if end == len(grid.head):
         raise no_rows()
-    return Header(names, units, grid.head[end].line, grid.head[end:], grid.head[at:end], notes)
+    units_at = _units_row(
+        grid, [each for each in grid.head[at + 1 : end] if body.holds_units(each)], units_row
+    )
+    units = [_unit(cell) for cell in (units_at.cells if units_at else []) + [""] * len(names)][: len(names)]
+    notes = _above(grid, row) + [
+        f"{grid.place.capitalize()} {below.line} holds the units."
+        if below is units_at
+        else f"Passed over {grid.place} {below.line}, which is part of the header."
+        for below in grid.head[at + 1 : end]
+    ]
+    data = [row for row in grid.head[end:] if not re.fullmatch(vocabulary.LOGGER_EVENT, row.cells[0])]
+    return Header(names, units, grid.head[end].line, data, grid.head[at:end], notes)
+
+
+def _units_row(grid: Grid, rows: list[Row], stated: int | None) -> Row | None:
+    """Return the header's row of units. Two that disagree leave it open which the numbers are in."""
+    if stated:
+        return next((row for row in grid.head if row.line == stated), None)
+    for upper, lower in pairwise(rows):
+        for pair in zip(upper.cells, lower.cells, strict=False):
+            if _unit(pair[0]) != _unit(pair[1]) and all(map(vocabulary.SURE_UNIT.fullmatch, pair)):
+                raise InvalidInputError(
+                    f"{grid.place.capitalize()}s {upper.line} and {lower.line} both hold units: "
+                    f"{listed(pair)}.",
+                    "unclear_unit",
+                    Fix("units_row", upper.line, lower.line),
+                )
+    return max(
+        rows, key=lambda row: sum(1 for _ in filter(vocabulary.SURE_UNIT.fullmatch, row.cells)), default=None
+    )
+
+
+def _with_unnamed_column(header: Header, grid: Grid, stated: str | None) -> Header:
+    """Rows that all have a field more than the header lack a name. R writes its row names so."""
+    width = len(header.names)
+    rows = [row.cells for row in header.data if len(row.cells) > 1]
+    is_short = rows and all(len(row) == width + 1 for row in rows) and any(row[-1] for row in rows)
+    if not is_short or not header.names[-1]:
+        return header
+    if stated == "last":
+        return replace(header, names=[*header.names, ""], units=[*header.units, ""])
+    if not stated and not _are_row_names(header.names[0], rows, grid.separator):
+        raise InvalidInputError(
+            f"Line {header.first_line} has more fields than the header's {counted(width, 'name')}, and so "
+            "has every other. If a cell holds the separator, put quotes round it.",
+            "unclear_layout",
+            Fix("unnamed_column", "first", "last", say="If a name is missing, give {}."),
+        )
+    note = "The header is one name short, so the first column is taken for the names of the rows."
+    shifted = {"names": ["", *header.names], "units": ["", *header.units], "notes": [*header.notes, note]}
+    return replace(header, has_row_names=True, **shifted)  # type: ignore[arg-type]
+
+
+def _are_row_names(first_name: str, rows: list[list[str]], separator: str | None) -> bool:
+    """Whether the first cells count the rows, though the first name is not that of a counter."""
+    if vocabulary.BESIDE_RESULT_NAME.fullmatch(first_name) or vocabulary.TIME_NAME.fullmatch(first_name):
+        return False
+    # Decimal commas without quotes would also add a field to each row.
+    may_be_split = separator == "," and not any("." in cell for row in rows for cell in row)
+    return counts_rows([row[0] for row in rows]) and not may_be_split
+
+
+def counts_rows(cells: list[str]) -> bool:
+    """Whether these cells number their rows, from 0 or 1."""
+    return len(cells) > 1 and any(cells == [str(n + first) for n in range(len(cells))] for first in (0, 1))
 
 
 def _above(grid: Grid, first: Row) -> list[str]:
@@ -107,6 +175,21 @@ def _unit(cell: str) -> str:
 
 def _is_dashes(row: Row) -> bool:
     return len(row.cells) > 1 and set(row.cells) <= {"", "-"}
+
+
+def _is_axis(row: Row, later: list[Row]) -> bool:
+    """Whether a row of numbers runs one way, and stands apart from the rows below as their scale would."""
+
+    def numbers(cells: list[str]) -> list[float]:
+        return [
+            value for cell in cells[1:_JUDGED_COLUMNS] if (value := read_cell(cell).value(".")) is not None
+        ]
+
+    axis, below = numbers(row.cells), [value for other in later for value in numbers(other.cells)]
+    if len(axis) < 3 or not below or len({after > before for before, after in pairwise(axis)}) > 1:
+        return False
+    has_corner = not row.cells[0] and all(other.cells[0] for other in later)
+    return len(set(axis)) == len(axis) and (has_corner or min(axis) > 10 * max(map(abs, below)))
 
 
 class _Body:
@@ -174,6 +257,8 @@ class _Body:
             return True
         if _is_dashes(row):  # a row of units that has none
             return sum(map(_is_dashes, self._head)) == 1
+        if self._times and self._count(row, self._times) == (0, len(self._times)):
+            return True
         values, texts = self._count(row, self._values)
         if values or not texts:
             return False
@@ -230,7 +315,7 @@ class _Body:
     def _has_odd_name(self, at: int) -> bool:
         """Whether a row of numbers, such as wavelengths, names the samples or has text where no other has."""
         row, later = self._head[at], self._head[at + 1 :]
-        if vocabulary.SAMPLE_NAME.fullmatch(row.cells[0]):
+        if vocabulary.SAMPLE_NAME.fullmatch(row.cells[0]) or _is_axis(row, later):
             return True
         return not self._count(row, self._times)[0] and any(
             self._count(row, [column])[1] and not any(self._count(other, [column])[1] for other in later)

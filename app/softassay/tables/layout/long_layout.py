@@ -10,13 +10,17 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from softassay.errors import InvalidInputError
+from softassay.errors import Fix, InvalidInputError
+from softassay.signals.masses import mass_factor
 from softassay.tables.cells import vocabulary
 from softassay.tables.cells.flags import check_in_log
 from softassay.tables.cells.meaning import read_cell
+from softassay.tables.columns import BOUND_ROLES, companion_name
 from softassay.tables.formats.grid import BATCH_CELLS
-from softassay.tables.layout.sources import ColumnSource, unique_names
+from softassay.tables.layout.sources import MOST_LEVELS, ColumnSource, unique_names
+from softassay.tables.layout.statuses import holds_qualities, is_status
 from softassay.tables.options import ReadOptions, SizeLimits
+from softassay.tables.repeats import check_told_apart
 from softassay.wording import counted, listed, quoted
 
 # Beside tag, time and value, historians write a handful of columns. A wider table is no list of readings.
@@ -25,23 +29,24 @@ _MOST_COLUMNS = 12
 
 @dataclass(frozen=True)
 class Roles:
-    """The columns of a long table."""
+    """The columns of a long table. `others` have few texts, and may tell two readings of one tag apart."""
 
-    tag: ColumnSource | None  # an export of one tag has no such column
+    tag: ColumnSource
     time: ColumnSource
     value: ColumnSource
-    quality: ColumnSource | None
     unit: ColumnSource | None
+    others: list[ColumnSource]
 
     @property
     def sources(self) -> list[ColumnSource]:
         """The columns to read."""
-        return [source for source in (self.tag, self.time, self.value, self.quality, self.unit) if source]
+        return [source for source in (self.tag, self.time, self.value, self.unit, *self.others) if source]
 
 
-def find_roles(sources: list[ColumnSource], options: ReadOptions) -> Roles | None:
+def find_roles(sources: list[ColumnSource], options: ReadOptions, notes: list[str]) -> Roles | None:
     """Return the roles if the names show a long table. If it is said to be one, the content can show them."""
-    if options.layout == "wide" or (len(sources) > _MOST_COLUMNS and not options.layout):
+    is_said = options.layout == "long"
+    if not is_said and (options.layout or len(sources) > _MOST_COLUMNS):
         return None
 
     def named(pattern: re.Pattern[str]) -> ColumnSource | None:
@@ -49,38 +54,51 @@ def find_roles(sources: list[ColumnSource], options: ReadOptions) -> Roles | Non
 
     times = [source for source in sources if source.holds_times]
     others = [source for source in sources if not source.holds_times]
-    tag, value, quality = map(named, (vocabulary.TAG_NAME, vocabulary.VALUE_NAME, vocabulary.QUALITY_NAME))
+    tag, value, unit = map(named, (vocabulary.TAG_NAME, vocabulary.VALUE_NAME, vocabulary.UNIT_NAME))
     if (vague := named(vocabulary.VAGUE_TAG_NAME)) and 2 * len(set(vague.sample)) <= len(vague.sample):
         tag = tag or vague
-    rest = [source for source in sources if source not in (tag, value, quality, *times)]
-    if options.layout:
+    statuses = list(filter(is_status, others))
+    rest = [source for source in others if source not in (tag, value, unit, *statuses)]
+    if is_said:
         tag = tag or next((source for source in rest if not _holds_numbers(source)), None)
         value = value or next((source for source in rest if _holds_numbers(source)), None)
-        if not quality and not sources[-1].is_named and sources[-1] not in (tag, value, *times):
-            quality = sources[-1]
+        rest = [source for source in rest if source not in (tag, value)]
+        statuses = statuses or [source for source in rest[-1:] if not source.is_named]
         if not (tag and value and times):
             raise InvalidInputError("The long layout needs a tag, a time and a value. Name the columns so.")
-    elif any(
-        _holds_numbers(source) and not vocabulary.BOOKKEEPING_NAME.fullmatch(source.name) for source in rest
-    ):
+    if not (tag and value and times):
         return None
-    # The status of a lab's result is a verdict on the plant, not on the reading.
-    is_result = value and value.name.casefold() == "result"
-    is_one_tag = quality and not rest and not is_result and quality.holds_qualities
-    if not ((tag or is_one_tag) and value and times):
+    statuses = statuses or [
+        each for each in rest if not each.kind and holds_qualities(each) and _has_few(each)
+    ]
+    rest = [source for source in rest if source not in statuses]
+    is_wide = sum(not time.rewrite for time in times) > 1 or any(_is_measured(each, value) for each in rest)
+    if is_wide and not is_said:
         return None
-    if not options.layout and sum(not time.count for time in times) > 1:
-        return None
-    if value.flag and not value.flag.holds_qualities:
+    if value.flag and not holds_qualities(value.flag):
         check_in_log(value.flag.name, value.flag.sample)
-    unit = named(vocabulary.UNIT_NAME)
+    if unused := [*rest, *times[1:]]:
+        notes.append(f"Left out {listed(each.name for each in unused)}: neither tag, time nor value.")
     return Roles(
-        tag and replace(tag, kind="category"),
+        replace(tag, kind="category"),
         times[0],
-        replace(value, kind="number"),
-        quality and replace(quality, kind="category"),
+        replace(value, kind="number", statuses=tuple(statuses)),
         unit and replace(unit, kind="category"),
+        [replace(each, kind="category") for each in rest if _has_few(each) and each.sample != value.sample],
     )
+
+
+def _has_few(source: ColumnSource) -> bool:
+    return 1 < len(source.levels) < MOST_LEVELS // 2
+
+
+def _is_measured(source: ColumnSource, value: ColumnSource) -> bool:
+    """Whether a further column holds measurements, which the long layout would lose."""
+    is_bookkeeping = vocabulary.BOOKKEEPING_NAME.fullmatch(source.name) or vocabulary.PLACE_NAME.fullmatch(
+        source.name
+    )
+    is_copy = source.name.casefold().endswith("value") and len(set(source.sample) & set(value.sample)) > 1
+    return _holds_numbers(source) and not (is_bookkeeping or is_copy or source is value.limit)
 
 
 def _holds_numbers(source: ColumnSource) -> bool:
@@ -92,25 +110,30 @@ def _holds_numbers(source: ColumnSource) -> bool:
 class Pivot:
     """The readings of a long table, in order of time."""
 
-    def __init__(self, frame: pl.LazyFrame, roles: Roles, options: ReadOptions, limits: SizeLimits) -> None:
-        time, value = pl.col(roles.time.name), pl.col(roles.value.name)
-        tag = pl.col(roles.tag.name) if roles.tag else pl.repeat(roles.value.name, pl.len())
-        self._time = roles.time.name
-        frame = frame.filter(tag.is_not_null() & time.is_not_null())
+    def __init__(self, frame: pl.LazyFrame, roles: Roles, limits: SizeLimits) -> None:
+        time, tag = pl.col(roles.time.name), pl.col(roles.tag.name)
+        self._roles = roles
+        self._frame = frame = frame.filter(tag.is_not_null() & time.is_not_null())
         tags = frame.select(tag.unique(maintain_order=True).head(limits.columns + 1)).collect().to_series()
         limits.check_shape(1, len(tags))
         self.notes: list[str] = []
-        self._names = unique_names([self._time, *tags], self.notes)[1:]
+        self._names = unique_names([roles.time.name, *tags], self.notes)[1:]
         if alike := _lookalikes(self._names):
             self.notes.append(
                 f"The tags {listed(alike)} differ only in letter case or the form of a letter, and are kept "
                 "apart. If they are one tag, spell it one way."
             )
-        self.units = self._units(frame, roles, dict(zip(tags, self._names, strict=True)))
-        if roles.quality:
-            value = pl.when(self._is_good(frame, roles.quality.name, options)).then(value)
+        units, factor = self._units()
+        self.units = {
+            name: units.get(each, roles.value.unit) for each, name in zip(tags, self._names, strict=True)
+        }
+        bounds = {role: companion_name(roles.value.name, role) for role in BOUND_ROLES.values()}
+        self._bounds = {role: name for role, name in bounds.items() if name in frame.collect_schema()}
+        numbers = {
+            key: pl.col(name) * factor for key, name in {"value": roles.value.name, **self._bounds}.items()
+        }
         code = tag.cast(pl.Enum(tags)).to_physical()
-        readings = frame.select(time=time, tag=code, value=value).collect(engine="streaming")
+        readings = frame.select(time=time, tag=code, **numbers).collect(engine="streaming")
         self.count = readings.height
         self._readings = readings.sort("time", maintain_order=True)
         self._rows = self._readings["time"].rle_id().to_numpy()
@@ -129,80 +152,55 @@ class Pivot:
             if start == end:
                 continue
             readings = self._readings[start:end].with_columns(row=self._rows[start:end] - self._rows[start])
-            times = readings["time"].unique(maintain_order=True).alias(self._time)
+            times = readings["time"].unique(maintain_order=True).alias(self._roles.time.name)
             readings = readings.unique(["row", "tag"], keep="last")
             repeats += end - start - readings.height
-            cells = np.full((len(self._names), len(times)), np.nan)
             # Values are finite, so infinity can stand for a gap until the columns are built.
-            cells[readings["tag"].to_numpy(), readings["row"].to_numpy()] = readings["value"].fill_null(
-                np.inf
-            )
-            wide = pl.DataFrame(dict(zip(self._names, cells, strict=True)))
-            yield wide.select(times, pl.all().replace(np.inf, None))
+            wide = self._spread(readings.with_columns(pl.col("value").fill_null(np.inf)), "value", len(times))
+            wide = wide.select(times, pl.all().replace(np.inf, None))
+            for role in self._bounds:
+                limits = self._spread(readings, role, len(times)).fill_nan(None)
+                wide = wide.with_columns(
+                    each.alias(companion_name(each.name, role)) for each in limits if each.count()
+                )
+            yield wide
         if repeats:
+            keys = [self._roles.time.name, self._roles.tag.name]
+            others = [each.name for each in self._roles.others]
+            check_told_apart(self._frame, keys, [self._roles.value.name], others, "Readings of one tag")
             self.notes.append(
                 f"Of readings with the same tag and time the last is kept; {repeats:,} gave way."
             )
 
-    @staticmethod
-    def _units(frame: pl.LazyFrame, roles: Roles, names: dict[str, str]) -> dict[str, str | None]:
-        units: dict[str, str | None] = dict.fromkeys(names.values(), roles.value.unit)
-        if roles.tag and roles.unit:
-            pairs = (
-                frame.select(roles.tag.name, roles.unit.name)
-                .drop_nulls()
-                .unique(maintain_order=True)
-                .collect()
-            )
-            for (tag,), group in pairs.group_by(roles.tag.name):
-                if group.height > 1:
-                    raise InvalidInputError(
-                        f"The tag {quoted(tag)} comes in the units {listed(group[roles.unit.name])}. "
-                        "Convert it to one."
-                    )
-                units[names[tag]] = group[roles.unit.name][0]
-        return units
+    def _spread(self, readings: pl.DataFrame, name: str, rows: int) -> pl.DataFrame:
+        cells = np.full((len(self._names), rows), np.nan)
+        cells[readings["tag"].to_numpy(), readings["row"].to_numpy()] = readings[name].to_numpy()
+        return pl.DataFrame(dict(zip(self._names, cells, strict=True)))
 
-    def _is_good(self, frame: pl.LazyFrame, name: str, options: ReadOptions) -> pl.Expr:
-        counts = dict(frame.group_by(name).len().drop_nulls().sort(name).collect().iter_rows())
-        stated = {code.strip().casefold() for text in options.good_quality for code in text.split(",")}
-        good = [code for code in counts if code.casefold() in stated] if stated else _good(list(counts), name)
-        bad = ", ".join(f"{count:,} × {quoted(code)}" for code, count in counts.items() if code not in good)
-        self.notes.append(
-            f"Good qualities: {listed(good) or 'none'}." + f" Read as gaps: {bad[:500]}." * bool(bad)
-        )
-        return pl.col(name).is_null() | pl.col(name).is_in(pl.Series(good, dtype=pl.String).implode())
+    def _units(self) -> tuple[dict[str, str | None], pl.Expr]:
+        """Return each tag's unit, and the factor that brings a row's value into it."""
+        units: dict[str, str | None] = {}
+        factor = pl.lit(1.0)
+        if not self._roles.unit:
+            return units, factor
+        tag_name, name = self._roles.tag.name, self._roles.unit.name
+        pairs = self._frame.select(tag_name, name).drop_nulls().unique(maintain_order=True).collect()
+        for tag, unit in pairs.iter_rows():
+            if (times := mass_factor(unit, units.setdefault(tag, unit))) is None:
+                raise InvalidInputError(
+                    f"The tag {quoted(tag)} comes in the units {listed([units[tag] or '', unit])}. "
+                    "Convert it to one.",
+                    "unclear_unit",
+                    Fix("where", f"{name}={units[tag]}", f"{name}={unit}", say="Or read one at a time: {}."),
+                )
+            if times != 1:
+                factor = (
+                    pl.when((pl.col(tag_name) == tag) & (pl.col(name) == unit)).then(times).otherwise(factor)
+                )
+        return units, factor
 
 
 def _lookalikes(names: list[str]) -> list[str]:
     plain = [unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in names]
     counts = Counter(plain)
     return [name for name, key in zip(names, plain, strict=True) if counts[key] > 1]
-
-
-def _good(qualities: list[str], name: str) -> list[str]:
-    """Return the good ones among a file's qualities. Systems disagree on small codes, above all on 0."""
-    codes = {text: code for text in qualities if (code := _code(text)) is not None}
-    words = [text for text in qualities if text not in codes]
-    good = [word for word in words if vocabulary.GOOD_QUALITY.fullmatch(word)]
-    known = all(
-        word in good or vocabulary.BAD_QUALITY.fullmatch(word) or read_cell(word).sort == "status"
-        for word in words
-    )
-    if known and any(code >= 2**30 for code in codes.values()):  # OPC UA
-        return good + [text for text, code in codes.items() if code < 2**30]
-    if known and any(code & 0x80 for code in codes.values()):  # OPC DA, WinCC and Profibus
-        return good + [text for text, code in codes.items() if code & 0x80]
-    if known and (not codes or (len(codes) == 1 and not good)):
-        return good + list(codes)
-    raise InvalidInputError(
-        f"Column {quoted(name)} holds the qualities {listed(qualities)}, and systems differ on which are "
-        "good. Name each good one with `good_quality`."
-    )
-
-
-def _code(text: str) -> int | None:
-    if re.fullmatch("0[xX][0-9a-fA-F]{1,8}", text):
-        return int(text, 16)
-    match = re.fullmatch(r"(-?[0-9]{1,10})([.,]0+)?", text)
-    return int(match[1]) % 2**32 if match else None

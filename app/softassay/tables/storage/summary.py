@@ -44,6 +44,11 @@ def describe(frame: pl.DataFrame) -> tuple[Column, ...]:
     return tuple(columns)
 
 
+def time_of(columns: Sequence[Column]) -> Column | None:
+    """Return the first column that holds any time: a log's clock."""
+    return next((column for column in columns if column.kind == "time" and column.min), None)
+
+
 def table_of(frame: pl.DataFrame, units: Mapping[str, str | None] | None = None) -> Table:
     """Wrap a frame whose columns already have a table's types. It may hold companions."""
     columns = (

@@ -65,12 +65,14 @@ class ShortDates:
     def __init__(self, place: str) -> None:
         self._place = place
         self._seen: dict[str, tuple[str, Example]] = {}
+        self._has_half_days = False
 
     def __bool__(self) -> bool:
         return bool(self._seen)
 
     def add(self, name: str, texts: pl.Series, lines: pl.Series) -> None:
         """Take note of a column's dates."""
+        self._has_half_days |= bool(texts.head(1).str.contains("(?i)[AP]M$").any())
         starts = texts.str.head(10)
         first = starts.is_first_distinct()
         dates = starts.filter(first).str.extract(f"^({SHORT_DATE})")
@@ -120,8 +122,8 @@ class ShortDates:
             dates = [day for text in self._seen if (day := _date(text, order))]
             if dates and len(dates) == len(self._seen):
                 spans[order] = max(dates) - min(dates)
-        # Nobody writes the month first with points, and a two-digit year seldom comes first.
-        if "dmy" in spans and all("." in text for text in self._seen):
+        # Only with AM and PM is the month written first with points. A two-digit year seldom comes first.
+        if "dmy" in spans and not self._has_half_days and all("." in text for text in self._seen):
             spans.pop("mdy", None)
         if "ymd" in spans and any(span <= spans["ymd"] for order, span in spans.items() if order != "ymd"):
             del spans["ymd"]

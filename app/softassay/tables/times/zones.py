@@ -1,21 +1,41 @@
 """Local times to UTC, through the hours that clocks skip and repeat."""
 
+import re
 from datetime import date, datetime
 from itertools import pairwise
 from typing import Literal
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 import polars as pl
 
 from softassay.errors import Fix, InvalidInputError
 from softassay.tables.options import fixed_offset
+from softassay.wording import quoted
+
+
+def on_wall_clock(times: pl.Series, zone: str) -> pl.Series:
+    """Return UTC times as a clock in this zone shows them."""
+    offset = fixed_offset(zone)
+    return (times.dt.convert_time_zone(zone) if offset is None else times + offset).dt.replace_time_zone(None)
+
+
+def stated_zone(words: str, column: str) -> str:
+    """Return the zone that a header names. CET may or may not keep summer time, so it is asked about."""
+    plain = re.sub(r"(?i)^(UTC|GMT)", "UTC", words.replace(" ", "").replace("−", "-"))
+    if plain == "UTC" or fixed_offset(plain) is not None or ("/" in plain and plain in available_timezones()):
+        return plain
+    raise InvalidInputError(
+        f"The file gives the zone of {quoted(column)} as {quoted(words)}, which is ambiguous.",
+        "unclear_time",
+        Fix("timezone", say="Give {}, such as Europe/Berlin, or +01:00 for a clock without summer time."),
+    )
 
 
 class LocalClock:
     """Converts one column, batch after batch. The rows' order tells the two passes of a repeated hour."""
 
     def __init__(self, zone: str, where: str) -> None:
-        self._zone = zone
+        self.zone = zone
         self._where = where
         self._backwards: bool | None = None
         self._repeated: dict[tuple[date, str | None], list[datetime]] = {}
@@ -28,17 +48,17 @@ class LocalClock:
 
     def to_utc(self, local: pl.Series, lines: pl.Series, tags: pl.Series | None) -> pl.Series:
         """Return naive UTC times. In the long layout, each tag passes through the hour by itself."""
-        if (offset := fixed_offset(self._zone)) is not None:
+        if (offset := fixed_offset(self.zone)) is not None:
             return local - offset
-        if self._zone == "UTC" or local.null_count() == len(local):
+        if self.zone == "UTC" or local.null_count() == len(local):
             return local
         early, late = self._in_utc(local, "earliest"), self._in_utc(local, "latest")
         if early.null_count() > local.null_count() and not self.skipped:
             at = (early.is_null() & local.is_not_null()).arg_true()[0]
-            offset = f"{local[at].replace(tzinfo=ZoneInfo(self._zone)):%z}"
-            winter = f"{offset[:3]}:{offset[3:5]}"
+            digits = f"{local[at].replace(tzinfo=ZoneInfo(self.zone)):%z}"
+            winter = f"{digits[:3]}:{digits[3:5]}"
             self.skipped = InvalidInputError(
-                f"{self._where} {lines[at]}: {local[at]} does not exist in {self._zone}, where the clocks "
+                f"{self._where} {lines[at]}: {local[at]} does not exist in {self.zone}, where the clocks "
                 "went forward.",
                 "unclear_time",
                 Fix("timezone", winter, say="If the logger ignores summer time, give {}."),
@@ -51,11 +71,11 @@ class LocalClock:
 
     def _in_utc(self, local: pl.Series, ambiguous: Literal["earliest", "latest"]) -> pl.Series:
         try:
-            zoned = local.dt.replace_time_zone(self._zone, ambiguous=ambiguous, non_existent="null")
+            zoned = local.dt.replace_time_zone(self.zone, ambiguous=ambiguous, non_existent="null")
         except pl.exceptions.ComputeError:
             # polars has its own list of zones, without the system's `localtime` and `posix/…`.
             raise InvalidInputError(
-                f"Times cannot be read in {self._zone!r}.",
+                f"Times cannot be read in {self.zone!r}.",
                 "unclear_time",
                 Fix("timezone", say="Give {}, such as Europe/Berlin or +01:00."),
             ) from None
