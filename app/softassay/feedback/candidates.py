@@ -96,8 +96,8 @@ def _on_assay(
     """Return the lab's result, the version's estimate, and whether that is a held-out one."""
     if (expected := truth(served.version, assay.value)) is None:
         return None
-    if learned := rows.matching(assay):
-        return (expected, learned[-1].estimate, True) if len(learned) == 1 or learned[0].time else None
+    if rows.holds(assay):
+        return (expected, row.estimate, True) if (row := rows.held_out(assay)) else None
     cells = cells_for(connection, served.window, served.version.features, served.settings, assay)
     value = estimate_from(served, cells or {}, assay.period[1]).value
     return None if value is None else (expected, value, False)

@@ -1,48 +1,26 @@
 """Has the sensor drifted from the lab, or the plant from the training rows?"""
 
 import math
-from collections.abc import Sequence
-from statistics import NormalDist, fmean
-from typing import Literal
+from statistics import fmean
 
 import numpy as np
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from softassay.feedback.bias import by_period
+from softassay.feedback.cusum import Cusum, lab_drift, periods_judged
 from softassay.feedback.ledger import Ledger
-from softassay.schemas.assays import Assay, AssayId, Bias
-from softassay.schemas.models import Upkeep, Version
-from softassay.schemas.verdict import Verdict
+from softassay.schemas.assays import Bias
+from softassay.schemas.models import Upkeep
 from softassay.serving.live.inputs import WindowInputs
 from softassay.serving.live.needs import ReadingsNeeded
 from softassay.serving.live.recent import Recent
 from softassay.serving.served import Served
 from softassay.store import assays, readings
+from softassay_models.sensor.runtime import Track
 
-# Page's CUSUM, tuned to a shift of one standard deviation. Scores are clipped, so that one wild assay
-# cannot raise the flag by itself.
-_SLACK, _THRESHOLD, _MOST_SCORE = 0.5, 4.0, 3.0
+# In the training rows' standard deviations: only one row in twenty lay so far out.
 _MOST_SHIFT = 2.0
 _PROBES, _READINGS_PER_PROBE = 48, 40
-
-
-class Point(BaseModel, frozen=True):
-    """The two sums after one sampling period."""
-
-    assay: AssayId
-    score: float = Field(description="The residual in the estimate's own standard deviations.")
-    high: float
-    low: float
-
-
-class Cusum(BaseModel, frozen=True):
-    """Cumulative sums of the residuals. `direction` says where the lab lies from the sensor."""
-
-    drift: bool
-    direction: Literal["above", "below"] | None
-    threshold: float = _THRESHOLD
-    points: list[Point]
 
 
 class TagDrift(BaseModel, frozen=True):
@@ -70,6 +48,9 @@ class Feedback(BaseModel, frozen=True):
     expected_coverage: float | None
     drift: bool
     cusum: Cusum
+    contradicted: bool = Field(description="The last assays missed too often, or too far, for chance.")
+    widening: float = Field(description="By how many times the recent misses have widened the intervals.")
+    skill: bool = Field(description="Shown in validation, or earned on later assays.")
     input_drift: list[TagDrift] = Field(description="The number tags, the most shifted first.")
     bias: Bias
     upkeep: Upkeep
@@ -81,19 +62,13 @@ def report(connection: sa.Connection, served: Served, start: float, end: float) 
     """Judge a version on all its assays, and its inputs on the readings of this period."""
     version, validation = served.version, served.sensor.validation
     ledger = Ledger(connection, version)
-    periods = by_period(
-        ledger.with_status("accepted"),
-        range(version.lineage or version.version, version.version + 1),
-    )
-    held = [assay for replicates in periods for assay in replicates]
+    history = ledger.with_status("accepted")
+    held = [assay for replicates in periods_judged(history, version) for assay in replicates]
     residuals = [assay.residual for assay in held if assay.residual is not None]
     covered = [assay.covered for assay in held if assay.covered is not None]
-    sums = cusum(
-        [(each[0].id, fmean(_score(assay, version) for assay in each)) for each in periods],
-        not version.labels,
-    )
-    upkeep, verdict = served.settings.upkeep, assays.verdict_of(connection, version)
-    refit = upkeep == "fixed" and sums.drift
+    sums = lab_drift(history, version)
+    upkeep, track = served.settings.upkeep, assays.verdict_of(connection, version).track or served.track
+    refit = upkeep == "fixed" and (sums.drift or track.stale)
     return Feedback(
         model=version.name,
         version=version.version,
@@ -105,15 +80,18 @@ def report(connection: sa.Connection, served: Served, start: float, end: float) 
         expected_coverage=validation.accuracy if version.labels else version.recipe.level,
         drift=sums.drift,
         cusum=sums,
+        contradicted=track.contradicted,
+        widening=track.widening,
+        skill=track.skill,
         input_drift=input_drift(connection, served, start, end),
         bias=assays.bias_of(connection, version),
         upkeep=upkeep,
         refit=refit,
-        advice=_advice(ledger, sums, verdict, refit),
+        advice=_advice(ledger, sums, track, refit),
     )
 
 
-def _advice(ledger: Ledger, sums: Cusum, verdict: Verdict, refit: bool) -> list[str]:
+def _advice(ledger: Ledger, sums: Cusum, track: Track, refit: bool) -> list[str]:
     advice = [
         f"Assay {each.id} is held: confirm, correct or withdraw it." for each in ledger.with_status("held")
     ]
@@ -123,39 +101,13 @@ def _advice(ledger: Ledger, sums: Cusum, verdict: Verdict, refit: bool) -> list[
         )
     elif sums.drift:
         advice.append("The sensor has drifted: its labels are wrong more often than in validation.")
+    if track.contradicted:
+        advice.append("The last assays contradict the sensor. It is uncertain until new ones bear it out.")
     if refit:
         advice.append(
             "A refit would clearly help. Check the instruments, then retrain or let upkeep be automatic."
         )
     return advice
-
-
-def cusum(scores: Sequence[tuple[AssayId, float]], two_sided: bool = True) -> Cusum:
-    """Sum standardised residuals, each with its assay's id. The cap lets the flag fall after a remedy."""
-    high = low = 0.0
-    points = []
-    for assay, score in scores:
-        clipped = min(max(score, -_MOST_SCORE), _MOST_SCORE)
-        high = min(max(0.0, high + clipped - _SLACK), 2 * _THRESHOLD)
-        low = min(max(0.0, low - clipped - _SLACK), 2 * _THRESHOLD) * two_sided
-        points.append(Point(assay=assay, score=score, high=high, low=low))
-    drift = max(high, low) > _THRESHOLD
-    direction = ("above" if high > low else "below") if drift and two_sided else None
-    return Cusum(drift=drift, direction=direction, points=points)
-
-
-def _score(assay: Assay, version: Version) -> float:
-    validation, estimate = version.validation, assay.estimate
-    if version.labels:
-        wrong = min(max(1 - ((validation and validation.accuracy) or 0.5), 0.05), 0.95)
-        return ((not assay.covered) - wrong) / math.sqrt(wrong * (1 - wrong))
-    if assay.residual is None or estimate is None or isinstance(estimate.value, str):
-        return 0.0
-    # Dioxin's errors grow with its level and are skewed, so each side of the interval gives its own scale.
-    bound = estimate.upper if assay.residual > 0 else estimate.lower
-    reach = 0.0 if bound is None else abs(bound - estimate.value)
-    spread = reach / NormalDist().inv_cdf((1 + version.recipe.level) / 2) or (validation and validation.rmse)
-    return assay.residual / spread if spread else 0.0
 
 
 def input_drift(connection: sa.Connection, served: Served, start: float, end: float) -> list[TagDrift]:

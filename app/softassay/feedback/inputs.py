@@ -71,17 +71,24 @@ def cells_for(
     entry: LedgerEntry,
 ) -> Cells | None:
     """Return an assay's cells for any window. Those taken for another are taken again, if they can be."""
-    own = entry.inputs or {}
-    if entry.inputs_version is None and own:
-        return entry.cells
-    same_means = entry.averaging == _averaging(window)
-    if same_means and math.isclose(entry.window, window.length, rel_tol=_LIKE_LENGTH):
-        own = entry.cells
-        if own.keys() >= set(tags):
-            return own
-    again = row_over(StoredReadings(connection), window, *entry.period, settings.tag_limits)
+    own = own_cells(window, entry)
+    is_whole = _is_like(window, entry) and own.keys() >= set(tags)
+    if own and (entry.inputs_version is None or is_whole):
+        return own
+    return row_over(StoredReadings(connection), window, *entry.period, settings.tag_limits) or own or None
+
+
+def own_cells(window: Window, entry: LedgerEntry) -> Cells:
+    """Return those of the cells stored with an assay that hold for this window."""
+    if entry.inputs_version is None or _is_like(window, entry):
+        return entry.cells if entry.inputs else {}
     # Schema 0003 did not keep how means were taken, and used them all the same.
-    return again or (own if own and (same_means or entry.averaging is None) else None)
+    return entry.inputs or {} if entry.averaging in (None, _averaging(window)) else {}
+
+
+def _is_like(window: Window, entry: LedgerEntry) -> bool:
+    same_length = math.isclose(entry.window, window.length, rel_tol=_LIKE_LENGTH)
+    return same_length and entry.averaging == _averaging(window)
 
 
 def _averaging(window: Window) -> str:

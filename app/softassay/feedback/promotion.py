@@ -65,13 +65,9 @@ def check_meaning(serving: Version, version: Version) -> None:
 
 
 def check_skill(serving: Version, verdict: Verdict, version: Version) -> None:
-    """Refuse to put a version without skill in the place of one with skill."""
-    if (
-        serving.validation
-        and serving.validation.skill
-        and version.validation
-        and not version.validation.skill
-    ):
+    """Refuse to put a version without skill in the place of one that has shown skill, then or since."""
+    has_skill = verdict.track.skill if verdict.track else serving.validation and serving.validation.skill
+    if has_skill and version.validation and not version.validation.skill:
         raise ConflictError(
             f"Version {version.version} has shown no skill, and the version in service has.",
             "reason_needed",

@@ -7,6 +7,9 @@ import sqlalchemy as sa
 
 from softassay.errors import ConflictError
 from softassay.feedback.bias import bias_from
+from softassay.feedback.cusum import lab_drift
+from softassay.feedback.held_out import TrainingRows
+from softassay.feedback.later_assays import track_of
 from softassay.feedback.ledger import Ledger, current_version, sheet_of
 from softassay.schemas.assays import Bias, LedgerEntry
 from softassay.schemas.audit import Author
@@ -15,6 +18,7 @@ from softassay.schemas.verdict import Verdict
 from softassay.serving.served import Served
 from softassay.store import assays, audit, models, versions
 from softassay.store.database import Database
+from softassay_models.sensor.runtime import Track
 
 
 @contextmanager
@@ -40,20 +44,37 @@ def renew(connection: sa.Connection, author: Author, name: str) -> None:
     for number, before in biases.items():
         version = versions.get(connection, name, number)
         ledger = Ledger(connection, version)
-        bias = bias_from(ledger.with_status("accepted"), number, before)
+        history = ledger.with_status("accepted")
+        bias = bias_from(history, number, before)
         assays.set_bias(connection, version.job, bias if bias.enabled else None)
         if bias.value != before.value:
             audit.record(
                 connection, author, "bias_moved", name, number, before=before.value, after=bias.value
             )
-        reasons = ("held_assay",) if ledger.with_status("held") else ()
-        found[version.job] = Verdict(bias=bias.value, reasons=reasons)
+        found[version.job] = Verdict(
+            bias=bias.value,
+            reasons=("held_assay",) if ledger.with_status("held") else (),
+            track=_track(connection, version, history, bias),
+            drift=lab_drift(history, version).drift,
+        )
     assays.set_verdicts(connection, name, found)
 
 
-def verdict_on(served: Served, later: Sequence[LedgerEntry], bias: Bias) -> Verdict:
-    """Judge a version by the accepted assays that it has not learned."""
-    return Verdict(bias=bias.value)
+def _track(
+    connection: sa.Connection, version: Version, history: Sequence[LedgerEntry], bias: Bias
+) -> Track | None:
+    added = set(version.assays.added if version.assays else ())
+    if not (posted := [each for each in history if isinstance(each.id, int) and each.id not in added]):
+        return None
+    try:
+        sensor = versions.sensor(connection, version)
+    except ConflictError:  # a version that cannot be loaded publishes nothing, and must not lock the ledger
+        return None
+    served, learned = (
+        Served(version, sensor, models.get(connection, version.name).settings),
+        TrainingRows(version, sensor),
+    )
+    return track_of(served, [each for each in posted if not learned.holds(each)], bias)
 
 
 def set_bias(database: Database, author: Author, version: Version, rule: Bias) -> Bias:

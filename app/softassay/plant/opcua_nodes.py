@@ -19,6 +19,7 @@ _STATUS = {
         "outside_envelope": StatusCodes.UncertainEngineeringUnitsExceeded,
         "excursion": StatusCodes.UncertainEngineeringUnitsExceeded,
         "no_skill": StatusCodes.UncertainSensorNotAccurate,
+        "contradicted": StatusCodes.UncertainSensorNotAccurate,
     },
     "bad": {
         "out_of_service": StatusCodes.BadOutOfService,

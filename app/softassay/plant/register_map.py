@@ -41,6 +41,7 @@ REASON_BITS = (
     "after_stop",
     "loading",
     "held_assay",
+    "contradicted",
 )
 _OTHER_BIT = 31
 _NAME_OFFSET = 30

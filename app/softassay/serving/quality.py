@@ -13,7 +13,7 @@ from softassay.serving.estimate import Quality, Reason, Side
 from softassay.signals.values import UNSEEN
 from softassay_models.arrays import Mask, Matrix
 from softassay_models.samples import Tag
-from softassay_models.sensor.runtime import Assessment
+from softassay_models.sensor.runtime import Assessment, Track
 
 # Each reason's message, and the best quality that an estimate with that reason can have.
 REASONS: dict[str, tuple[Quality, str]] = {
@@ -41,6 +41,7 @@ REASONS: dict[str, tuple[Quality, str]] = {
     "after_stop": ("uncertain", "The plant has lately stood still, and no assays show what follows."),
     "loading": ("uncertain", "The service is still reading the last days' readings."),
     "no_skill": ("uncertain", "On held-out assays the model did not clearly beat a constant guess."),
+    "contradicted": ("uncertain", "The latest assays fell outside their intervals too often, or too far."),
     "held_assay": ("uncertain", "A lab result far from the estimate waits to be confirmed or withdrawn."),
     "no_interval": ("uncertain", "There were too few assays for an interval at this level."),
     "partial_window": ("uncertain", "These tags' readings cover only part of the model's window."),
@@ -83,6 +84,13 @@ NO_FINDINGS = Findings()
 def reason(code: str, tags: Iterable[str] = ()) -> Reason:
     """Build one of `REASONS`."""
     return Reason(code, tuple(tags), REASONS[code][1])
+
+
+def doubts_of(track: Track) -> tuple[str, ...]:
+    """Return the codes of what a version's record with the lab says against it."""
+    if track.contradicted:
+        return ("contradicted",) if track.skill else ("no_skill", "contradicted")
+    return () if track.skill else ("no_skill",)
 
 
 def quality_of(reasons: Iterable[Reason]) -> Quality:

@@ -22,6 +22,7 @@ from softassay.serving.quality import (
     NO_FINDINGS,
     Alternative,
     Findings,
+    doubts_of,
     grouped_doubts,
     quality_of,
     reason,
@@ -35,6 +36,7 @@ from softassay_models.arrays import Mask, Matrix
 from softassay_models.numerics.folds import thinned
 from softassay_models.sensor.fitted import Sensor
 from softassay_models.sensor.runtime import Assessment
+from softassay_models.sensor.track import track_record
 
 # Values, lower and upper bounds, and probabilities; None for a column that the model does not give.
 _Figures = tuple[list[Any] | None, ...]
@@ -66,8 +68,9 @@ class Served:
         self._may_be_true = self.matters & [not tag.categories for tag in sensor.tags]
         self._floor = np.maximum(self._low, list(map(mean_floor, sensor.statistics, self.matters)))
         self._agreement = Agreement(self.window.relations, version.features, self.matters)
-        standing = {"no_skill": not sensor.skill, "no_interval": not (sensor.labels or sensor.calibration)}
-        self._standing = tuple(reason(code) for code, holds in standing.items() if holds)
+        self._standing = () if sensor.labels or sensor.calibration else (reason("no_interval"),)
+        # It holds until a verdict brings a later one.
+        self.track = track_record(sensor)
 
     def estimates(
         self,
@@ -108,7 +111,8 @@ class Served:
                     found = worse(found, other, unlike)
 
         version, count = self.version, len(values)
-        standing = (*self._standing, *map(reason, (*findings.reasons, *verdict.reasons)))
+        codes = (*doubts_of(verdict.track or self.track), *findings.reasons, *verdict.reasons)
+        standing = (*self._standing, *map(reason, codes))
         quality, reasons, bad = [quality_of(standing)] * count, [standing] * count, []
         if not complete or doubted or np.count_nonzero(found.outside):
             for rows, doubts in grouped_doubts(
@@ -123,7 +127,7 @@ class Served:
         nothing: list[Any] = [None] * count
         figures = self._classified(found) if self.sensor.labels else self._measured(found, bias)
         value, lower, upper, shares = (nothing if column is None else column for column in figures)
-        contributions = self._contributions(kept, bias) if explain else nothing
+        contributions = self._contributions(kept, past, bias) if explain else nothing
         for row in bad:
             value[row] = lower[row] = upper[row] = shares[row] = contributions[row] = None
         return Estimates(
@@ -169,7 +173,7 @@ class Served:
         )
 
     def _assess(self, values: Matrix, past: Matrix | None, time: datetime, verdict: Verdict) -> Assessment:
-        return self._runtime.assess(values)
+        return self._runtime.assess(values, past, time.timestamp(), verdict.track or self.track)
 
     def _measured(self, found: Assessment, bias: float) -> _Figures:
         floor = 0.0 if self.sensor.nonnegative else -np.inf
@@ -193,8 +197,8 @@ class Served:
         over = [each and each[str(self.sensor.labels[1])] for each in shares]
         return list(map(side_by_probability, over, repeat(self.sensor.level), quality))
 
-    def _contributions(self, values: Matrix, bias: float) -> list[Any]:
-        baselines, by_tag = self._runtime.contributions(values)
+    def _contributions(self, values: Matrix, past: Matrix | None, bias: float) -> list[Any]:
+        baselines, by_tag = self._runtime.contributions(values, past)
         return [
             Contributions(baseline + bias, dict(zip(self.version.features, moves, strict=True)))
             for baseline, moves in zip(baselines.tolist(), by_tag.tolist(), strict=True)

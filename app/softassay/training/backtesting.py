@@ -20,10 +20,10 @@ from softassay.feedback.bias import bias_from, default_rule
 from softassay.feedback.comparison import against_estimate, scored
 from softassay.feedback.following import follow_ledger
 from softassay.feedback.inputs import estimate_from, with_cells
+from softassay.feedback.later_assays import track_of
 from softassay.feedback.ledger import truth
 from softassay.feedback.performance import findings_of
 from softassay.feedback.sheet import assayed, clocks_of, rows_of
-from softassay.feedback.verdicts import verdict_on
 from softassay.samples.alignment.averaging import relearned
 from softassay.samples.checks import find_column
 from softassay.schemas.assays import Bias, LedgerEntry
@@ -191,7 +191,8 @@ class _Policy:
 
     def verdict(self, known: int) -> Verdict:
         later = self._assays[self.served.version.version : known]
-        return verdict_on(self.served, later, bias_from(later, self.served.version.version, self._rule))
+        bias = bias_from(later, self.served.version.version, self._rule)
+        return Verdict(bias=bias.value, track=track_of(self.served, later, bias))
 
     def publish(self, at: int, known: int, estimator: Estimator) -> BacktestRow:
         """Estimate as an assay's sampling ends, and keep that for when its result arrives."""

@@ -67,10 +67,13 @@ def learn(
 ) -> tuple[Sensor, Outcome]:
     """Fit a sensor on a table, or update the `previous` one. The outcome tells only of the training data."""
     from softassay.samples.training_set.building import build_training_set
-    from softassay_models.sensor.fitting import fit_sensor
+    from softassay_models.sensor.fitting import fit_sensor, update_sensor
 
     samples, preparation = build_training_set(table, recipe, dataset.window)
-    sensor = fit_sensor(samples, str(recipe.method), recipe.options, recipe.level, progress)
+    if previous:
+        sensor = update_sensor(previous, samples, progress)
+    else:
+        sensor = fit_sensor(samples, str(recipe.method), recipe.options, recipe.level, progress)
     return sensor, Outcome(
         preparation=preparation,
         window=dataset.window,

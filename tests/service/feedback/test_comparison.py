@@ -1,7 +1,7 @@
 import pytest
 
 from softassay.feedback.comparison import against_log
-from softassay.feedback.drift import cusum
+from softassay.feedback.cusum import cusum
 from softassay.store.estimates import Entry
 
 

@@ -1,0 +1,48 @@
+import csv
+
+import pytest
+
+from softassay.store import assays, versions
+from tests.service.api.test_feedback import post_assay
+from tests.service.plant_data import INPUTS, assay_csv, body_of, fit, predict, reasons, stock, truth, upload
+
+
+def width(estimate):
+    return estimate["upper"] - estimate["lower"]
+
+
+def test_assays_that_contradict_a_sensor_end_its_good_quality_until_others_bear_it_out(service, client, name):
+    stock(client, name)
+    before = predict(client, name)
+    for hour in range(3):
+        post_assay(client, name, hour, truth(**INPUTS) + 1)
+    after, feedback = predict(client, name), body_of(client.get(f"/models/{name}/feedback"))
+    assert (before["quality"], reasons(after), after["value"]) == (
+        "good",
+        {"contradicted": []},
+        before["value"],
+    )
+    assert after["upper"] == pytest.approx(truth(**INPUTS) + 1, abs=1e-6)
+    assert (feedback["refit"], feedback["widening"]) == (
+        True,
+        pytest.approx(width(after) / width(before), 0.01),
+    )
+    with service.services.database.read() as connection:
+        assert assays.verdict_of(connection, versions.get(connection, name, 1)).drift
+
+    for hour in range(3, 20):
+        post_assay(client, name, hour, before["value"])
+    again = predict(client, name)
+    assert (again["quality"], width(again)) == ("good", pytest.approx(width(before)))
+    assert not body_of(client.get(f"/models/{name}/feedback"))["refit"]
+
+
+def test_a_sensor_earns_skill_on_later_assays_and_a_promotion_respects_it(client, name):
+    few = upload(client, assay_csv(12, seed=2, noise=1.0))
+    assert not fit(client, name, few)["validation"]["skill"]
+    assert not fit(client, name, few)["validation"]["skill"]
+    assert "no_skill" in reasons(predict(client, name))
+    for hour, row in enumerate(csv.DictReader(assay_csv(25, seed=1).splitlines())):
+        post_assay(client, name, hour, float(row.pop("dxn")), inputs=row, confirmed=True)
+    assert "no_skill" not in reasons(predict(client, name))
+    assert body_of(client.put(f"/models/{name}/active", json={"version": 2}), 409)["code"] == "reason_needed"
