@@ -15,12 +15,17 @@ from softassay_models.samples import Samples
 from softassay_models.sensor.runtime import Track
 from softassay_models.sensor.track import track_record
 
+# Older assays weigh nothing in an interval, and this many are ample to show skill.
+_MOST_JUDGED = 200
+
 
 def track_of(served: Served, later: Sequence[LedgerEntry], bias: Bias) -> Track | None:
     """Return the version's record on these accepted assays, if any has inputs that it can read."""
     version, labels = served.version, served.sensor.labels
     usable = [
-        each for each in later if own_cells(served.window, each) and truth(version, each.value) is not None
+        each
+        for each in later[-_MOST_JUDGED:]
+        if own_cells(served.window, each) and truth(version, each.value) is not None
     ]
     if not usable:
         return None

@@ -25,7 +25,7 @@ def track_record(sensor: Sensor, later: Samples | None = None, bias: Vector | No
     time, its last held-out assays count too, so a version that has just been refitted keeps its record.
     """
     held_out = sensor.held_out
-    target, value, censored = held_out.target, sensor.held_out_estimates().value, held_out.censored
+    target, value, censored = held_out.target, held_out.value(sensor.tradeoff), held_out.censored
     upper = None if sensor.calibration is None else sensor.calibration.bounds(value, held_out.distance)[1]
     misses = usual = _misses(sensor, target, censored, value, upper)
     inside = held_out.distance <= sensor.envelope.threshold
@@ -93,7 +93,7 @@ def _earned_skill(sensor: Sensor, target: Vector, estimates: Matrix) -> bool:
     """Test the later assays together with those of the validation."""
     held_out = sensor.held_out
     results, known = held_out.results_known(target)
-    value = np.concatenate([sensor.held_out_estimates().value, estimates])
+    value = np.concatenate([held_out.value(sensor.tradeoff), estimates])
     constant = sensor.baseline.constant if sensor.labels else sensor.baseline.constant[0]
     baseline = np.concatenate([next(iter(held_out.baselines.values())), np.zeros_like(estimates) + constant])
     unit = np.append(held_out.unit, held_out.unit.max() + 1 + np.arange(len(target)))

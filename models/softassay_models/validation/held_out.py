@@ -60,7 +60,7 @@ class HeldOut:
 
     def calibration(self, tradeoff: float, level: float) -> Calibration | None:
         """Calibrate intervals on all rows; None for a classifier, or with too few rows for the level."""
-        value = self._value(tradeoff)
+        value = self.value(tradeoff)
         return (
             self._calibrate(value, np.ones(len(value), bool), level)
             if self._has_interval(value, level)
@@ -69,7 +69,7 @@ class HeldOut:
 
     def estimates(self, tradeoff: float, level: float) -> Bounded:
         """Return each row's estimate, with bounds that were calibrated without its fold or a later one."""
-        value = self._value(tradeoff)
+        value = self.value(tradeoff)
         if not self._has_interval(value, level):
             return Bounded(value, None, None)
         lower, upper = np.empty((2, len(value)))
@@ -123,7 +123,8 @@ class HeldOut:
         quantile = max(found.quantile, float(np.quantile(errors[rows], level, method="higher")))
         return replace(found, quantile=quantile, widest=found.widest + quantile - found.quantile)
 
-    def _value(self, tradeoff: float) -> Matrix:
+    def value(self, tradeoff: float) -> Matrix:
+        """Return each row's estimate alone, which costs far less than with its bounds."""
         return in_row_order(self.fold, [result.chosen(tradeoff) for result in self.results])
 
 

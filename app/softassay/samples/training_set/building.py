@@ -61,7 +61,8 @@ def build_training_set(
     groups = None if selection.group is None else _groups(frame, selection.group)
     if gaps := int(np.isnan(values).sum()):
         notes.append(f"The inputs have {gaps} gaps, which the model fills.")
-    lively = [tag.name for tag in tags if not tag.categories and _is_lively(frame[tag.name])]
+    # A window has each tag's rhythm from the log itself.
+    lively = [tag.name for tag in tags if not (window or tag.categories) and _is_lively(frame[tag.name])]
     preparation = Preparation(
         rows_used=len(frame),
         rows_skipped=table.rows - len(frame),
