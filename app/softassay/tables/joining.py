@@ -39,7 +39,13 @@ def read_files(
             reading = read_file(
                 path, folder, options, limits, whole.conventions, kinds, whole.columns, excused
             )
-            whole = merged(whole, _matched(reading, whole, kinds, options)) if whole.parts else reading
+            if whole.parts:
+                # Files that are chosen together by mistake are of two lines, or a log and its lab sheet.
+                is_meant = bool(options.combine or held.parts)
+                matched = _matched(reading, whole, kinds, options, is_meant)
+                whole = merged(whole, matched, may_revise=is_meant)
+            else:
+                whole = reading
             limits.check_shape(whole.rows, len(whole.columns))
         except SoftassayError as error:
             raise error.within(f"{quoted(name)}: ") if len(files) > 1 else error from None
@@ -56,7 +62,9 @@ def read_files(
     return replace(whole, parts=parts, notes=said)
 
 
-def _matched(reading: ReadTable, held: ReadTable, kinds: dict[str, Kind], options: ReadOptions) -> ReadTable:
+def _matched(
+    reading: ReadTable, held: ReadTable, kinds: dict[str, Kind], options: ReadOptions, is_meant: bool
+) -> ReadTable:
     """Refuse columns that cannot continue the held ones, and note those that come or go."""
     before = {column.name: column for column in held.columns}
     new = [column.name for column in reading.columns if column.name not in before]
@@ -70,9 +78,10 @@ def _matched(reading: ReadTable, held: ReadTable, kinds: dict[str, Kind], option
             "same names or, if these are a log and a lab sheet, upload each alone and align them.",
             "other_columns",
         )
-    if new and absent and not options.combine and _differ_in_pace(reading, held):
+    is_unlike = (new and absent) if is_meant else (new or absent)
+    if is_unlike and not options.combine and _differ_in_pace(reading, held):
         raise InvalidInputError(
-            f"This file has {listed(new)} in place of {listed(absent)}, and at other intervals. If the two "
+            f"The files differ in their intervals, and only one has {listed([*new, *absent])}. If the two "
             "are a log and a lab sheet, upload each alone and align them.",
             "other_columns",
             Fix("combine", "true", say="If both are logs, give {}."),

@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 from polars.selectors import by_name
 
+from softassay.errors import Fix, InvalidInputError
 from softassay.tables.cells import vocabulary
 from softassay.tables.columns import BOUND_ROLES, COMPANION_MARK, Change, Column, companion_name
 from softassay.tables.layout.statuses import BAD_STATUS
@@ -22,13 +23,25 @@ from softassay.wording import counted
 
 # Enough for any lab sheet. A log that was exported in another way may change in every cell.
 _MOST_CHANGES = 200
+# Exports may disagree on the last rows of one, which were not yet complete.
+_FEW_ROWS = 3
 
 
-def merged(held: ReadTable, new: ReadTable) -> ReadTable:
-    """Return the held rows, brought up to date, and after them the rows that are new."""
+def merged(held: ReadTable, new: ReadTable, may_revise: bool) -> ReadTable:
+    """Return the held rows, brought up to date, and after them the rows that are new.
+
+    Unless the new rows `may_revise` them, many that disagree with the held ones are refused.
+    """
     columns = combined([(held.columns, held.rows), (new.columns, new.rows)])
     merge = _Merge(held, new, columns, held.sparse or new.sparse, list(held.parts))
     added = [kept for part in new.parts if (kept := merge.new_rows(part))]
+    if not may_revise and merge.contradicted > max(_FEW_ROWS, merge.repeated / 2):
+        raise InvalidInputError(
+            f"{counted(merge.contradicted, 'row')} have the times of another file's, but other values. If "
+            "the files are of different lines, upload each alone, or give them a column Line.",
+            "mixed_rows",
+            Fix("combine", "true", say="If the later file is to replace the earlier, give {}."),
+        )
     parts = [*merge.parts, *added]
     columns = recounted(columns, parts) if merge.repeated else columns
     before, sent = ({each.name: each.gaps for each in table.columns} for table in (held, new))
@@ -55,6 +68,7 @@ class _Merge:
     parts: list[Part]
     repeated: int = 0
     changed: int = 0
+    contradicted: int = 0
     changes: list[Change] = field(default_factory=list)
     # By column: the new file's gaps that added no gap, and the earlier gaps that were filled.
     spare_gaps: Counter[str] = field(default_factory=Counter)
@@ -88,6 +102,7 @@ class _Merge:
     ) -> pl.DataFrame:
         """An empty cell erases nothing, but a result whose status is no longer good is taken out."""
         before, updates = old[places], []
+        contradicted = pl.repeat(False, len(places), eager=True)
         earlier, time = {column.name for column in self.held.columns}, time_of(self.columns)
         for column in self.new.columns:
             names = [name for name in old.columns if name.partition(COMPANION_MARK)[0] == column.name]
@@ -115,6 +130,7 @@ class _Merge:
                 updates += [old[name].clone().scatter(at, again[name].filter(differs)) for name in names]
             revised = (differs & ~was_unread & (column.name in earlier)).arg_true()
             self.changed += len(revised)
+            contradicted |= differs & ~was_unread & was.is_not_null()
             for row in revised[: max(0, _MOST_CHANGES - len(self.changes))]:
                 self.changes.append(
                     Change(
@@ -125,6 +141,7 @@ class _Merge:
                         after=_shown(again, column.name, row),
                     )
                 )
+        self.contradicted += int(contradicted.sum())
         return old.with_columns(updates)
 
 
@@ -144,6 +161,8 @@ def _pairs(old: pl.DataFrame, new: pl.DataFrame, shared: Sequence[Column]) -> pl
                 *(name for name in names if name not in ids and _identifies(name, time.name, old, new)),
             ]
         )
+        # A sample whose start was corrected still has its end.
+        keys += [[each.name, *ids] for each in shared if ids and each.kind == "time" and each is not time]
     elif len(names) > 2 and 2 * pairs.height >= old.height:
         # A sheet's result is its last column.
         keys.append(names[:-1])

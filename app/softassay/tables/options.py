@@ -74,7 +74,7 @@ class ReadOptions(BaseModel, frozen=True):
     oxygen_reference: float | None = Field(
         None, ge=0, lt=21, description="Correct to this O₂; by default 11."
     )
-    combine: bool | None = Field(None, description="Join files although their tags and times differ.")
+    combine: bool | None = Field(None, description="Join files that do not look like parts of one log.")
 
     @field_validator("mass_unit")
     @classmethod

@@ -67,7 +67,7 @@ def read_file(
     sources = (
         layout.sources if layout.roles else [_with_known_kind(each, kinds or {}) for each in layout.sources]
     )
-    context = Context(grid, sources, options, earlier, layout.roles.tag if layout.roles else None)
+    context = Context(grid, sources, options, earlier, layout.series)
     codes = Codes(folder, known, options, sparse=bool(layout.roles))
     # In a list of tags or congeners, a value can be judged only among those of its own tag.
     is_list = layout.roles or layout.analytes

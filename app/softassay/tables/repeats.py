@@ -47,7 +47,7 @@ def telling_column(rows: pl.DataFrame, keys: Sequence[str], candidates: Sequence
             cells.dtype.is_numeric() and (cells.drop_nulls() % 1 == 0).all()
         )
         # A label comes back at other times, which a measurement with few digits hardly does.
-        recurs = cells.n_unique() <= min(_MOST_KINDS, rows.height // 3) or cells.dtype == pl.String
+        recurs = cells.n_unique() <= min(_MOST_KINDS, rows.height // 2) or cells.dtype == pl.String
         splits = rows.n_unique([*keys, name]) - times > (rows.height - times) / 4
         if splits and (is_named or (is_label and recurs)):
             found.append((not is_named, cells.dtype != pl.String, cells.n_unique(), name))

@@ -38,13 +38,13 @@ class ReadingPlan:
 
 @dataclass(frozen=True)
 class Context:
-    """What holds for every pass over one file. `tag` is the long layout's column of tag names."""
+    """What holds for every pass over one file. Rows that differ in `series` have a clock of their own."""
 
     grid: Grid
     sources: list[ColumnSource]
     options: ReadOptions
     earlier: Conventions
-    tag: ColumnSource | None = None
+    series: list[ColumnSource]
 
     @property
     def censored(self) -> Censored:
@@ -172,9 +172,8 @@ class Survey:
     def _in_one_unit(
         columns: dict[str, pl.Series], source: ColumnSource, units: pl.Series
     ) -> dict[str, pl.Series]:
-        factors = unit_factors(
-            source, [unit for unit in units.drop_nulls().unique(maintain_order=True) if unit]
-        )
+        found = units.filter(columns[source.key].is_not_null()).fill_null("").unique(maintain_order=True)
+        factors = unit_factors(source, found.to_list())
         factor = units.replace_strict(factors, default=1.0, return_dtype=pl.Float64)
         own = {key: cells for key, cells in columns.items() if key.partition(COMPANION_MARK)[0] == source.key}
         # A negative code for no value keeps its digits, by which it is known.
@@ -221,7 +220,8 @@ class Survey:
         self._judge(evidence, texts, lines, unread, _JUDGED_LABELS)
         evidence.impossible += evidence.counts["time"] - before
         where = f"Column {quoted(source.name)}, {self.context.grid.place}"
-        tags = batch[self.context.tag.key] if self.context.tag else None
+        keys = [each.key for each in self.context.series]
+        tags = batch.select(pl.concat_str(keys, separator="\t", ignore_nulls=True))[:, 0] if keys else None
         # The first time column is the log's clock.
         order = None
         if not starts:

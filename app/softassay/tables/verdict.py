@@ -172,8 +172,8 @@ def _on_times(survey: Survey) -> list[str]:
         if each.zone and each.key in survey.clocks
     ]
     if survey.order and survey.order.midnights:
-        moved = counted(survey.order.midnights, "midnight")
-        said.append(f"Moved {moved} from a day's start to its end, by the rows' order.")
+        moved = counted(survey.order.midnights, "time")
+        said.append(f"Moved {moved} from midnight on to the next day, by the rows' order.")
     if conventions(survey).stamp == "end":
         said.append(
             "In a log, each value is taken to cover the time before its stamp. `stamp=start` changes that."

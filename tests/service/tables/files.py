@@ -13,6 +13,8 @@ from softassay.tables.joining import read_files
 from softassay.tables.options import Conventions, ReadOptions, SizeLimits
 from softassay.tables.storage.read_table import ReadTable
 
+CASES = Path(__file__).with_name("cases")
+
 
 @dataclass
 class Result:
@@ -67,3 +69,9 @@ def workbook(**sheets):
             for index, row in enumerate(rows):
                 sheet.write_row(index, 0, row)
     return file.getvalue()
+
+
+def case(number):
+    """One of the made-up files that stand for a kind of fault, by the start of its name."""
+    [path] = CASES.glob(f"{number}[-.]*")
+    return path.read_bytes()

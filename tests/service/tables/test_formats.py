@@ -176,6 +176,13 @@ def test_a_file_past_a_limit_is_refused(content, limits, cause):
         read(content, limits=limits)
 
 
+def test_a_small_workbook_whose_cells_share_one_long_text_is_refused():
+    content = workbook(Sheet=[["x" * 32_000] * 200] * 200)
+    assert len(content) < 150_000
+    with pytest.raises(TooLargeError, match="The text in the workbook's cells"):
+        read(content)
+
+
 def test_parquet_that_is_damaged_far_down_is_refused():
     file = io.BytesIO()
     pl.DataFrame({"x": range(20_000)}).write_parquet(file, row_group_size=2000)

@@ -32,7 +32,7 @@ _EVERY_PLACE = "12346789"
 _BY_PLACES = {(re.sub(r"\D", "", name) or _EVERY_PLACE, name[-1]): name for name in CONGENERS}
 # Without punctuation: the places of the chlorines, before or after a word for their number and the compound.
 _NAME = re.compile(
-    r"x?(?P<before>\d*)(?P<count>[a-z]{1,5}?[4-8]?)(?:c|chloro?dibenzo(?:p|para|14)?)"
+    r"x?(?P<before>\d*)(?P<count>[a-z]{1,5}?[4-8]?)(?:c|chloro?dibenzo(?:p|para|14)?|(?<=cl[4-8]))"
     r"(?:dd|dioxine?|(?P<furan>df|furan(?:ne)?))(?P<after>\d*)"
 )
 
@@ -49,14 +49,17 @@ def _parsed(name: str) -> re.Match[str] | None:
 
 def is_dioxin(name: str) -> bool:
     """Whether this names a congener, or a group of them such as HxCDF."""
-    return _parsed(name) is not None
+    return bool(_parsed(name) or congener(name))
 
 
 def congener(name: str) -> str | None:
     """Return the usual spelling of one of the 17, given 2378-TCDD, 2,3,7,8-TetraCDD or the like."""
+    # Of two isomers that a lab cannot separate, one counts.
+    if pair := re.fullmatch(r"([\d,]+)-? ?[/+] ?([\d,]+)(\D.*)", name.strip()):
+        return congener(pair[1] + pair[3]) or congener(pair[2] + pair[3])
     if not (match := _parsed(name)):
         return None
-    places = match["before"] or match["after"] or _EVERY_PLACE * match["count"].startswith("o")
+    places = match["before"] or match["after"] or _EVERY_PLACE * match["count"].startswith(("o", "cl8"))
     return _BY_PLACES.get((places, "F" if match["furan"] else "D"))
 
 

@@ -77,9 +77,13 @@ def qualified(results: pl.Series, bound: pl.Series) -> pl.Series:
     return (bound + results.str.strip_chars()).zip_with(is_bare.fill_null(False), results).alias(results.name)
 
 
-def at_limit(results: pl.Series, limits: pl.Series) -> pl.Series:
-    """Write `n.d.` and `<LOQ` as `<0.01`, where a column of its own gives that limit."""
+def at_limit(results: pl.Series, limits: pl.Series, bound: pl.Series | None = None) -> pl.Series:
+    """Write `n.d.`, `<LOQ` or an empty cell with a flag as `<0.01`, where another column gives that limit."""
     is_open = results.str.strip_chars().str.contains(f"(?i)^{vocabulary.BELOW_LIMIT.pattern}$")
+    if bound is not None:
+        is_open = is_open.fill_null(False) | (
+            (bound == "<") & ~results.str.contains("[0-9]").fill_null(False)
+        )
     written = "<" + limits.str.strip_chars().str.strip_prefix("<")
     is_known = is_open & limits.str.contains("[0-9]")
     return written.zip_with(is_known.fill_null(False), results).alias(results.name)

@@ -29,7 +29,8 @@ _WRITTEN: dict[Mark, re.Pattern[str]] = {
 }
 _LIMIT_NAME = re.compile(r" ?\((LO[DQ]|M?DL|BG|NW?G)\)$", re.IGNORECASE)
 _WORDED_BOUND = re.compile(
-    rf"(?:{vocabulary.BEFORE_LIMIT.pattern}(?:\(?[<≤]|\()|less than) ?(?P<limit>[0-9][^()]*)\)?",
+    rf"{vocabulary.BEFORE_LIMIT.pattern} ?(?P<limit>[0-9][^()*]*?)\)?\**"
+    r"|(?P<undetected>[0-9][^ ]*) (?-i:UJ?)",
     re.IGNORECASE,
 )
 # The longest float, written out, is shorter.
@@ -104,7 +105,7 @@ def _number(text: str) -> Cell | None:
             return None
         text = unicodedata.normalize("NFKC", text).translate(_MINUS)
     if worded := _WORDED_BOUND.fullmatch(text):
-        text = f"<{worded['limit']}"
+        text = f"<{worded['limit'] or worded['undetected']}"
     if not (match := _DRESSED.fullmatch(_LIMIT_NAME.sub("", text) if text[0] in "<≤" else text)):
         return None
     digits = (match["digits"] or match["bracketed"] or match["trailing"]).strip()

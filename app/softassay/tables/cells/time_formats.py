@@ -15,9 +15,10 @@ CLOCK = re.compile(
 
 # How a column's name gives its zone: GMT+02:00, UTC, Europe/Berlin, CET.
 ZONE = re.compile(
-    r"(?<![A-Za-z])(?:(?i:UTC|GMT)(?: ?[-+−] ?[0-9:]+)?|[-+][0-9]{2}:[0-9]{2}"
+    r"(?<![A-Za-z])(?:(?i:UTC|GMT)(?: ?[-+−] ?[0-9:]+)?|[-+][0-9]{2}:[0-9]{2}|(?<=[(\[])[-+][0-9]{4}"
     r"|(?:Africa|America|Asia|Atlantic|Australia|Europe|Pacific|US)/[\w/]+"
-    r"|[CEW]ES?T|MES?Z|A?[ECMP][SD]T|[BIJK]ST|MSK)(?![A-Za-z])"
+    r"|[CEW]ES?T|MES?Z|A?[ECMPW][SD]T|[BIJKL]ST|MSK|(?<=[(\[])(?:[A-Z]{1,3}T|Eastern|Central|Pacific)(?=[)\]])"
+    r"|(?i:(?:\w+ )?(?:standard|daylight|summer) time))(?![A-Za-z])"
 )
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
@@ -26,7 +27,7 @@ _YEAR = "(?P<year>[0-9]{4}|[0-9]{2})"
 _DATES = [
     (re.compile(pattern + r"(?:(?P<joint>T|,? +|_)(?P<clock>.+))?", re.IGNORECASE), template)
     for pattern, template in [
-        (r"[12][0-9]{3}([-/.年])[0-9]{1,2}([-/.月])[0-9]{1,2}(日?)", r"%Y\1%m\2%d\3"),
+        (r"(?:1[89]|2[0-9])[0-9]{2}([-/.年])[0-9]{1,2}([-/.月])[0-9]{1,2}(日?)", r"%Y\1%m\2%d\3"),
         (rf"[0-9]{{1,2}}([-/.])[0-9]{{1,2}}\1{_YEAR}", r"{0}\1{1}\1{2}"),
         (rf"[0-9]{{1,2}}(\.?[- /]?){_MONTH}([.,]?[- /]?){_YEAR}", r"%d\1%B\2%Y"),
         (rf"{_MONTH}(\.?[- ])[0-9]{{1,2}}(,?[- ]){_YEAR}", r"%B\1%d\2%Y"),

@@ -50,8 +50,8 @@ TIME_NAME = _any_of(
     r"|.*((?-i:[a-z](Time|Date))|время|дата|时间|日期).*|ts|day|start|end"
 )
 TIME_OF_DAY_NAME = _any_of(r"(time([ _]of[ _]day)?|(uhr)?zeit|heure|hora|tid|время|时间)(,.*| ?\(.*\))?")
-HOUR_NAME = _any_of(r"(op_)?(hour|hr|stunde)([ _](of[ _]day|beginning|ending))?(,.*| ?\(.*\))?|he")
-MINUTE_NAME = _any_of(r"minute")
+HOUR_NAME = _any_of(r"(op_)?(hour|hr|stunde)([ _]?(of[ _]day|beginning|ending))?(,.*| ?\(.*\))?|he")
+MINUTE_NAME = _any_of(r"min(ute[ns]?)?")
 ENDING_NAME = _any_of(r".*(hour|period|interval|time)[ _]?ending.*|he|(period|interval)[ _]?end.*")
 ZONE_NAME = _any_of(r"time[ _]?zone|tz|utc[ _]?offset|zeitzone")
 SAMPLE_NAME = _any_of(
@@ -79,15 +79,23 @@ QUALITY_NAME = _any_of(
     r"(opc|data)?[ _]?(quality|integrity)[ _]?(code|flag)?|(result|sample|data)?[ _]?status[ _]?(code|flag)?"
     r"|(is)?[ _]?(good|valid(ity)?)|q[ac][ _]?(code|flag)?|qualität|качество|质量"
 )
+STATE_NAME = _any_of(r"(.*[\W_])?state")
 UNIT_NAME = _any_of(r"(eng(ineering)?)?[ _]?units?|uom|einheit|单位")
 BOOKKEEPING_NAME = _any_of(r".*(id|index|time|source|type|flags?|quality|detail|millitm).*|column_\d+")
 GOOD_QUALITY = _any_of(
     r"192(\.0+)?|good.*|ok|true|valid(ated)?|normal|gut|verified|approved|accepted|released|final|authori[sz]ed"
 )
+# These take a reading or a result back, under whatever name their column goes. They are searched for.
+DISOWNED = _any_of(
+    r"(?<!not )\b(invalid(ated)?|ungültig|retracted|rejected|cancell?ed|storniert|void|withdrawn|superseded"
+    r"|questionable|doubtful|suspect|substituted?)\b|^(cal(ibrati(on|ng))?|bad|uncertain)$"
+)
+# Under such a name, True is the bad status.
+DOUBT_NAME = _any_of(r"(is)?[ _]?(questionable|suspect|invalid)")
 # A lab writes "Fail" beside a true result that is over its limit.
 BAD_QUALITY = _any_of(
-    r"(bad|uncertain|questionable|doubtful|suspect|fail[eu]|fault|not? ).*|false|schlecht|invalid(ated)?"
-    r"|retracted|rejected|cancell?ed|void|withdrawn|superseded|cal(ibration)?|maint(enance)?"
+    r"(bad|uncertain|fail[eu]|fault|not? ).*|false|schlecht"
+    rf"|maint(enance)?|.*{DISOWNED.pattern}.*"
 )
 VERDICT = _any_of(r"(pass|fail|exceed|over|above|below|high|low).*")
 
@@ -100,8 +108,11 @@ BELOW_LIMIT = _any_of(
     r"<=?|≤|(<=?|≤|below ) ?(lo[dqr]|[mr]?dl|rl|bg|nw?g|(detection|reporting) limit)|b[dq]l"
     rf"|{ND.pattern}|not detected|non-?detect"
 )
-# What a lab may write before <0.005.
-BEFORE_LIMIT = _any_of(rf"({ND.pattern}|(not |non-?)?detect(ed)?|traces?|present)[ ,]*(but )?")
+# What a lab may write before the 0.005 of <0.005.
+BEFORE_LIMIT = _any_of(
+    rf"((detected|traces?|present)[ ,]*(but )?|({BELOW_LIMIT.pattern}|n\.n\.)[ ,]*(?=[(<≤]))?"
+    r"(\(?[<≤] ?([a-z]{2,3}[ =:]*\(?)?|(?<=.)\(|less than|below|unter)"
+)
 LIMIT_NAME = _any_of(r"(lo[dqr]|[emr]?dl|rl|bg|nw?g|(detection|reporting) limit)( ?[(\[].*)?")
 ABOVE_LIMIT = _any_of(r"(>=?|≥) ?(range|uloq)?")
 # Beside such a column, a < says that the result complies, and not that it went undetected.

@@ -18,6 +18,8 @@ _PHRASE = re.compile(r"[^ \t\r\n]+(?: [^ \t\r\n]+)*")
 _TWO_NUMBERS = re.compile(r"[0-9] [-+]?[0-9.,]+(\s|$)")
 # Of each line, so many cells are enough to tell the separators apart.
 _SCORED_CELLS = 40
+# The other lines of a short table may be titles and remarks.
+_EVEN = 0.7
 
 csv.field_size_limit(2**24)
 
@@ -64,8 +66,17 @@ def find_separator(lines: list[str]) -> str:
     scores = {separator: _score(lines, separator) for separator in NAMES}
     if scores[SPACES] <= max(0, _score(lines, NONE)) or _has_other_separator(lines, scores):
         del scores[SPACES]
+    # Commas that give each line another number of cells stand in names, as in 2,3,7,8-TCDD.
+    if _evenness(lines, ",") < _EVEN <= max(_evenness(lines, other) for other in "\t;|"):
+        del scores[","]
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] >= 0 else NONE
+
+
+def _evenness(lines: list[str], separator: str) -> float:
+    """Return the share of the lines that this separator splits into the usual number of cells."""
+    widths = Counter(len(cells) for _, cells in split(_later(lines), separator))
+    return max((count / widths.total() for width, count in widths.items() if width > 1), default=0.0)
 
 
 def _has_other_separator(lines: list[str], scores: dict[str, float]) -> bool:

@@ -55,6 +55,11 @@ def at_reference_oxygen(reading: ReadTable, options: ReadOptions) -> ReadTable:
     return replace(reading.mapped(corrected, reading.columns, note), conventions=conventions)
 
 
+def is_oxygen(name: str) -> bool:
+    """Whether a name speaks of O₂."""
+    return bool(_OXYGEN_NAME.search(name))
+
+
 def _oxygen_column(columns: Sequence[Column], stated: str | None) -> str:
     numbers = [each.name for each in columns if each.kind == "number"]
     named = list(filter(_OXYGEN_NAME.search, numbers))

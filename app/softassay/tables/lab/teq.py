@@ -21,7 +21,8 @@ from softassay.wording import counted, listed, quoted
 _BELOW, _ABOVE = BOUND_ROLES["<"], BOUND_ROLES[">"]
 # Parts and sums of the TEQ, which a fit would take for inputs, and facts about one congener.
 _ABOUT_RESULT = re.compile(
-    r".*(cd[df]|te[fq]|pcb|dioxin|furan).*|(.*\W)?(cas|lo[dq]|[em]?dl|recovery|uncertainty)(\W.*)?",
+    r".*(cd[df]|te[fq]|pcb|dioxin|furan).*|(.*\W)?(cas|lo[dq]|[em]?dl|recovery|uncertainty)(\W.*)?"
+    r"|sum(me)?|total",
     re.IGNORECASE,
 )
 Units = dict[str, str | None]
@@ -105,6 +106,8 @@ def _congener_columns(frame: pl.DataFrame, units: Units) -> dict[str, str]:
             raise InvalidInputError(
                 f"Both {listed([names[each], name])} are {each}. Remove one.", "bad_congener"
             )
+    if not names:
+        raise InvalidInputError("The file holds no congeners.", "bad_congener", Fix("teq", "none"))
     if absent := [each for each in CONGENERS if each not in names]:
         raise InvalidInputError(
             f"The TEQ needs all 17 congeners. Missing: {listed(absent, 17)}.", "bad_congener"
@@ -177,7 +180,9 @@ def _sample_numbers(frame: pl.DataFrame, others: list[str], analytes: str) -> pl
     """Number the samples by the fewest columns that leave each analyte once in each."""
     ids = list(filter(vocabulary.SAMPLE_NAME.fullmatch, others))
     times = [name for name in others if frame[name].dtype.is_temporal()]
-    labels = [name for name in others if frame[name].dtype == pl.String]
+    labels = [
+        name for name in others if frame[name].dtype == pl.String or vocabulary.PLACE_NAME.fullmatch(name)
+    ]
     for keys in (ids or times, ids + times, ids + times + labels):
         # A report may name the sample only in its first row.
         rows = (

@@ -201,10 +201,11 @@ class Body:
             if len(source.inputs) == 1:
                 continue
             cells = batch[source.key]
-            if source.flag:
-                cells = flags.qualified(cells, flags.bounds(source.flag.name, batch[source.flag.key]))
+            bound = flags.bounds(source.flag.name, batch[source.flag.key]) if source.flag else None
+            if bound is not None:
+                cells = flags.qualified(cells, bound)
             if source.limit:
-                cells = flags.at_limit(cells, batch[source.limit.key])
+                cells = flags.at_limit(cells, batch[source.limit.key], bound)
             if source.date:
                 clock = cells.str.strip_chars().replace("", None)
                 joined = self._dates(batch[source.date.key], source.key) + " " + clock

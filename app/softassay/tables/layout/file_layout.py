@@ -22,7 +22,10 @@ from softassay.tables.layout.time_columns import with_times
 from softassay.tables.options import ReadOptions
 from softassay.wording import listed, quoted
 
-_ZONE_TITLE = re.compile(r"(?:time ?zone|zeitzone|times (?:are )?in)[\s:=]+(\S.{0,60})", re.IGNORECASE)
+_ZONE_TITLE = re.compile(
+    r"(?i:time ?zone|zeitzone|times (?:are )?in)[\s:=]+(\S.{0,60})"
+    rf"|(?i:\btimes?)\D{{1,20}}?({ZONE.pattern})"
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,11 @@ class FileLayout:
     roles: Roles | None
     analytes: str | None
     notes: list[str]
+
+    @property
+    def series(self) -> list[ColumnSource]:
+        """The columns of tags and lines, each of which has a clock of its own."""
+        return [*([self.roles.tag] if self.roles else []), *(each for each in self.sources if each.is_place)]
 
 
 def find_layout(grid: Grid, header: Header, options: ReadOptions, excused: Collection[str]) -> FileLayout:
@@ -133,16 +141,22 @@ def _with_zones(sources: list[ColumnSource], grid: Grid, header: Header) -> list
     """Give each time column the words that name its zone: in its header, a column of zones, or a title."""
     above = header.rows[0].line if header.rows else header.first_line
     titles = (" ".join(row.cells) for row in grid.head if row.line < above)
-    for_all = [", ".join(each.levels) for each in sources if vocabulary.ZONE_NAME.fullmatch(each.name)]
-    for_all += [match[1] for title in titles if (match := _ZONE_TITLE.search(title))]
+    for_all = [", ".join(each.levels) for each in sources if _holds_zones(each)]
+    for_all += [match[1] or match[2] for title in titles if (match := _ZONE_TITLE.search(title))]
     zoned = []
     for source in sources:
         if source.holds_times:
             own = [text for each in source.inputs for text in (each.name, header.units[each.index])]
-            found = [match[0] for text in own if (match := ZONE.search(text))] + for_all
+            found = [source.zone or "", *(match[0] for text in own if (match := ZONE.search(text))), *for_all]
             source = replace(source, zone=next(filter(None, map(str.strip, found)), None))
         zoned.append(source)
     return zoned
+
+
+def _holds_zones(source: ColumnSource) -> bool:
+    if vocabulary.ZONE_NAME.fullmatch(source.name):
+        return True
+    return not source.kind and bool(source.sample) and all(map(ZONE.fullmatch, source.sample))
 
 
 def _lists_congeners(source: ColumnSource) -> bool:

@@ -1,5 +1,6 @@
 """Find the names, the units and the first row of data among a file's first rows."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -186,8 +187,12 @@ def _is_axis(row: Row, later: list[Row]) -> bool:
         ]
 
     axis, below = numbers(row.cells), [value for other in later for value in numbers(other.cells)]
-    if len(axis) < 3 or not below or len({after > before for before, after in pairwise(axis)}) > 1:
+    steps = [after - before for before, after in pairwise(axis)]
+    if len(axis) < 3 or not below or len({step > 0 for step in steps}) > 1:
         return False
+    # No row of readings goes up in so many even steps.
+    if len(steps) >= 7 and steps[0] and all(math.isclose(step, steps[0], rel_tol=0.01) for step in steps):
+        return True
     has_corner = not row.cells[0] and all(other.cells[0] for other in later)
     return len(set(axis)) == len(axis) and (has_corner or min(axis) > 10 * max(map(abs, below)))
 
@@ -212,7 +217,7 @@ class _Body:
                 if 2 * sorts.count("time") > values:
                     self._times.append(index)
         filled = sorted(len(row) - row.count("empty") for row in later)
-        self._usual = filled[len(filled) // 2]
+        self._usual, self._width = filled[len(filled) // 2], max(map(len, later))
 
     def names_row(self) -> int | None:
         """Return the index of the row with the names, if there is one."""
@@ -291,6 +296,8 @@ class _Body:
         ):
             return True
         # The corner above the times, or above row numbers, is often empty.
+        if self._times == [0] and not row.cells[0] and self._filled(row) == self._width - 1 > 1:
+            return True
         is_full = self._is_full(row) or (len(row.cells) == 2 and not row.cells[0])
         return is_full and texts > 0 and texts >= values
 
@@ -301,15 +308,15 @@ class _Body:
         )
         is_detail = row.cells[0].endswith(":") or self._count(row, self._values)[0] > 0
         is_units = not is_first and not names_time and self.holds_units(row, surely=True)
-        filled = self._filled(row)
         return (
             not is_units,
-            filled,
-            len(set(row.cells)),
+            min(self._filled(row), self._width),
+            min(len(set(row.cells)), self._width),
             not is_detail,
             names_time,
             bool(vocabulary.TAG_NAME.fullmatch(row.cells[0])),
-            row.line * bool(self._times),
+            not any(map(vocabulary.SURE_UNIT.fullmatch, row.cells)),
+            -row.line if is_detail else row.line * bool(self._times),
         )
 
     def _has_odd_name(self, at: int) -> bool:

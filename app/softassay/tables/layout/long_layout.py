@@ -18,13 +18,14 @@ from softassay.tables.cells.meaning import read_cell
 from softassay.tables.columns import BOUND_ROLES, companion_name
 from softassay.tables.formats.grid import BATCH_CELLS
 from softassay.tables.layout.sources import MOST_LEVELS, ColumnSource, unique_names
-from softassay.tables.layout.statuses import holds_qualities, is_status
+from softassay.tables.layout.statuses import as_status, is_status, speaks_of_validity
 from softassay.tables.options import ReadOptions, SizeLimits
 from softassay.tables.repeats import check_told_apart
 from softassay.wording import counted, listed, quoted
 
 # Beside tag, time and value, historians write a handful of columns. A wider table is no list of readings.
 _MOST_COLUMNS = 12
+_FLAGS = re.compile("flags?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,14 @@ def find_roles(sources: list[ColumnSource], options: ReadOptions, notes: list[st
     times = [source for source in sources if source.holds_times]
     others = [source for source in sources if not source.holds_times]
     tag, value, unit = map(named, (vocabulary.TAG_NAME, vocabulary.VALUE_NAME, vocabulary.UNIT_NAME))
+    unit = None if unit and unit.is_place and not any(map(vocabulary.UNIT.fullmatch, unit.levels)) else unit
     if (vague := named(vocabulary.VAGUE_TAG_NAME)) and 2 * len(set(vague.sample)) <= len(vague.sample):
         tag = tag or vague
     statuses = list(filter(is_status, others))
     rest = [source for source in others if source not in (tag, value, unit, *statuses)]
+    if not tag and value and times:
+        tag = _telling_tags(rest, value, times[0])
+        rest = [source for source in rest if source is not tag]
     if is_said:
         tag = tag or next((source for source in rest if not _holds_numbers(source)), None)
         value = value or next((source for source in rest if _holds_numbers(source)), None)
@@ -69,23 +74,38 @@ def find_roles(sources: list[ColumnSource], options: ReadOptions, notes: list[st
     if not (tag and value and times):
         return None
     statuses = statuses or [
-        each for each in rest if not each.kind and holds_qualities(each) and _has_few(each)
+        each
+        for each in rest
+        if _has_few(each) and (speaks_of_validity(each) or (_FLAGS.fullmatch(each.name) and not each.kind))
     ]
     rest = [source for source in rest if source not in statuses]
     is_wide = sum(not time.rewrite for time in times) > 1 or any(_is_measured(each, value) for each in rest)
     if is_wide and not is_said:
         return None
-    if value.flag and not holds_qualities(value.flag):
+    if value.flag and not speaks_of_validity(value.flag):
         check_in_log(value.flag.name, value.flag.sample)
-    if unused := [*rest, *times[1:]]:
+    if unused := [*(each for each in rest if not each.is_place), *times[1:]]:
         notes.append(f"Left out {listed(each.name for each in unused)}: neither tag, time nor value.")
     return Roles(
         replace(tag, kind="category"),
         times[0],
-        replace(value, kind="number", statuses=tuple(statuses)),
+        replace(value, kind="number", statuses=tuple(map(as_status, statuses))),
         unit and replace(unit, kind="category"),
         [replace(each, kind="category") for each in rest if _has_few(each) and each.sample != value.sample],
     )
+
+
+def _telling_tags(others: list[ColumnSource], value: ColumnSource, time: ColumnSource) -> ColumnSource | None:
+    """Return the text column, of whatever name, that tells apart a log's values of one time."""
+    is_log = not value.name.casefold().startswith(("result", "conc"))
+    times = list(zip(*(each.sample for each in time.inputs), strict=False))
+    if not is_log or 1.5 * len(set(times)) > len(times):
+        return None
+    for each in others:
+        is_label = not (each.kind or each.is_place or _holds_numbers(each) or speaks_of_validity(each))
+        if is_label and len(set(zip(times, each.sample, strict=False))) == len(times) > len(set(each.sample)):
+            return each
+    return None
 
 
 def _has_few(source: ColumnSource) -> bool:
@@ -117,7 +137,8 @@ class Pivot:
         tags = frame.select(tag.unique(maintain_order=True).head(limits.columns + 1)).collect().to_series()
         limits.check_shape(1, len(tags))
         self.notes: list[str] = []
-        self._names = unique_names([roles.time.name, *tags], self.notes)[1:]
+        self._keys = {"time": roles.time.name} | self._places()
+        self._names = unique_names([*self._keys.values(), *tags], self.notes)[len(self._keys) :]
         if alike := _lookalikes(self._names):
             self.notes.append(
                 f"The tags {listed(alike)} differ only in letter case or the form of a letter, and are kept "
@@ -133,10 +154,12 @@ class Pivot:
             key: pl.col(name) * factor for key, name in {"value": roles.value.name, **self._bounds}.items()
         }
         code = tag.cast(pl.Enum(tags)).to_physical()
-        readings = frame.select(time=time, tag=code, **numbers).collect(engine="streaming")
+        keys = {key: pl.col(name) for key, name in self._keys.items()}
+        readings = frame.select(**keys, tag=code, **numbers).collect(engine="streaming")
         self.count = readings.height
-        self._readings = readings.sort("time", maintain_order=True)
-        self._rows = self._readings["time"].rle_id().to_numpy()
+        self._readings = readings.sort(list(keys), maintain_order=True)
+        row = pl.struct(list(keys)) if len(keys) > 1 else pl.col("time")
+        self._rows = self._readings.select(row.rle_id()).to_series().to_numpy()
         limits.check_shape(int(self._rows[-1]) if self.count else 0, len(tags))
         self.notes.append(
             f"The layout is long: {counted(self.count, 'reading')} of {counted(len(tags), 'tag')} "
@@ -152,12 +175,14 @@ class Pivot:
             if start == end:
                 continue
             readings = self._readings[start:end].with_columns(row=self._rows[start:end] - self._rows[start])
-            times = readings["time"].unique(maintain_order=True).alias(self._roles.time.name)
+            times = (
+                readings.filter(pl.col("row").is_first_distinct()).select(list(self._keys)).rename(self._keys)
+            )
             readings = readings.unique(["row", "tag"], keep="last")
             repeats += end - start - readings.height
             # Values are finite, so infinity can stand for a gap until the columns are built.
             wide = self._spread(readings.with_columns(pl.col("value").fill_null(np.inf)), "value", len(times))
-            wide = wide.select(times, pl.all().replace(np.inf, None))
+            wide = wide.select(*times, pl.all().replace(np.inf, None))
             for role in self._bounds:
                 limits = self._spread(readings, role, len(times)).fill_nan(None)
                 wide = wide.with_columns(
@@ -165,12 +190,23 @@ class Pivot:
                 )
             yield wide
         if repeats:
-            keys = [self._roles.time.name, self._roles.tag.name]
-            others = [each.name for each in self._roles.others]
+            keys = [*self._keys.values(), self._roles.tag.name]
+            others = [each.name for each in self._roles.others if each.name not in keys]
             check_told_apart(self._frame, keys, [self._roles.value.name], others, "Readings of one tag")
             self.notes.append(
                 f"Of readings with the same tag and time the last is kept; {repeats:,} gave way."
             )
+
+    def _places(self) -> dict[str, str]:
+        """Return the columns, such as Line, in which a tag has several values. Each then has its own rows."""
+        places = {}
+        for source in (each for each in self._roles.others if each.is_place):
+            pairs = self._frame.select(self._roles.tag.name, source.name).drop_nulls().unique().collect()
+            if pairs[self._roles.tag.name].is_duplicated().any():
+                places[source.key] = source.name
+            else:
+                self.notes.append(f"Left out {quoted(source.name)}: each tag has only one.")
+        return places
 
     def _spread(self, readings: pl.DataFrame, name: str, rows: int) -> pl.DataFrame:
         cells = np.full((len(self._names), rows), np.nan)

@@ -1,7 +1,10 @@
 """Columns that say more about a result: its `<`, its detection limit and its unit."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+
+import polars as pl
 
 from softassay.errors import Fix, InvalidInputError
 from softassay.signals.masses import mass_factor
@@ -9,9 +12,11 @@ from softassay.tables.cells import flags, vocabulary
 from softassay.tables.cells.congeners import is_dioxin
 from softassay.tables.cells.meaning import read_cell
 from softassay.tables.layout.sources import ColumnSource
-from softassay.tables.layout.statuses import holds_qualities
+from softassay.tables.layout.statuses import speaks_of_validity
 from softassay.tables.options import as_text
 from softassay.wording import listed, quoted
+
+_NO = "(?i)^(no?|false|0)"
 
 
 def with_flags(
@@ -19,6 +24,8 @@ def with_flags(
 ) -> list[ColumnSource]:
     """Attach a column of `<` and `>` to the results that it qualifies."""
     sources = [_with_late_flag(each) for each in sources]
+    if _named_results(sources):
+        sources = [each.rewritten(_as_sign) if _says_detected(each) else each for each in sources]
     found = [each for each in sources if not each.kind and flags.holds_flags(each.name, each.sample)]
     if not found:
         return sources
@@ -27,15 +34,24 @@ def with_flags(
     numbers = [each.index for each in others if each.mostly("number")]
     owners: dict[int, ColumnSource] = {}
     for flag in found:
-        if flags.compare_with_limit(flag.name, flag.sample, len(rows), names):
+        if not flag.rewrite and flags.compare_with_limit(flag.name, flag.sample, len(rows), names):
             continue
         repeats = flags.repeated_in(flag.name, flag.index, rows)
         index = flags.owner(flag.name, names, numbers, repeats, None if flag.is_named else flag.index + 1)
         if owners.setdefault(index, flag) is not flag:
             raise flags.unclear(flag.name, [names[number] for number in numbers])
         notes.append(f"Joined the < and > in {quoted(flag.name)} to the results in {quoted(names[index])}.")
-    used = {flag.index for flag in owners.values() if not holds_qualities(flag)}
+    used = {flag.index for flag in owners.values() if not speaks_of_validity(flag)}
     return [replace(each, flag=owners.get(each.index)) for each in sources if each.index not in used]
+
+
+def _says_detected(source: ColumnSource) -> bool:
+    is_named = not source.kind and re.fullmatch("(?i)detect(ed)?([ _]?flag)?", source.name)
+    return bool(is_named) and any(re.fullmatch(_NO, text) for text in source.sample)
+
+
+def _as_sign(cell: pl.Expr) -> pl.Expr:
+    return pl.when(cell.str.strip_chars().str.contains(f"{_NO}$")).then(pl.lit("<")).otherwise(pl.lit("="))
 
 
 def _with_late_flag(source: ColumnSource) -> ColumnSource:
@@ -94,7 +110,9 @@ def with_units(sources: list[ColumnSource], notes: list[str]) -> list[ColumnSour
 def unit_factors(source: ColumnSource, found: Sequence[str]) -> dict[str, float]:
     """Return what turns each unit found beside a result into the result's own, or refuse."""
     assert source.units
-    factors = {unit: mass_factor(unit, source.unit) or 0.0 for unit in found}
+    factors = {unit: mass_factor(unit, source.unit) or 0.0 for unit in found if unit}
+    if "" in found and set(factors.values()) - {1.0}:
+        factors["no unit"] = 0.0
     if others := [unit for unit, factor in factors.items() if not factor]:
         name = source.units.name
         raise InvalidInputError(
@@ -111,14 +129,20 @@ def unit_factors(source: ColumnSource, found: Sequence[str]) -> dict[str, float]
 
 
 def _holds_units(source: ColumnSource) -> bool:
-    """A column called Unit may also name boilers."""
+    """A column called Unit may also name boilers, and one of several units may have any name."""
     is_named = any(
         map(vocabulary.UNIT_NAME.fullmatch, [source.name, source.name.replace("_", " ").rpartition(" ")[2]])
     )
-    if source.kind or not is_named or not source.levels:
+    if source.kind or not source.sample:
         return False
+    if not is_named:
+        return all(map(_is_unit, source.sample)) and len(source.levels) > 1
     is_like = all(len(text) > 1 and vocabulary.UNIT.fullmatch(text) for text in source.levels)
-    return is_like or any(map(vocabulary.SURE_UNIT.fullmatch, source.levels))
+    return is_like or any(map(_is_unit, source.levels))
+
+
+def _is_unit(text: str) -> bool:
+    return bool(vocabulary.SURE_UNIT.fullmatch(text) or re.fullmatch("[fpnµμ]g", text))
 
 
 def _results(sources: list[ColumnSource]) -> list[ColumnSource]:

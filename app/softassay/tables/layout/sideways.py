@@ -29,6 +29,12 @@ def upright(grid: Grid, options: ReadOptions, limits: SizeLimits) -> Grid:
     labels = [label.removesuffix(":") for label in columns[0]]
     first = next((at for at, label in enumerate(labels) if is_dioxin(label)), 1)
     samples, left_out = _samples(columns[1:], labels, first)
+    units = [_stated_unit(sample[:first]) for sample in samples]
+    if any(units):
+        labels, samples = (
+            [*labels, "Unit"],
+            [[*each, unit] for each, unit in zip(samples, units, strict=True)],
+        )
     kept = [at for at in range(len(labels)) if any(sample[at] for sample in samples)]
     cells = pl.LazyFrame(
         {str(at): [sample[at] or None for sample in samples] for at in kept},
@@ -68,12 +74,15 @@ def _runs_across(grid: Grid) -> bool:
         return False
     # Under the details of an export, the next row would hold names.
     below = rows[rows.index(timed[-1]) + 1]
+    is_named = all(
+        vocabulary.TIME_NAME.fullmatch(row[0]) or vocabulary.CLOCK_NAME.fullmatch(row[0]) for row in timed
+    )
+    # Beside the samples there may be a column of units, and one of limits.
+    least = max(width - 3, 2 if is_named else 3)
     return (
         any(read_cell(cell).sort == "number" or vocabulary.SURE_UNIT.fullmatch(cell) for cell in below[1:])
-        and all(
-            vocabulary.TIME_NAME.fullmatch(row[0]) or vocabulary.CLOCK_NAME.fullmatch(row[0]) for row in timed
-        )
-        and all(sum(read_cell(cell).sort == "time" for cell in row) == width - 1 > 1 for row in timed)
+        and all(sum(read_cell(cell).sort == "time" for cell in row) >= least for row in timed)
+        and (is_named or timed == rows[:1])
     )
 
 
@@ -88,9 +97,17 @@ def _all_rows(grid: Grid, first_line: int, limits: SizeLimits) -> list[list[str]
     return rows
 
 
+def _stated_unit(heading: list[str]) -> str:
+    """Return the unit in a sample's name such as A1 (pg/Nm³)."""
+    found = (re.search(r".[(\[]([^()\[\]]+)[)\]]$", cell) for cell in heading)
+    return next((match[1] for match in found if match and vocabulary.SURE_UNIT.fullmatch(match[1])), "")
+
+
 def _samples(columns: list[list[str]], labels: list[str], first: int) -> tuple[list[list[str]], list[str]]:
     """Return the columns that are samples, and the others' names. Units are written into `labels`."""
-    samples, detection, marks, left_out = [], [], [], []
+    samples: list[list[str]] = []
+    detection, left_out = [], []
+    marks: dict[int, pl.Series] = {}  # by the number of samples to their left
     for column in columns:
         name = next((cell for cell in reversed(column[:first]) if cell), "")
         if vocabulary.UNIT_NAME.fullmatch(name):
@@ -99,20 +116,21 @@ def _samples(columns: list[list[str]], labels: list[str], first: int) -> tuple[l
         elif vocabulary.LIMIT_NAME.fullmatch(name):
             detection.append(column)
         elif flags.holds_flags(name, list(filter(None, column[first:]))):
-            marks.append(flags.bounds(name, pl.Series(column)))
+            marks[len(samples)] = flags.bounds(name, pl.Series(column))
         elif any(column[first:]) and not _ABOUT_ANALYTE.fullmatch(name):
             samples.append(column)
         else:
             left_out.append(name)
-    if marks and len(marks) + len(samples) > 2:
+    stand_left = 0 in marks
+    if marks and stand_left == (len(samples) in marks):
         raise InvalidInputError(
             "A column of flags does not show which sample it belongs to. Write such results as <0.01.",
             "unclear_status",
         )
     for at, sample in enumerate(samples):
-        cells = pl.Series(sample)
-        cells = flags.qualified(cells, marks[0]) if marks else cells
+        cells, bound = pl.Series(sample), marks.get(at if stand_left else at + 1)
+        cells = cells if bound is None else flags.qualified(cells, bound)
         samples[at] = (
-            flags.at_limit(cells, pl.Series(detection[0])) if len(detection) == 1 else cells
+            flags.at_limit(cells, pl.Series(detection[0]), bound) if len(detection) == 1 else cells
         ).to_list()
     return samples, left_out

@@ -9,6 +9,7 @@ from itertools import islice
 
 import polars as pl
 
+from softassay.tables.cells import vocabulary
 from softassay.tables.cells.meaning import read_cell
 from softassay.tables.columns import COMPANION_MARK, Kind
 from softassay.wording import listed
@@ -56,6 +57,12 @@ class ColumnSource:
     def holds_times(self) -> bool:
         """Whether the first rows show it to be a time column."""
         return bool(self.date) or self.mostly("time")
+
+    @property
+    def is_place(self) -> bool:
+        """Whether it says which of several lines or boilers a row is about."""
+        is_named = vocabulary.PLACE_NAME.fullmatch(self.name) and 1 < len(self.levels) < MOST_LEVELS
+        return bool(is_named) and not any(map(vocabulary.SURE_UNIT.fullmatch, self.levels))
 
     @cached_property
     def levels(self) -> list[str]:

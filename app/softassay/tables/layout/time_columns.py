@@ -3,13 +3,14 @@
 import re
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 
 import polars as pl
 
 from softassay.errors import Fix, InvalidInputError
 from softassay.tables.cells import vocabulary
 from softassay.tables.cells.meaning import read_cell
-from softassay.tables.cells.time_formats import SHORT_DATE, time_format
+from softassay.tables.cells.time_formats import SHORT_DATE, ZONE, time_format
 from softassay.tables.formats.grid import Grid
 from softassay.tables.layout.sources import ColumnSource, Rewrite
 from softassay.tables.options import ReadOptions, as_text
@@ -64,7 +65,7 @@ def with_times(
 ) -> list[ColumnSource]:
     """Return the columns, with each time in one column and in a form that can be parsed."""
     sources = [_readable(source, grid, options, notes) for source in sources]
-    sources = _joined(sources, notes)
+    sources = _joined(_with_noon_column(sources, notes), notes)
     for source in sources:
         _check_not_period(source)
     return sources
@@ -139,8 +140,9 @@ def _with_half_days(source: ColumnSource, options: ReadOptions) -> ColumnSource:
     plain = {re.sub(r"\W", "", word).lower(): word for word in words}
     am, pm = options.am or plain.get("am"), options.pm or plain.get("pm")
     halves = {word: "AM" if word == am or (pm and word != pm) else "PM" for word in words}
-    halves = dict.fromkeys(words, "") if set(plain) <= {"h", "uhr", "hrs"} else halves
-    read = source.rewritten(partial(_in_english, halves=halves))
+    zone = ", ".join(words) if all(ZONE.search(f"({word})") for word in words) and not (am or pm) else None
+    halves = dict.fromkeys(words, "") if zone or set(plain) <= {"h", "uhr", "hrs"} else halves
+    read = replace(source.rewritten(partial(_in_english, halves=halves)), zone=zone)
     if len(words) > 2 or not (read.mostly("time") or read.mostly("clock")):
         return source
     is_answered = {am, pm} & set(words) or (len(words) == 1 and (am or pm)) or not any(halves.values())
@@ -152,7 +154,6 @@ def _with_half_days(source: ColumnSource, options: ReadOptions) -> ColumnSource:
         "unclear_time",
         Fix("pm", *words, say="Name the word for after noon: {}."),
         Fix("am", say="If all are before noon, give {}."),
-        Fix("timezone", say="If it is a zone, remove it and give {}."),
     )
 
 
@@ -161,6 +162,27 @@ def _in_english(cell: pl.Expr, halves: dict[str, str]) -> pl.Expr:
         bare = cell.str.replace(f" ?{pl.escape_regex(word)}", "").str.strip_chars()
         cell = pl.when(cell.str.contains(word, literal=True)).then(bare + f" {half}".rstrip()).otherwise(cell)
     return cell
+
+
+def _with_noon_column(sources: list[ColumnSource], notes: list[str]) -> list[ColumnSource]:
+    """Join a column of AM and PM to the twelve-hour times before it."""
+    for time, half in pairwise(sources):
+        is_half = half.sample and not half.kind and {text.upper() for text in half.sample} <= {"AM", "PM"}
+        if is_half and not time.rewrite and not time.cells.str.contains("(^|[ T])(00?|1[3-9]|2.):").any():
+            joined = replace(time, rewrite=partial(_followed_by, key=half.key))
+            if time.mostly("clock") or (time.mostly("time") and time.sample[0][-3:-2] == ":"):
+                notes.append(f"Joined the AM and PM in {quoted(half.name)} to {quoted(time.name)}.")
+                return [joined if each is time else each for each in sources if each is not half]
+    return sources
+
+
+def _followed_by(cell: pl.Expr, key: str) -> pl.Expr:
+    return cell.str.strip_chars() + " " + pl.col(key).str.strip_chars()
+
+
+def _from_share_of_day(cell: pl.Expr) -> pl.Expr:
+    share = cell.str.strip_chars().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    return ((share * 86_400).round() * 1000).cast(pl.Int64).cast(pl.Datetime("ms")).dt.to_string("%T")
 
 
 def _undotted(cell: pl.Expr) -> pl.Expr:
@@ -196,6 +218,8 @@ def _as_clock(source: ColumnSource) -> ColumnSource:
         return source
     elif all_are(r"([01]?\d|2[0-4])(\.0+)?"):
         rewrite, is_sure = _from_hours, bool(is_hour)
+    elif all_are(r"0([.,]\d+)?"):
+        rewrite, is_sure = _from_share_of_day, False
     elif all_are(r"\d{1,6}"):
         digits = 4 if max(map(len, source.levels)) <= 4 else 6
         rewrite, is_sure = (
@@ -204,10 +228,14 @@ def _as_clock(source: ColumnSource) -> ColumnSource:
         )
     if rewrite and (is_sure or source.kind):
         return source.rewritten(rewrite)
-    as_time = [Fix("time", source.name, say="If these are times of day, give {}.")] if rewrite else []
-    raise InvalidInputError(
+    raise _unjoined(source, can_join=rewrite is not None)
+
+
+def _unjoined(source: ColumnSource, can_join: bool) -> InvalidInputError:
+    as_time = [Fix("time", source.name, say="If these are times of day, give {}.")] if can_join else []
+    return InvalidInputError(
         f"Column {quoted(source.name)} holds {listed(source.sample, 2)}, which cannot be joined to the date "
-        "as surely as 08:30 can.",
+        "with certainty." + ("" if can_join else " Write times of day as 08:30."),
         "unclear_time",
         *as_time,
         Fix("number" if source.mostly("number") else "category", source.name, say="If not, give {}."),
@@ -226,7 +254,7 @@ def _joined(sources: list[ColumnSource], notes: list[str]) -> list[ColumnSource]
     dates = [source for source in sources if _is_date(source)]
     # 08.10.00 passes for a date.
     dates = [each for each in dates if not vocabulary.TIME_OF_DAY_NAME.fullmatch(each.name)] or dates
-    minutes = [each for each in sources if vocabulary.MINUTE_NAME.fullmatch(each.name) and not each.kind]
+    minutes = {each.index - 1: each for each in sources if _holds_minutes(each)}
     joined: list[ColumnSource] = []
     used = set()
     for source in sources:
@@ -237,9 +265,9 @@ def _joined(sources: list[ColumnSource], notes: list[str]) -> list[ColumnSource]
             belongs = abs(date.index - source.index) == 1 or vocabulary.CLOCK_NAME.fullmatch(source.name)
             is_duration = vocabulary.DURATION_NAME.fullmatch(source.name)
             if source.kind or source.rewrite or (belongs and not is_duration):
-                if source.rewrite is _from_hours and minutes:
-                    source = replace(source, rewrite=partial(_with_minutes, minutes=minutes[0].key))
-                    used.add(minutes[0].index)
+                if source.rewrite is _from_hours and (beside := minutes.get(source.index)):
+                    source = replace(source, rewrite=partial(_with_minutes, minutes=beside.key))
+                    used.add(beside.index)
                 source = replace(source, date=date, unit=None)
                 used.add(date.index)
                 notes.append(f"Joined the date in {quoted(date.name)} to the time in {quoted(source.name)}.")
@@ -247,7 +275,15 @@ def _joined(sources: list[ColumnSource], notes: list[str]) -> list[ColumnSource]
             source = replace(source, date=joined[-1], unit=None)
             notes.append(f"The times in {quoted(source.name)} follow those in {quoted(joined[-1].name)}.")
         joined.append(source)
+    for source in joined if dates and not used else ():
+        if source.mostly("clock") and not (source.kind or vocabulary.DURATION_NAME.fullmatch(source.name)):
+            raise _unjoined(source, can_join=True)
     return [source for source in joined if source.index not in used]
+
+
+def _holds_minutes(source: ColumnSource) -> bool:
+    is_named = vocabulary.MINUTE_NAME.fullmatch(source.name) and not source.kind
+    return bool(is_named) and all(re.fullmatch(r"[0-5]?\d", text) for text in source.sample)
 
 
 def _with_minutes(hours: pl.Expr, minutes: str) -> pl.Expr:

@@ -53,13 +53,27 @@ class RowOrder:
             )
 
     def _with_midnights(self, rows: pl.DataFrame) -> pl.Series:
-        """Move 0:00 to the next day where it follows 23:00 under the same date."""
-        before = _TIME.shift().over(_TAG)
+        """Move 0:00, and a night shift's later hours, to the next day where they follow 23:00 of one date."""
+        before, day = _TIME.shift().over(_TAG), _TIME.dt.truncate("1d")
         turns = rows.with_columns(before=before).filter(_TIME.ne_missing(pl.col("before")))
         self._check_twelve_hours(turns)
         step = before - _TIME.shift(2).over(_TAG)
-        is_late = (before.dt.truncate("1d") == _TIME) & (_TIME + _DAY - before <= step)
-        moved = turns.filter(is_late & (_TIME.shift(-1).over(_TAG) > _TIME + _DAY).fill_null(True))["line"]
+        goes_on = (before.dt.truncate("1d") == day) & (before > _TIME) & (_TIME + _DAY - before <= step)
+        late = (
+            turns.with_columns(
+                date=day.rle_id().over(_TAG),
+                goes_on=goes_on.fill_null(False),
+                next=_TIME.shift(-1).over(_TAG),
+            )
+            .with_columns(first=_TIME.first().over(_TAG, "date"))
+            .filter(pl.col("goes_on").cum_max().over(_TAG, "date"))
+        )
+        # Rows that would meet those before or after them are another unit's day.
+        last = _TIME.max()
+        is_free = ((last < pl.col("first")) | (last == day)) & (
+            pl.col("next").last() > last + _DAY
+        ).fill_null(True)
+        moved = late.filter(is_free.over(_TAG, "date"))["line"]
         self.midnights += len(moved)
         # Rows that follow with the same stamp move along.
         starts = pl.when(_TIME.ne_missing(before)).then(pl.col("line")).forward_fill().over(_TAG)
