@@ -58,7 +58,9 @@ def exported(client, **fields):
 
 def stock(client, name, **fields):
     """Give `name` a version like that of `fit`, but quickly. It has no dataset, so it cannot be refitted."""
-    return body_of(client.post(f"/models/{name}/import", content=exported(client, **fields)), 201)
+    return body_of(
+        client.post(f"/models/{name}/import?same_tags=true", content=exported(client, **fields)), 201
+    )
 
 
 def predict(client, name, inputs=INPUTS, **fields):

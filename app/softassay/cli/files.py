@@ -61,6 +61,12 @@ def import_(
     name: Annotated[
         str | None, typer.Option(help="The model to add it to. By default NAME of NAME-v3.softassay.")
     ] = None,
+    reads_line: Annotated[
+        str | None, typer.Option(metavar="LINE", help="The line whose readings it is to take.")
+    ] = None,
+    same_tags: Annotated[
+        bool, typer.Option("--same-tags", help="It is meant to read another model's tags.")
+    ] = False,
     reason: Reason = None,
     url: Url = None,
     as_json: AsJson = False,
@@ -72,11 +78,12 @@ def import_(
             "POST",
             model_path(name, "import"),
             content=content,
-            params=given({"reason": reason}),
+            params=given({"reason": reason, "reads_line": reads_line, "same_tags": same_tags}),
             headers={"Content-Type": "application/zip"},
             patient=True,
         )
-    result(as_json, version, f"Imported as {summary.title(version)}. {summary.standing(version)}")
+    said = [f"Imported as {summary.title(version)}.", summary.standing(version), *version["notes"]]
+    result(as_json, version, " ".join(said))
 
 
 @app.command(rich_help_panel=PANEL)

@@ -12,7 +12,7 @@ from softassay.cli.terminal import AsJson, progress, remark, result
 
 app = typer.Typer()
 
-_RECIPE_FIELDS = ("target", "exclude", "group", "limit", "task", "level", "method")
+_RECIPE_FIELDS = ("target", "exclude", "group", "line", "limit", "task", "level", "method")
 _ALIGN_FIELDS = ("start", "end", "window", "time", "running", "max_hold", "min_coverage")
 _FLAGS = {name: f"--{name.replace('_', '-')} " for name in (*_RECIPE_FIELDS, *_ALIGN_FIELDS)}
 _FLAGS |= {"features": "--feature ", "delays": "--delay "}
@@ -58,6 +58,7 @@ def fit(
     feature: Annotated[list[str] | None, _model("Use only these inputs. Repeatable.", "COLUMN")] = None,
     exclude: Annotated[list[str] | None, _model("Never use this input. Repeatable.", "COLUMN")] = None,
     group: Annotated[str | None, _model("Marks rows that validation keeps together.", "COLUMN")] = None,
+    line: Annotated[str | None, _model("Names each row's line. One model serves them all.", "COLUMN")] = None,
     method: Annotated[
         Literal["amlsen-lssvm", "pls-ols"] | None, _model("By default amlsen-lssvm, or pls-ols for classes.")
     ] = None,
@@ -94,7 +95,7 @@ def fit(
     recipe = given(
         {
             "name": name, "target": target, "limit": limit, "unit": unit, "features": feature,
-            "exclude": exclude, "group": group, "method": method, "task": task, "level": level,
+            "exclude": exclude, "group": group, "line": line, "method": method, "task": task, "level": level,
             "upkeep": upkeep, "options": options | given({"preset": preset, "lambda": tradeoff}),
         }
     )  # fmt: skip

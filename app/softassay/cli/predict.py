@@ -31,6 +31,9 @@ def predict(
     clock: Annotated[
         str | None, typer.Option("--time", metavar="COLUMN", help="A log's time column, of several.")
     ] = None,
+    line: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For a model with lines, which one.")
+    ] = None,
     output: Annotated[
         Path,
         typer.Option(
@@ -57,9 +60,11 @@ def predict(
         read, sheet=sheet, encoding=encoding, decimal=decimal, date_order=date_order, timezone=timezone
     )
     check_free(output, force)
-    spelled = reading.remedies() | {"as": "--as ", "every": "--every ", "clock": "--time "}
+    spelled = reading.remedies() | {"as": "--as ", "every": "--every ", "clock": "--time ", "line": "--line "}
     request: dict[str, Any] = {
-        "params": given({"model": model, "version": version, "as": role, "every": every, "clock": clock}),
+        "params": given(
+            {"model": model, "version": version, "as": role, "every": every, "clock": clock, "line": line}
+        ),
         "headers": {"Accept": "application/json" if as_json else "text/csv"},
         "data": how,
     }

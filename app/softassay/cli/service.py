@@ -76,7 +76,7 @@ def registers() -> None:
     table.writerow(["address", "sensor", "deleted", "classes"])
     for block in assigned_blocks(opened()):
         classes = "; ".join(f"{number}={label}" for number, label in enumerate(block.classes, 1))
-        table.writerow([address_of(block), block.name, "yes" if block.deleted else "no", classes])
+        table.writerow([address_of(block), block.key, "yes" if block.deleted else "no", classes])
     say(text.getvalue().removesuffix("\n"))
 
 

@@ -5,13 +5,12 @@ import sqlalchemy as sa
 from softassay.errors import ConflictError, Fix
 from softassay.feedback import verdicts
 from softassay.feedback.ledger import dataset_of
-from softassay.samples.checks import find_column
 from softassay.schemas.audit import Author
 from softassay.schemas.models import Model, ModelSettings, Promoted, Version
 from softassay.schemas.verdict import Verdict
+from softassay.serving.settings import check_settings
 from softassay.store import assays, audit, models, versions
 from softassay.store.database import Database
-from softassay.tables.columns import Column
 
 
 def promote(database: Database, author: Author, name: str, number: int | None) -> Promoted:
@@ -78,6 +77,8 @@ def check_skill(serving: Version, verdict: Verdict, version: Version) -> None:
 def _change_of_meaning(serving: Version, version: Version) -> str | None:
     if conflict := version.quantity.conflict_with(serving.quantity):
         return conflict
+    if bool(version.lines) != bool(serving.lines):
+        return "it serves several lines, and that one" if version.lines else "it has no lines, and that has"
     if version.task != serving.task:
         return f"it is a {version.task}, and not a {serving.task}"
     for name, stated in (*serving.quantity, ("limit", serving.limit)):
@@ -111,20 +112,19 @@ def _consequences(connection: sa.Connection, serving: Version, version: Version)
 
 
 def configure(database: Database, author: Author, name: str, asked: ModelSettings) -> Model:
-    """Change the settings that were sent; none restores the defaults.
-
-    A limit on a tag that the model does not use is taken for a typo.
-    """
+    """Change the settings that were sent; none restores the defaults."""
     with database.write(models.LOCK) as connection:
         audit.refuse_stale(connection, author, name)
         model = models.get(connection, name)
         sent = {field: getattr(asked, field) for field in asked.model_fields_set}
         settings = model.settings.model_copy(update=sent) if sent else asked
-        if added := settings.tag_limits.keys() - model.settings.tag_limits.keys():
-            version = versions.finished(connection, name, model.active_version or model.latest_version or 1)
-            numbers = [Column(name=tag.name, kind="number") for tag in version.tags if not tag.categories]
-            for tag in added:
-                find_column(numbers, tag, "tag_limits", "the model's set of number tags")
+        if (settings.tag_map, settings.reads_line) != (model.settings.tag_map, model.settings.reads_line):
+            settings = settings.model_copy(update={"tags_confirmed": True})
+        if not sent:  # restoring the defaults does not say whose tags an import reads
+            settings = settings.model_copy(update={"tags_confirmed": model.settings.tags_confirmed})
+        if any(sent.get(field) for field in ("tag_limits", "lines", "tag_map", "reads_line")):
+            number = model.active_version or model.latest_version or 1
+            check_settings(settings, model.settings, versions.finished(connection, name, number))
         if settings.upkeep == "auto" and model.active_version:
             dataset_of(versions.get(connection, name, model.active_version))
         models.configure(connection, author, name, settings)

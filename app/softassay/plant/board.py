@@ -73,7 +73,7 @@ class Board:
     def signal(self, block: Block) -> Signal:
         """Return what a block shows now."""
         signal = self._signals.get(block.number)
-        if block.deleted or block.name not in self._sensors.active:
+        if block.deleted or block.key not in self._sensors.active:
             absence: Absence = "out_of_service"
         elif signal and abs(time.time() - signal.made) <= LIFETIME:
             return signal
@@ -89,23 +89,23 @@ class Board:
             self.blocks, self._assigned = await asyncio.to_thread(assigned_blocks, self._database), active
         self.heartbeat = self.heartbeat % _MOST_BEATS + 1
         for block in self.blocks:
-            if block.deleted or (served := active.get(block.name)) is None:
+            if block.deleted or (served := active.get(block.key)) is None:
                 continue
             try:
                 await self._renew(block, served)
-                self._failing.discard(block.name)
+                self._failing.discard(block.key)
             except Exception as error:
-                if block.name not in self._failing:
+                if block.key not in self._failing:
                     fault = not isinstance(error, SoftassayError)
-                    log.warning("%r is not published: %s", block.name, error, exc_info=fault)
-                self._failing.add(block.name)
+                    log.warning("%r is not published: %s", block.key, error, exc_info=fault)
+                self._failing.add(block.key)
 
     async def _renew(self, block: Block, served: Served) -> None:
         began = time.time()
-        estimate = await self._live.current(block.name)
+        estimate = await self._live.current(block.name, line=block.line)
         # Another version may have taken over meanwhile, with a block or classes not yet assigned.
-        if self._sensors.active.get(block.name) is served:
-            signal = Signal(block, None, estimate, self.heartbeat, began, self._live.data_age(block.name))
+        if self._sensors.active.get(block.key) is served:
+            signal = Signal(block, None, estimate, self.heartbeat, began, self._live.data_age(block.key))
             self._signals[block.number] = _filled(signal, estimate)
 
 

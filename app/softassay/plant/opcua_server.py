@@ -119,7 +119,7 @@ class _Mirror:
     async def update(self) -> None:
         async with self._updating:
             # Of two blocks with one name the later counts: the earlier is a deleted sensor's.
-            for name, block in {block.name: block for block in self._board.blocks}.items():
+            for name, block in {block.key: block for block in self._board.blocks}.items():
                 signal, shown = self._board.signal(block), self._shown.get(name)
                 if signal is shown or signal == shown:
                     continue
@@ -137,8 +137,8 @@ class _Mirror:
             await self.update()
 
     async def _add(self, signal: Signal) -> dict[str, ua.NodeId]:
-        name, index = signal.block.name, self._folder.nodeid.NamespaceIndex
-        # No name holds a slash, so no two sensors can share an id.
+        name, index = signal.block.key, self._folder.nodeid.NamespaceIndex
+        # No model's name holds a slash or a colon, so no two sensors can share an id.
         sensor = await self._folder.add_object(
             ua.NodeId(ua.String(name), index), ua.QualifiedName(name, index)
         )

@@ -61,7 +61,7 @@ class SourceSetup:
         """Return each tag's node: those listed and, by the pattern, those that sensors in service use."""
         if not (pattern := self._pattern):
             return self._listed
-        tags = {channel.tag for served in active.values() for channel in needs_of(served).channels}
+        tags = {tag for served in active.values() for tag in needs_of(served).plant_tags}
         return {tag: ua.NodeId.from_string(pattern.replace("{tag}", tag)) for tag in tags} | self._listed
 
     async def client(self) -> Client:

@@ -42,6 +42,8 @@ REASON_BITS = (
     "loading",
     "held_assay",
     "contradicted",
+    "unproven_line",
+    "unconfirmed_tags",
 )
 _OTHER_BIT = 31
 _NAME_OFFSET = 30
@@ -102,7 +104,7 @@ class RegisterMap:
             *self._whole(_bits(signal.codes)),
         ]
         room = BLOCK_SIZE - _NAME_OFFSET
-        name = signal.block.name.encode()[: 2 * room].decode(errors="ignore").encode()
+        name = signal.block.key.encode()[: 2 * room].decode(errors="ignore").encode()
         return [*_padded(words, _NAME_OFFSET), *struct.unpack(f">{room}H", name.ljust(2 * room, b"\0"))]
 
     def _float(self, number: float | None) -> tuple[int, ...]:

@@ -57,6 +57,13 @@ def check_selection(
         find_column(columns, name, "exclude")
     if selection.group is not None and find_column(columns, selection.group, "group") is target:
         raise unfit("The group is the target.", "group", "Give the column of runs as {}, or leave it out.")
+    if selection.line is not None:
+        line = find_column(columns, selection.line, "line")
+        if line is target or line.kind == "time":
+            raise unfit(f"{line.name!r} names no lines.", "line", "Give the column of lines as {}.")
+        if window and window.line != line.name:
+            cause = f"The log was not aligned by {line.name!r}, so every line has the same readings."
+            raise unfit(cause, "line", "Align it again with {}.", line.name)
     if selection.features == []:
         raise unfit("No input is chosen.", "features", "Name some in {}, or leave it out to use all columns.")
     for name in selection.features or ():
@@ -68,6 +75,8 @@ def check_selection(
 def _unfit_feature(column: Column, selection: Selection, window: Window | None) -> str | None:
     if column.name == selection.target:
         return "is the target"
+    if column.name == selection.line:
+        return "names the line"
     if column.name in selection.exclude:
         return "is also excluded"
     if column.kind == "time":

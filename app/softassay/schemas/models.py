@@ -5,12 +5,14 @@ from datetime import datetime
 from sys import float_info
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field, FiniteFloat, JsonValue, model_validator
+from pydantic import BaseModel, Field, FiniteFloat, JsonValue, computed_field, model_validator
 
 from softassay.schemas.training_set import Preparation, Selection
 from softassay.signals.durations import Duration
+from softassay.signals.lines import MOST_LINES, LineName, find_line
 from softassay.signals.records import Window
 from softassay.signals.stops import LONGEST_SETTLING
+from softassay.signals.tag_map import TagMap
 from softassay.tables.options import Censored
 from softassay_models.ensemble.pool import Candidate, Member
 from softassay_models.envelope.tag_statistics import TagStatistics
@@ -136,10 +138,22 @@ class Version(Outcome, _Heading, frozen=True):
 
     recipe: Recipe
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def lines(self) -> list[str]:
+        """The sister lines that it was fitted for."""
+        return list(self.preparation.lines) if self.preparation else []
+
     @property
     def quantity(self) -> Quantity:
         """What it estimates."""
         return Quantity(target=self.target, unit=self.unit)
+
+
+class Imported(Version, frozen=True):
+    """A version that has just been imported."""
+
+    notes: list[str] = Field(description="Whose tags it will read.")
 
 
 class Job(BaseModel, frozen=True, from_attributes=True):
@@ -177,6 +191,13 @@ class Limits(BaseModel, frozen=True, extra="forbid"):
         )
 
 
+class LineSettings(BaseModel, frozen=True, extra="forbid"):
+    """What differs on one line."""
+
+    tag_limits: dict[str, Limits] = Field({}, description="For these tags, in place of the model's.")
+    limit: FiniteFloat | None = Field(None, description="The emission limit, in place of the version's.")
+
+
 class ModelSettings(BaseModel, frozen=True, extra="forbid"):
     """Settings that hold for every version of a model."""
 
@@ -189,6 +210,19 @@ class ModelSettings(BaseModel, frozen=True, extra="forbid"):
         le=LONGEST_SETTLING,
         description="How long after a stop estimates are `uncertain`, unless assays were sampled that soon.",
     )
+    lines: dict[LineName, LineSettings] = Field(
+        {}, max_length=MOST_LINES, description="Naming a line that the fit did not know adds it."
+    )
+    tag_map: TagMap = Field((), description="The plant tags that feed the model's, where the two differ.")
+    reads_line: LineName = Field("", description="For a model without lines, whose readings it takes.")
+    tags_confirmed: bool = Field(
+        True, description="False for an import that reads another model's tags, until someone says whose."
+    )
+
+    def of_line(self, line: str) -> LineSettings:
+        """Return what holds on one line."""
+        own = self.lines.get(find_line(line, self.lines) or "", LineSettings())
+        return own.model_copy(update={"tag_limits": self.tag_limits | own.tag_limits})
 
 
 class Model(BaseModel, frozen=True, from_attributes=True):

@@ -25,6 +25,11 @@ class Selection(BaseModel, frozen=True):
         description="A column, such as the run or batch, whose equal values mark rows that validation keeps "
         "together. By default rows that share nearly all their inputs are kept together.",
     )
+    line: str | None = Field(
+        None,
+        description="The column that names each row's line. One model then serves all of them. A dataset "
+        "that was aligned by line needs none.",
+    )
     limit: FiniteFloat | None = Field(
         None,
         description="The emission limit, in the target's unit. A regression says on which side of it each "
@@ -36,7 +41,7 @@ class LeftOut(BaseModel, frozen=True):
     """A column that is not an input, and why."""
 
     column: str
-    code: Literal["excluded", "group", "time", "empty", "gaps", "constant", "id", "target_copy"]
+    code: Literal["excluded", "group", "line", "time", "empty", "gaps", "constant", "id", "target_copy"]
     reason: str
 
 
@@ -48,3 +53,5 @@ class Preparation(BaseModel, frozen=True):
     left_out: list[LeftOut] = []
     notes: list[str] = []
     lively: list[str] = Field([], description="The tags that seldom repeat a value, and so can freeze.")
+    line_column: str | None = None
+    lines: dict[str, int] = Field({}, description="Each line, with the number of its assays.")

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from softassay.errors import Fix, InvalidInputError, TooLargeError
 from softassay.serving.estimate import Estimate, Estimates, Quality
+from softassay.serving.lines import by_line, line_of
 from softassay.serving.live import Live, Reading
 from softassay.serving.served import Served
 from softassay.signals.durations import format_duration
@@ -48,14 +49,18 @@ class Estimating:
     """Answers for samples, which are like training rows and are not stored, and for live readings."""
 
     def __init__(self, live: Live, most_rows: int, observe: Callable[[str, Sequence[Quality]], None]) -> None:
-        self._live, self._most_rows, self._observe = live, most_rows, observe
+        self._sensors, self._live, self._most_rows, self._observe = live.sensors, live, most_rows, observe
         self._waiting: dict[Served, list[tuple[Row, asyncio.Future[Estimate]]]] = {}
 
-    async def live(self, name: str, reading: Row | None = None, explain: bool = False) -> Estimate:
+    async def live(
+        self, name: str, reading: Row | None = None, explain: bool = False, line: str = ""
+    ) -> Estimate:
         """Return the live estimate, after storing the tags' present values if there are any."""
         if reading is not None:
-            await self._live.record([Reading(reading)])
-        estimate = await self._live.current(name, explain)
+            served = await self._sensors.get(name)
+            line = line_of(line, reading.get(served.line_column or ""))
+            await self._live.record([Reading(reading, line=served.on(line, live=True).feed)])
+        estimate = await self._live.current(name, explain, line)
         self._observe(name, [estimate.quality])
         return estimate
 
@@ -73,12 +78,29 @@ class Estimating:
         self._observe(served.version.name, estimates.quality)
         return estimates
 
-    def one(self, served: Served, row: Row) -> asyncio.Future[Estimate]:
+    def of_lines(
+        self,
+        served: Served,
+        values: Matrix,
+        line: str,
+        cells: Callable[[str], Sequence[Value]],
+        explain: bool,
+    ) -> Estimates:
+        """Estimate rows of one `line`, or each of the line that it names. `cells` gives a column of them."""
+        if not served.line_column:
+            return self.many(served.on(line), values, explain)
+        return by_line(
+            served, line, cells(served.line_column), lambda own, rows: self.many(own, values[rows], explain)
+        )
+
+    def one(self, served: Served, row: Row, line: str = "") -> asyncio.Future[Estimate]:
         """Estimate a row together with those that arrived in the same turn of the event loop.
 
         Nearly all of one row's cost is numpy's overhead per call, so sixteen rows cost little more. Nobody
         waits for company.
         """
+        if line or served.line_column:
+            served = served.on(line_of(line, row.get(served.line_column or "")))
         loop = asyncio.get_running_loop()
         if served not in self._waiting:
             self._waiting[served] = []

@@ -46,6 +46,7 @@ class Estimate:
     limit_status: Side | None = None
     probabilities: dict[str, float] | None = None
     contributions: Contributions | None = None
+    line: str | None = None
 
 
 class Estimates(NamedTuple):
@@ -64,6 +65,7 @@ class Estimates(NamedTuple):
     limit_status: Sequence[Side | None]
     probabilities: Sequence[dict[str, float] | None]
     contributions: Sequence[Contributions | None]
+    line: Sequence[str | None]
 
     @classmethod
     def of(cls, *rows: Estimate) -> Self:

@@ -43,6 +43,11 @@ REASONS: dict[str, tuple[Quality, str]] = {
     "no_skill": ("uncertain", "On held-out assays the model did not clearly beat a constant guess."),
     "contradicted": ("uncertain", "The latest assays fell outside their intervals too often, or too far."),
     "held_assay": ("uncertain", "A lab result far from the estimate waits to be confirmed or withdrawn."),
+    "unproven_line": ("uncertain", "This line's own assays have not yet borne the model out."),
+    "unconfirmed_tags": (
+        "uncertain",
+        "This imported model reads the same tags as another. Say whose tags it is to read.",
+    ),
     "no_interval": ("uncertain", "There were too few assays for an interval at this level."),
     "partial_window": ("uncertain", "These tags' readings cover only part of the model's window."),
     "warming_up": ("bad", "The readings do not yet cover enough of the model's window."),

@@ -31,6 +31,7 @@ from softassay.serving.quality import (
 )
 from softassay.serving.ranges import Agreement, mattering, mean_floor
 from softassay.serving.windows import window_of
+from softassay.signals.lines import MOST_LINES, choose_line, find_line, lines_in_service, sensor_key
 from softassay.signals.values import NO_CODES, InputReader, Value
 from softassay_models.arrays import Mask, Matrix
 from softassay_models.numerics.folds import thinned
@@ -47,11 +48,25 @@ _PROBES = 64
 
 
 class Served:
-    """Holds no state between calls, so any thread may use it."""
+    """A version on one line. Any thread may use it.
 
-    def __init__(self, version: Version, sensor: Sensor, settings: ModelSettings) -> None:
+    `version` and `settings` hold that line's limits. For a model with `lines`, `on` gives each line's own.
+    `feed` is the line whose readings it takes, beside those that name none.
+    """
+
+    def __init__(self, version: Version, sensor: Sensor, settings: ModelSettings, line: str = "") -> None:
+        self._shared, self._by_line = (version, sensor, settings), dict[str, Served]()
+        self.lines = lines_in_service(version.lines, settings.lines)
+        self.line_column = version.preparation and version.preparation.line_column
+        self.line, self.key = line, sensor_key(version.name, line)
+        self.feed = line if self.lines else settings.reads_line
+        if line:
+            own = settings.of_line(line)
+            settings = settings.model_copy(update={"tag_limits": own.tag_limits})
+            if own.limit is not None and not sensor.labels:
+                version = version.model_copy(update={"limit": own.limit})
         self.version, self.sensor, self.settings = version, sensor, settings
-        self.window = window_of(version)
+        self.window = window_of(version, settings)
         self.reader = InputReader(
             sensor.tags, [self.window.tags[tag.name].codes or NO_CODES for tag in sensor.tags]
         )
@@ -71,6 +86,21 @@ class Served:
         self._standing = () if sensor.labels or sensor.calibration else (reason("no_interval"),)
         # It holds until a verdict brings a later one.
         self.track = track_record(sensor)
+
+    def on(self, line: str, live: bool = False) -> "Served":
+        """Return the sensor of a line. One that the model does not have takes samples, but is not `live`."""
+        stranger = self.lines and line and not live and not find_line(line, self.lines)
+        line = line if stranger else choose_line(self.version.name, line, self.lines, self.feed)
+        if line == self.line:
+            return self
+        found = self._by_line.get(line) or Served(*self._shared, line)
+        return (
+            found if stranger and len(self._by_line) > MOST_LINES else self._by_line.setdefault(line, found)
+        )
+
+    def each_line(self) -> list["Served"]:
+        """Return the model's live sensors: itself, or one for each line."""
+        return [self.on(line) for line in self.lines] or [self]
 
     def estimates(
         self,
@@ -144,6 +174,7 @@ class Served:
             nothing if version.limit is None else self._sides(version.limit, lower, upper, shares, quality),
             shares,
             contributions,
+            [self.line or None] * count,
         )
 
     def usable(self, values: Matrix) -> Mask:
@@ -170,6 +201,7 @@ class Served:
             time,
             version.limit,
             side,
+            line=self.line or None,
         )
 
     def _assess(self, values: Matrix, past: Matrix | None, time: datetime, verdict: Verdict) -> Assessment:

@@ -1,6 +1,6 @@
 """The window of any version, also of one that was not trained on a log."""
 
-from softassay.schemas.models import Version
+from softassay.schemas.models import ModelSettings, Version
 from softassay.signals.codes import Extent
 from softassay.signals.durations import format_duration
 from softassay.signals.records import TagRhythm, Window
@@ -11,8 +11,8 @@ PLAIN_HOLD = 300.0
 PLAIN_FROZEN_AFTER = 1800.0
 
 
-def window_of(version: Version) -> Window:
-    """Return the window with each input's codes and states. A length of zero takes the latest values."""
+def window_of(version: Version, settings: ModelSettings) -> Window:
+    """Return the window with the tags' codes, states and map. A length of zero takes the latest values."""
     window = version.window or _latest_values(version)
     rhythms = dict(window.tags)
     for tag, seen in zip(version.tags, version.statistics, strict=True):
@@ -25,7 +25,7 @@ def window_of(version: Version) -> Window:
             # Where no log has told which codes a tag cannot read, the range of its training rows does.
             codes = Extent(seen.min, seen.max, varies=True).nearest_codes()
             rhythms[tag.name] = rhythm.model_copy(update={"codes": codes})
-    return window.model_copy(update={"tags": rhythms})
+    return window.model_copy(update={"tags": rhythms, "tag_map": (*window.tag_map, *settings.tag_map)})
 
 
 def _latest_values(version: Version) -> Window:

@@ -1,11 +1,13 @@
 """How readings become one row of inputs: the window, the running condition and each tag's rhythm."""
 
 import re
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, FiniteFloat, model_validator
 
 from softassay.signals.durations import Duration
+from softassay.signals.tag_map import TagMap
 
 _CONDITION = re.compile(r"(.+?)(>=|<=|==|!=|>|<|=)([^<>=]+)")
 
@@ -92,3 +94,11 @@ class Window(BaseModel, frozen=True):
     memory: bool = Field(False, description="Whether each row also holds the tags' means before the window.")
     relations: list[Relation] = Field([], description="The tags that the others can vouch for.")
     restarts: list[Restart] = Field([], description="For the assays that were sampled soonest after a stop.")
+    line: str | None = Field(None, description="The column that names each row's line.")
+    lines: list[str] = Field([], description="The lines of the log, with or without assays.")
+    tag_map: TagMap = ()
+
+    def read_by(self, inputs: Iterable[str]) -> dict[str, TagRhythm]:
+        """Return every tag that a model of these inputs reads."""
+        gate = {self.running.tag: self.running_habit} if self.running and self.running_habit else {}
+        return gate | {name: self.tags[name] for name in inputs}

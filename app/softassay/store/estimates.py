@@ -35,6 +35,7 @@ class Entry:
     bias: float
     label: Label | None
     reasons: dict[str, list[str]] | None
+    line: str = ""
 
     @property
     def state(self) -> tuple[object, ...]:
@@ -53,10 +54,10 @@ def add(connection: sa.Connection, entries: Sequence[Entry]) -> None:
     since = min(entry.published for entry in entries) - _SAME_MOMENT
     names = set(connection.scalars(sa.select(models.c.name)))
     recent = _ENTRIES.where(estimates.c.detail.in_([True, False]), estimates.c.published >= since)
-    last = {row.model: Entry(*row) for row in connection.execute(recent)}
+    last = {(row.model, row.line): Entry(*row) for row in connection.execute(recent)}
     rows = []
     for entry in entries:
-        before = last.get(entry.model)
+        before = last.get((entry.model, entry.line))
         repeats = (
             before == entry
             and entry.published - before.published <= _SAME_MOMENT
@@ -65,27 +66,35 @@ def add(connection: sa.Connection, entries: Sequence[Entry]) -> None:
         )
         if entry.model in names and not repeats:
             rows.append(asdict(entry))
-            last[entry.model] = entry
+            last[entry.model, entry.line] = entry
     if rows:
         connection.execute(estimates.insert(), rows)
 
 
-def _between(model: str, start: float, end: float) -> Any:
-    return _ENTRIES.where(estimates.c.model == model, estimates.c.published.between(start, end))
+def _between(model: str, line: str, start: float, end: float, detail: bool) -> Any:
+    log = estimates.c
+    query = _ENTRIES.where(log.model == model, log.line == line, log.published.between(start, end))
+    return query if detail else query.where(~log.detail)
 
 
-def entries(connection: sa.Connection, model: str, start: float, end: float, detail: bool) -> list[Entry]:
+def entries(
+    connection: sa.Connection, model: str, start: float, end: float, detail: bool, line: str = ""
+) -> list[Entry]:
     """Return what was published in a period, oldest first."""
-    query = _between(model, start, end)
-    return [Entry(*row) for row in connection.execute(query if detail else query.where(~estimates.c.detail))]
+    return [Entry(*row) for row in connection.execute(_between(model, line, start, end, detail))]
 
 
 def history(
-    connection: sa.Connection, model: str, start: float, end: float, detail: bool, paging: Paging
+    connection: sa.Connection,
+    model: str,
+    start: float,
+    end: float,
+    detail: bool,
+    paging: Paging,
+    line: str = "",
 ) -> Page[Logged]:
     """List what was published in a period, oldest first."""
-    query = _between(model, start, end)
-    return page_of(connection, query if detail else query.where(~estimates.c.detail), paging, _logged)
+    return page_of(connection, _between(model, line, start, end, detail), paging, _logged)
 
 
 def _logged(row: Any) -> Logged:

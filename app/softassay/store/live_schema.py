@@ -14,6 +14,7 @@ readings = sa.Table(
     sa.Column("tags", sa.LargeBinary, nullable=False),
     sa.Column("numbers", sa.LargeBinary, nullable=False),
     sa.Column("texts", sa.LargeBinary),
+    sa.Column("line", sa.Text, nullable=False, server_default=""),
     sqlite_autoincrement=True,
 )
 
@@ -34,6 +35,7 @@ estimates = sa.Table(
     sa.Column("bias", sa.Double, nullable=False),
     sa.Column("label", Json),
     sa.Column("reasons", Json),
+    sa.Column("line", sa.Text, nullable=False, server_default=""),
     sa.Index("ix_estimates_model_published", "model", "published"),
     sa.Index("ix_estimates_detail_published", "detail", "published"),
 )

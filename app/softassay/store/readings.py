@@ -16,7 +16,7 @@ from softassay.store.live_schema import readings
 LOCK = "readings"
 PAGE = 2000
 
-_PACKED = sa.select(*readings.c["time", "tags", "numbers", "texts", "id", "received"])
+_PACKED = sa.select(*readings.c["time", "tags", "numbers", "texts", "line", "id", "received"])
 _AFTER = _PACKED.where(readings.c.id > sa.bindparam("cursor")).order_by(readings.c.id).limit(PAGE)
 
 
@@ -27,15 +27,22 @@ class Packed(NamedTuple):
     tags: bytes
     numbers: bytes
     texts: bytes | None
+    line: str = ""
     id: int = 0
     received: float = 0.0
 
     @classmethod
-    def of(cls, time: float, tags: tuple[str, ...], numbers: Sequence[float], texts: dict[str, str]) -> Self:
+    def of(
+        cls,
+        time: float,
+        tags: tuple[str, ...],
+        numbers: Sequence[float],
+        texts: dict[str, str],
+        line: str = "",
+    ) -> Self:
         """Pack a reading."""
-        return cls(
-            time, _pack(tags), np.array(numbers, "<f8").tobytes(), orjson.dumps(texts) if texts else None
-        )
+        packed = np.array(numbers, "<f8").tobytes()
+        return cls(time, _pack(tags), packed, orjson.dumps(texts) if texts else None, line)
 
 
 @lru_cache(maxsize=32)
@@ -59,6 +66,7 @@ def add(connection: sa.Connection, batch: Sequence[Packed]) -> None:
             "tags": each.tags,
             "numbers": each.numbers,
             "texts": each.texts,
+            "line": each.line,
         }
         for each in batch
     ]

@@ -11,7 +11,9 @@ from softassay.store.live_schema import estimates
 _QUALITIES: tuple[Literal["good", "uncertain", "bad"], ...] = ("good", "uncertain", "bad")
 
 
-def trend(connection: sa.Connection, model: str, start: float, end: float, points: int) -> Trend:
+def trend(
+    connection: sa.Connection, model: str, start: float, end: float, points: int, line: str = ""
+) -> Trend:
     """Summarise a period in at most `points` stretches."""
     step, log = max((end - start) / (points - 1), 1.0), estimates.c
     rank = sa.case({quality: rank for rank, quality in enumerate(_QUALITIES)}, value=log.quality)
@@ -27,7 +29,7 @@ def trend(connection: sa.Connection, model: str, start: float, end: float, point
             sa.func.max(rank).label("worst"),
             sa.func.max(log.version).label("version"),
         )
-        .where(log.model == model, log.published.between(start, end))
+        .where(log.model == model, log.line == line, log.published.between(start, end))
         .group_by("stretch")
         .order_by("stretch")
     )

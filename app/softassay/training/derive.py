@@ -8,16 +8,19 @@ from pathlib import Path
 import sqlalchemy as sa
 from pydantic import BaseModel, ValidationError
 
-from softassay.errors import InvalidInputError
+from softassay.errors import ConflictError, Fix, InvalidInputError
 from softassay.schemas.audit import Author
-from softassay.schemas.models import Fitted, ModelSettings, Origin, Outcome, Recipe, Version
+from softassay.schemas.models import Fitted, Imported, ModelSettings, Origin, Outcome, Recipe, Version
 from softassay.schemas.training_set import Preparation
+from softassay.serving.windows import window_of
 from softassay.settings import Settings
 from softassay.signals.records import Window
+from softassay.signals.tag_map import feeds_of
 from softassay.store import models, versions
 from softassay.store.database import Database, database_of
 from softassay.tables.options import Censored
 from softassay.training.outcome import package
+from softassay.wording import listed
 from softassay_models import artifact
 
 _MANIFEST, _MODEL = "version.json", "model.npz"
@@ -52,7 +55,8 @@ def export(database: Database, name: str, number: int) -> bytes:
         version = versions.finished(connection, name, number)
         model = versions.artifact(connection, version)
         settings = models.get(connection, name).settings
-    limits = {tag: each for tag, each in settings.tag_limits.items() if tag in version.features}
+    read = window_of(version, settings).read_by(version.features)
+    limits = {tag: each for tag, each in settings.tag_limits.items() if tag in read}
     manifest = _Manifest(
         **dict(version), settings=settings.model_copy(update={"tag_limits": limits, "upkeep": "fixed"})
     )
@@ -63,8 +67,10 @@ def export(database: Database, name: str, number: int) -> bytes:
     return buffer.getvalue()
 
 
-def import_(database: Database, author: Author, name: str, data: bytes) -> Version:
-    """Add an exported version under `name`."""
+def import_(
+    database: Database, author: Author, name: str, data: bytes, reads_line: str | None = None
+) -> Imported:
+    """Add an exported version under `name`. `reads_line` says whose readings it takes; "" for no line's."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             manifest = _Manifest.model_validate_json(_member(archive, _MANIFEST, _MOST_MANIFEST_BYTES))
@@ -83,24 +89,54 @@ def import_(database: Database, author: Author, name: str, data: bytes) -> Versi
     fitted = package(sensor, source)
     with database.write(models.LOCK) as connection:
         version = _add(connection, author, name, None, recipe, "import", fitted)
-        _take_settings(connection, author, version, manifest.settings)
-        return version
+        own = models.get(connection, name).settings
+        # A new model takes the export's settings. Any other only gains the limits that it lacks.
+        settings = (manifest.settings if version.version == 1 else own).model_copy(
+            update={"tag_limits": manifest.settings.tag_limits | own.tag_limits}
+        )
+        if reads_line is not None:
+            settings = settings.model_copy(update={"reads_line": reads_line, "tags_confirmed": True})
+        settings, notes = _whose_tags(connection, version, settings, reads_line is not None)
+        if settings != own:
+            models.configure(connection, author, name, settings)
+        return Imported(**dict(version), notes=notes)
 
 
-def _take_settings(
-    connection: sa.Connection, author: Author, version: Version, brought: ModelSettings
-) -> None:
-    """A new model takes the export's settings. Any other only gains the limits that it lacks."""
-    own = models.get(connection, version.name).settings
-    limits = brought.tag_limits | own.tag_limits
-    settings = (brought if version.version == 1 else own).model_copy(update={"tag_limits": limits})
-    if settings != own:
-        models.configure(connection, author, version.name, settings)
+def _whose_tags(
+    connection: sa.Connection, version: Version, settings: ModelSettings, stated: bool
+) -> tuple[ModelSettings, list[str]]:
+    """Say what an import will read. Unless that was `stated`, it must not pass for another line's sensor."""
+    tags, name = _plant_tags(version, settings), version.name
+    names = listed(sorted({tag for _, tag in tags}))
+    notes = [f"It reads {names}" + (f" of line {settings.reads_line!r}." if settings.reads_line else ".")]
+    sharing, serves = [], False
+    for each in models.in_service(connection):
+        if each.id != version.job:
+            serves |= each.name == name
+            theirs = _plant_tags(versions.get(connection, each.name, each.version), each.settings)
+            sharing += [each.name] if len(tags & theirs) > len(tags) / 2 else []
+    if stated or not sharing or name in sharing:
+        return settings, notes
+    cause = f"These are the tags of {listed(sharing)}."
+    if serves:
+        fix = Fix("same_tags", "true", say="Map this model's inputs to its own tags first, or give {}.")
+        raise ConflictError(f"{notes[0]} {cause}", "whose_tags", fix, model=name)
+    notes.append(f"{cause} Its live estimate is uncertain until its tags are mapped or confirmed.")
+    return settings.model_copy(update={"tags_confirmed": False}), notes
 
 
-def import_file(settings: Settings, author: Author, name: str, path: Path) -> Version:
+def _plant_tags(version: Version, settings: ModelSettings) -> set[tuple[str, str]]:
+    """Return each line and plant tag that feeds an input today."""
+    tag_map = window_of(version, settings).tag_map
+    lines = version.lines or [settings.reads_line]
+    return {(line, feeds_of(tag, tag_map, line)[-1].tag) for line in lines for tag in version.features}
+
+
+def import_file(
+    settings: Settings, author: Author, name: str, path: Path, reads_line: str | None
+) -> Imported:
     """Import in a child process, since a large model takes several times its size to check."""
-    return import_(database_of(settings), author, name, path.read_bytes())
+    return import_(database_of(settings), author, name, path.read_bytes(), reads_line)
 
 
 def _member(archive: zipfile.ZipFile, name: str, most: int) -> bytes:

@@ -43,7 +43,7 @@ def fit(settings: Settings, job: str) -> Fitted:
         dataset = datasets.get(connection, str(version.dataset))
         model, window = models.get(connection, version.name), dataset.window
         if window is None and model.active_version:
-            window = window_of(versions.get(connection, model.name, model.active_version))
+            window = window_of(versions.get(connection, model.name, model.active_version), model.settings)
         if version.updates:
             parent = versions.finished(connection, version.name, version.updates)
             previous, lineage = versions.sensor(connection, parent), parent.lineage or parent.version

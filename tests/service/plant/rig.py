@@ -26,7 +26,7 @@ class Rig:
         self.board = Board(database, self.sensors, self.live)
 
     def add(self, name, kind="dxn"):
-        version = derive.import_(self.database, AUTHOR, name, self._exports[kind])
+        version = derive.import_(self.database, AUTHOR, name, self._exports[kind], "")
         promotion.promote(self.database, AUTHOR, name, version.version)
         self.sensors.refresh()
 

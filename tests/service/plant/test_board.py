@@ -84,7 +84,9 @@ async def test_one_failing_sensor_does_not_hold_up_the_others(rig, monkeypatch):
     rig.add("first")
     rig.add("second")
     current = rig.live.current
-    monkeypatch.setattr(rig.live, "current", lambda name: 1 / 0 if name == "first" else current(name))
+    monkeypatch.setattr(
+        rig.live, "current", lambda name, line: 1 / 0 if name == "first" else current(name, line=line)
+    )
     await rig.send(CLEAN)
     assert [rig.signal(name).quality for name in ("first", "second")] == ["bad", "good"]
 

@@ -53,7 +53,7 @@ def test_a_nul_in_a_tag_neither_stops_the_registers_nor_loses_a_fit_s_error(data
         first, second = (versions.add(connection, AUTHOR, "m", None, recipe, "fit") for _ in range(2))
         versions.complete(connection, first.job, Fitted(outcome, (Candidate(1.0, 1, ()),), b""))
         assert [block.classes for block in registers.assign(connection)] == [("low", "high")]
-        jobs.fail(connection, second.job, "O\0 is constant.")
+        jobs.fail(connection, second.job, InvalidInputError("O\0 is constant."))
         assert jobs.get(connection, second.job).error == r"O\x00 is constant."
 
 

@@ -7,6 +7,7 @@ from fastapi import Path, Query
 from pydantic import AfterValidator
 
 from softassay.api.http.examples import DEMO_MODEL
+from softassay.signals.lines import LineName
 
 MAX_NUMBER = 2**31 - 1
 _NAME = re.compile(r"\w[\w.-]{0,63}")
@@ -25,3 +26,4 @@ NewName = Annotated[str, AfterValidator(_safe_name)]
 ModelName = Annotated[str, Path(openapi_examples={"demo": {"value": DEMO_MODEL}})]
 VersionNumber = Annotated[int, Path(ge=1, le=MAX_NUMBER, openapi_examples={"first": {"value": 1}})]
 Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for the job to end.")]
+Line = Annotated[LineName, Query(description="For a model with lines, which one.")]

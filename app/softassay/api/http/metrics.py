@@ -14,7 +14,7 @@ from prometheus_client.registry import Collector
 from softassay.api.http.context import Services
 from softassay.errors import UnavailableError
 from softassay.schemas.models import UNFINISHED
-from softassay.serving.estimate import Quality
+from softassay.serving.estimate import Estimate, Quality
 from softassay.store import jobs
 
 _LATENCY = Histogram(
@@ -65,21 +65,19 @@ class _State(Collector):
 
     def collect(self) -> Iterator[Metric]:
         sensors = self._services.sensors
-        serving = [([name], served.version.version) for name, served in sensors.active.items()]
+        serving = [([name], served.version.version) for name, served in sensors.by_model.items()]
         yield _gauge("serving_version", "The version that answers.", ["model"], serving)
         live = self._services.live
-        ages = [([name], age) for name in sensors.active if (age := live.data_age(name)) is not None]
-        yield _gauge("data_age_seconds", "The age of a model's newest reading.", ["model"], ages)
-        answers, since = live.answers.copy(), time.time() - _MOST_AGE
-        present = {name: each.estimate for name, each in answers.items() if each.made > since}
+        answers, since = live.answers.copy().values(), time.time() - _MOST_AGE
+        ages = [(_sensor(each.estimate), age) for each in answers if (age := each.data_age) is not None]
+        yield _sensor_gauge("data_age_seconds", "The age of a model's newest reading.", ages)
+        present = [each.estimate for each in answers if each.made > since]
         for field, (name, meaning) in _NUMBERS.items():
             # A classifier's label is no number, whatever it looks like.
-            found = {model: getattr(each, field) for model, each in present.items() if not each.probabilities}
-            yield _gauge(
-                name, meaning, ["model"], [([model], x) for model, x in found.items() if x is not None]
-            )
-        qualities = [([name, each.quality], 1) for name, each in present.items()]
-        yield _gauge("live_quality", "The live estimate's present quality.", ["model", "quality"], qualities)
+            found = [(_sensor(each), getattr(each, field)) for each in present if not each.probabilities]
+            yield _sensor_gauge(name, meaning, [(labels, x) for labels, x in found if x is not None])
+        qualities = [(_sensor(each) | {"quality": each.quality}, 1) for each in present]
+        yield _sensor_gauge("live_quality", "The live estimate's present quality.", qualities)
         yield _gauge(
             "unloadable_models",
             "Models whose active version failed to load.",
@@ -97,4 +95,15 @@ def _gauge(name: str, meaning: str, labels: list[str], values: Iterable[tuple[li
     gauge = GaugeMetricFamily(f"softassay_{name}", meaning, labels=labels)
     for label_values, value in values:
         gauge.add_metric(label_values, value)
+    return gauge
+
+
+def _sensor(estimate: Estimate) -> dict[str, str]:
+    return {"model": estimate.model} | ({"line": estimate.line} if estimate.line else {})
+
+
+def _sensor_gauge(name: str, meaning: str, values: Iterable[tuple[dict[str, str], float]]) -> Metric:
+    gauge = GaugeMetricFamily(f"softassay_{name}", meaning)
+    for labels, value in values:
+        gauge.add_sample(gauge.name, labels, value)
     return gauge

@@ -32,7 +32,7 @@ async def health() -> Health:
 async def ready(app: App) -> Health:
     """Answers 200 when the database takes writes and every model in service has a version loaded."""
     await asyncio.to_thread(check_writable, app.database)
-    if absent := app.sensors.unloadable.keys() - app.sensors.active.keys():
+    if absent := app.sensors.unloadable.keys() - app.sensors.by_model.keys():
         raise UnavailableError(
             f"{len(absent)} of the models in service cannot be loaded; the log names them."
         )

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from softassay.api.http.context import App, Paged, services_of
 from softassay.api.http.direct import DirectRoute, json_body, json_response, parse, parsed
 from softassay.api.http.examples import DEMO_INPUTS, DEMO_MODEL
-from softassay.api.http.fields import ModelName
+from softassay.api.http.fields import Line, ModelName
 from softassay.api.http.times import QueryTime, instant, past_instant, period
 from softassay.errors import ConflictError, InvalidInputError, NotFoundError, UnavailableError
 from softassay.schemas.history import Logged
@@ -23,10 +23,12 @@ from softassay.serving.live import Reading
 from softassay.serving.live.needs import ReadingsNeeded
 from softassay.serving.live.replay import means_over, named
 from softassay.serving.live.sources import StoredReadings
+from softassay.serving.sensors import line_in
 from softassay.serving.served import Served
 from softassay.signals.durations import moment
+from softassay.signals.lines import LineName
 from softassay.signals.values import Value
-from softassay.store import estimates, models, readings
+from softassay.store import estimates, readings
 
 router = APIRouter(tags=["estimates"])
 
@@ -37,6 +39,7 @@ class TagValues(BaseModel, extra="forbid"):
     time: datetime | None = Field(
         None, description="By default now. Without an offset, in the service's zone."
     )
+    line: LineName = Field("", description="A reading without a line serves every line.")
     values: dict[str, Value]
 
 
@@ -44,6 +47,7 @@ class Readings(BaseModel, extra="forbid"):
     """Readings in any order. Of two for one tag and time, the later counts."""
 
     readings: list[TagValues] = Field(fail_fast=True)
+    line: LineName = Field("", description="The line of those that name none.")
 
 
 class WindowMeans(BaseModel):
@@ -58,12 +62,14 @@ class WindowMeans(BaseModel):
 
 
 def _read_batch(body: bytes, zone: str) -> list[Reading]:
+    batch = parse(Readings, body)
     return [
         Reading(
             each.values,
             None if each.time is None else past_instant(each.time, zone, f"readings.{place}.time"),
+            each.line or batch.line,
         )
-        for place, each in enumerate(parse(Readings, body).readings)
+        for place, each in enumerate(batch.readings)
     ]
 
 
@@ -80,15 +86,18 @@ async def live_estimate(request: Request) -> Response:
     explain = asked.get("contributions", "false").lower()
     if (
         "model" not in asked
-        or len(asked) > 1 + ("contributions" in asked)
+        or len(asked) > 1 + ("contributions" in asked) + ("line" in asked)
         or explain not in ("true", "false")
     ):
         raise InvalidInputError(
-            "GET /predict takes `model` and, if wanted, `contributions=true`: /predict?model=NAME. "
+            "GET /predict takes `model`, and if wanted `line` and `contributions=true`. "
+            "For example, /predict?model=NAME. "
             "To send tag values or choose a version, use POST /predict."
         )
     return json_response(
-        await services_of(request).estimating.live(asked["model"], explain=explain == "true")
+        await services_of(request).estimating.live(
+            asked["model"], None, explain == "true", asked.get("line", "")
+        )
     )
 
 
@@ -114,6 +123,7 @@ router.add_api_route(
                 "schema": {"type": "string"},
                 "example": DEMO_MODEL,
             },
+            {"name": "line", "in": "query", "schema": {"type": "string"}},
             {"name": "contributions", "in": "query", "schema": {"type": "boolean", "default": False}},
         ]
     },
@@ -125,18 +135,24 @@ async def window_means(
     app: App,
     name: ModelName,
     end: Annotated[QueryTime | None, Query(description="By default the newest reading's time.")] = None,
+    line: Line = "",
 ) -> WindowMeans:
     """Show the means behind the live estimate, now or at an earlier time."""
     until = None if end is None else instant(end, app.settings.timezone, "end")
 
     if until is None:
-        await app.live.current(name)
+        await app.live.current(name, line=line)
 
     def read(served: Served) -> WindowMeans:
         window = served.window.model_copy(update={"memory": False})
-        needs = ReadingsNeeded(window, served.reader.names, served.settings.tag_limits)
+        needs = ReadingsNeeded(window, served.reader.names, served.settings.tag_limits, line=served.feed)
         with app.database.read() as connection:
-            last = until or app.live.answers[name].end or readings.time_back(connection, math.inf, 0) or 0.0
+            last = (
+                until
+                or app.live.answers[served.key].end
+                or readings.time_back(connection, math.inf, 0)
+                or 0.0
+            )
             found = means_over(StoredReadings(connection), needs, last - window.length, last)
         if found is None:
             raise ConflictError(f"No reading of the tags of {name!r} is stored for then.")
@@ -149,7 +165,7 @@ async def window_means(
             coverage=dict(zip(needs.names, found[0].coverage.tolist(), strict=True)),
         )
 
-    return await asyncio.to_thread(read, await app.sensors.get(name))
+    return await asyncio.to_thread(read, (await app.sensors.get(name)).on(line, live=True))
 
 
 @router.get("/models/{name}/estimates")
@@ -160,22 +176,24 @@ def list_estimates(
     start: Annotated[QueryTime | None, Query(description="By default a day before `end`.")] = None,
     end: Annotated[QueryTime | None, Query(description="By default now.")] = None,
     detail: Annotated[bool, Query(description="False leaves one a minute and each change of state.")] = True,
+    line: Line = "",
 ) -> Page[Logged]:
     """List the live estimates that were published in a period, oldest first."""
     with suppress(UnavailableError):
         app.live.flush()
     first, last = period(start, end, app.settings.timezone, days=1)
     with app.database.read() as connection:
-        models.get(connection, name)
-        return estimates.history(connection, name, first, last, detail, paging)
+        return estimates.history(
+            connection, name, first, last, detail, paging, line_in(connection, name, line)
+        )
 
 
 @router.get("/sensors")
 async def list_sensors(app: App) -> list[Estimate]:
-    """List the live estimate of every model in service."""
+    """List the live estimate of every model in service, one for each line."""
     found = []
-    for name in sorted(app.sensors.active):
+    for served in sorted(app.sensors.active.values(), key=lambda each: each.version.name):
         # A model may leave service while we wait for another's estimate.
-        with suppress(ConflictError, NotFoundError):
-            found.append(await app.live.current(name))
+        with suppress(ConflictError, InvalidInputError, NotFoundError):
+            found.append(await app.live.current(served.version.name, line=served.line))
     return found

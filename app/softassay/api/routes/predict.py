@@ -1,6 +1,7 @@
 """POST /predict."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
@@ -44,15 +45,18 @@ async def predict(request: Request) -> Response:
     asked, estimating = batch.asked, services.estimating
     served = await services.sensors.get(asked.model, asked.version)
     if asked.role == "reading":
-        return json_response(await estimating.live(asked.model, asked.inputs, asked.contributions))
+        return json_response(
+            await estimating.live(asked.model, asked.inputs, asked.contributions, asked.line)
+        )
     estimating.check_samples(served, batch.count, asked.role)
     if asked.inputs is not None and not asked.contributions:
-        return json_response(await estimating.one(served, asked.inputs))
+        return json_response(await estimating.one(served, asked.inputs, asked.line))
     if asked.contributions and batch.count > MOST_EXPLAINED_ROWS:
         raise TooLargeError(f"Contributions are given for at most {MOST_EXPLAINED_ROWS:,} rows at a time.")
 
     def answer(part: slice) -> memoryview:
-        estimates = estimating.many(served, batch.values(served.reader, part), asked.contributions)
+        values, cells = batch.values(served.reader, part), partial(batch.cells, part)
+        estimates = estimating.of_lines(served, values, asked.line, cells, asked.contributions)
         return memoryview(as_json(estimates.rows()))[1:-1]
 
     pieces = [each for part in await in_slices(batch.count, answer) for each in (b",", part)][1:]

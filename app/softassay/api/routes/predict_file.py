@@ -17,6 +17,7 @@ from softassay.serving.entry import check_role
 from softassay.serving.files.estimating import Order, Tally, estimate_file
 from softassay.serving.served import Served
 from softassay.signals.durations import Duration
+from softassay.signals.lines import LineName
 from softassay.tables.options import ReadOptions
 
 router = APIRouter(tags=["estimates"])
@@ -51,6 +52,7 @@ class FileQuery(ReadOptions, frozen=True, extra="forbid"):
         None, gt=0, description="For a log, the time between estimates: by default 1h, or a shorter window."
     )
     clock: str | None = Field(None, description="A log's time column, if it has several.")
+    line: LineName = Field("", description="For a model with lines. A table's own line column does as well.")
 
 
 @router.post(
@@ -77,10 +79,19 @@ async def predict_file(
                 raise InvalidInputError("Send one file: as the body, or with curl as -F file=@data.csv.")
             reading = uploads.UploadOptions(**asked.model_dump(include=set(ReadOptions.model_fields)))
             plain = uploads.reading(uploads.options_from(upload.fields, reading))
-            verdict = app.live.verdicts.of(served)
+            verdicts = {each.line: app.live.verdicts.of(each) for each in served.each_line()}
             source = upload.files[0][1]
             order = Order(
-                version.name, version.version, verdict, source, plain, path, as_json, every, asked.clock
+                version.name,
+                version.version,
+                verdicts,
+                source,
+                plain,
+                path,
+                as_json,
+                every,
+                asked.clock,
+                asked.line,
             )
             tally = await app.children.run(estimate_file, app.settings, order)
         name = f"{version.name}-v{version.version}-estimates.{'json' if as_json else 'csv'}"

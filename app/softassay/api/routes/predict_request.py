@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError, model_valid
 
 from softassay.api.http.direct import parse
 from softassay.api.http.fields import MAX_NUMBER
+from softassay.signals.lines import LineName
 from softassay.signals.values import InputReader, Value
 from softassay_models.arrays import Matrix
 
@@ -27,6 +28,7 @@ class PredictRequest(BaseModel, extra="forbid"):
     rows: list[dict[str, Value]] | None = Field(
         None, description="Many sets of values, in place of `inputs`."
     )
+    line: LineName = Field("", description="For a model with lines. A row's own line column does as well.")
     version: int | None = Field(None, ge=1, le=MAX_NUMBER, description="By default the active version.")
     role: Literal["sample", "reading"] | None = Field(
         None,
@@ -73,6 +75,12 @@ class Batch:
             rows = map(msgspec.structs.astuple, map(_row_decoder(reader.names), self._rows[part]))
             return reader.read_cells(list(chain.from_iterable(rows)))
         return reader.read([_whole_row(self._rows[at], at) for at in range(self.count)[part]])
+
+    def cells(self, part: slice, column: str) -> list[Value]:
+        """Return one column of some of the rows."""
+        if self._rows is None:
+            return [(self.asked.inputs or {}).get(column)]
+        return [_whole_row(self._rows[at], at).get(column) for at in range(self.count)[part]]
 
 
 def _decoded(decoder: msgspec.json.Decoder[Any], text: bytes | msgspec.Raw) -> Any:

@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from softassay.api.http.context import App
-from softassay.api.http.fields import ModelName
+from softassay.api.http.fields import Line, ModelName
 from softassay.api.http.times import QueryTime, period
 from softassay.schemas.history import Trend
-from softassay.store import models
+from softassay.serving.sensors import line_in
 from softassay.store.trend import trend
 
 router = APIRouter(tags=["estimates"])
@@ -21,9 +21,9 @@ def get_trend(
     start: Annotated[QueryTime | None, Query(description="By default a day before `end`.")] = None,
     end: Annotated[QueryTime | None, Query(description="By default now.")] = None,
     points: Annotated[int, Query(ge=2, le=5000)] = 500,
+    line: Line = "",
 ) -> Trend:
     """Thin the published estimates of a period to at most `points` stretches, keeping their extremes."""
     first, last = period(start, end, app.settings.timezone, days=1)
     with app.database.read() as connection:
-        models.get(connection, name)
-        return trend(connection, name, first, last, points)
+        return trend(connection, name, first, last, points, line_in(connection, name, line))

@@ -15,9 +15,10 @@ from softassay.api.http.examples import DEMO_DATASET
 from softassay.api.http.fields import MAX_NUMBER, ModelName, NewName, VersionNumber
 from softassay.feedback.held_out import HeldOutRow, held_out_rows
 from softassay.schemas.audit import Author
-from softassay.schemas.models import Version
+from softassay.schemas.models import Imported, Version
 from softassay.schemas.pages import Page, page_from
 from softassay.serving.files.scoring import score_dataset
+from softassay.signals.lines import LineName
 from softassay.store import audit, models, versions
 from softassay.tables.output.spreadsheet import as_text
 from softassay.training import derive
@@ -135,14 +136,21 @@ def export_version(app: App, name: ModelName, number: VersionNumber) -> Response
 
 @router.post("/import", status_code=201, openapi_extra={"requestBody": {"required": True, "content": _FILE}})
 async def import_version(
-    app: App, author: Signed, name: Annotated[NewName, Path()], request: Request, response: Response
-) -> Version:
+    app: App,
+    author: Signed,
+    name: Annotated[NewName, Path()],
+    request: Request,
+    response: Response,
+    reads_line: Annotated[LineName, Query(description="The line whose readings it is to take.")] = "",
+    same_tags: Annotated[bool, Query(description="It is meant to read another model's tags.")] = False,
+) -> Imported:
     """Add an exported version, sent as the raw body, to this model or a new one."""
+    whose = reads_line if reads_line or same_tags else None
     with scratch_file() as (path, _), path.open("wb") as file:
         async for chunk in request.stream():
             await asyncio.to_thread(file.write, chunk)
         file.close()
-        version = await app.children.run(derive.import_file, app.settings, author, name, path)
+        version = await app.children.run(derive.import_file, app.settings, author, name, path, whose)
     response.headers["Location"] = location(version)
     return version
 

@@ -162,7 +162,12 @@ async def _infer(app: Services, name: str, number: int | None, request: Request)
     def estimate(cells: list[Value], part: slice) -> Estimates:
         width = len(layout.tags)
         some = cells[part.start * width : part.stop * width]
-        return app.estimating.many(served, served.reader.read_table(layout.tags, some))
+
+        def column(name: str) -> list[Value]:
+            return some[layout.tags.index(name) :: width] if name in layout.tags else [None] * len(values)
+
+        values = served.reader.read_table(layout.tags, some)
+        return app.estimating.of_lines(served, values, parameters.line, column, explain=False)
 
     if parameters.role != "reading":
         if not asked.inputs:
@@ -177,7 +182,8 @@ async def _infer(app: Services, name: str, number: int | None, request: Request)
         raise InvalidInputError(
             "A reading is one row, and takes no version. POST /readings stores many at once."
         )
-    live = await app.estimating.live(name, dict(zip(layout.tags, layout.cells(), strict=False)) or None)
+    reading = dict(zip(layout.tags, layout.cells(), strict=False))
+    live = await app.estimating.live(name, reading or None, line=parameters.line)
     return answer(await app.sensors.get(name, live.version), [Estimates.of(live)])
 
 

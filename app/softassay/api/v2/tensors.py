@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, PrivateAttr
 
 from softassay.api.http.direct import json_response, parse
 from softassay.errors import InvalidInputError, TooLargeError
+from softassay.signals.lines import LineName
 from softassay.signals.values import Value
 
 JSON_LENGTH = "Inference-Header-Content-Length"
@@ -107,6 +108,7 @@ class RequestParameters(BaseModel):
     tags: Many[str] | str | None = Field(
         None, description="The tag in each column of a matrix: a list, or one text with commas between."
     )
+    line: LineName = ""
     binary_data_output: bool = False
 
 

@@ -9,6 +9,7 @@ from softassay.errors import Fix, InvalidInputError, TooLargeError
 from softassay.samples.checks import check_selection, find_column, unfit
 from softassay.samples.frames import pick, seconds
 from softassay.samples.leaks import is_copy, is_identifier, is_relabelling
+from softassay.samples.lines import line_names, spelled
 from softassay.samples.tag_values import check_tags, past_values, tag_values
 from softassay.schemas.training_set import LIMIT_LABELS, LeftOut, Preparation, Selection
 from softassay.signals.records import Window
@@ -28,6 +29,8 @@ def build_training_set(
     table: Table, selection: Selection, window: Window | None = None
 ) -> tuple[Samples, Preparation]:
     """Choose the inputs, encode the target, and put the rows that have one in time order."""
+    if window and window.line and not selection.line:
+        selection = selection.model_copy(update={"line": window.line})
     task = check_selection(table.columns, selection, window)
     offered = [
         column
@@ -63,16 +66,19 @@ def build_training_set(
         notes.append(f"The inputs have {gaps} gaps, which the model fills.")
     # A window has each tag's rhythm from the log itself.
     lively = [tag.name for tag in tags if not (window or tag.categories) and _is_lively(frame[tag.name])]
+    lines, counts = _lines(table, frame, selection.line, window) if selection.line else (None, {})
     preparation = Preparation(
         rows_used=len(frame),
         rows_skipped=table.rows - len(frame),
         left_out=left_out,
         notes=notes,
         lively=lively,
+        line_column=selection.line,
+        lines=counts,
     )
     past = past_values(frame, [tag.name for tag in tags])
     censored = None if labels else _bounds(frame, selection.target)
-    return Samples(tuple(tags), values, target, labels, groups, times, past, censored), preparation
+    return Samples(tuple(tags), values, target, labels, groups, times, past, censored, lines), preparation
 
 
 def build_scoring_set(
@@ -84,7 +90,7 @@ def build_scoring_set(
     has_classes = labels is not None and selection.limit is None
     result = [] if has_classes else [Tag(find_column(table.columns, selection.target, "target").name, unit)]
     check_tags(table.columns, table.rows, [*reader.tags, *result])
-    plain = selection.model_copy(update={"group": None})
+    plain = selection.model_copy(update={"group": None, "line": None})
     frame, times, _ = _assayed_rows(table, plain, reader.names, None)
     known = None if labels is None else tuple(labels)
     target = _encode_target(frame[selection.target], known, selection.limit)
@@ -113,7 +119,9 @@ def _assayed_rows(
     clock = min(clocks, key=lambda column: column.missing).name if clocks else None
     if window and len(clocks) > 1:  # an aligned table begins with the start and the end of sampling
         clock = clocks[1].name
-    names = dict.fromkeys(name for name in (selection.target, selection.group, clock, *inputs) if name)
+    names = dict.fromkeys(
+        name for name in (selection.target, selection.group, selection.line, clock, *inputs) if name
+    )
     for column in table.columns:
         if column.name in names:
             names |= dict.fromkeys(companion_name(column.name, role) for role in column.companions)
@@ -126,6 +134,19 @@ def _assayed_rows(
     times = seconds(frame[clock].forward_fill().backward_fill())
     order = np.argsort(times, kind="stable")
     return frame[order], times[order], [f"Validation follows the time order of {clock!r}."]
+
+
+def _lines(
+    table: Table, frame: pl.DataFrame, column: str, window: Window | None
+) -> tuple[tuple[str, ...], dict[str, int]]:
+    """Return each assay's line, and the number of assays of every line that the table or its log has."""
+    known = line_names(pick(table, [column]).unique().collect().to_series(), window.lines if window else ())
+    own = tuple(spelled(frame[column], known))
+    if unnamed := own.count(""):
+        raise unfit(
+            f"{unnamed} of the assays name no line in {column!r}.", "line", "Fill it in, or leave {} out."
+        )
+    return own, {line: own.count(line) for line in known}
 
 
 def _bounds(frame: pl.DataFrame, target: str) -> Matrix | None:
@@ -209,6 +230,8 @@ def _why_left_out(
     name, known = column.name, len(cells) - cells.null_count()
     if name in selection.exclude:
         return LeftOut(column=name, code="excluded", reason="It was excluded.")
+    if name == selection.line:
+        return LeftOut(column=name, code="line", reason="It names the line.")
     if column.kind == "time":
         return LeftOut(column=name, code="time", reason="Times only give the order of the rows.")
     if not known:

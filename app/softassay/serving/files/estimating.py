@@ -1,19 +1,21 @@
 """A file's rows through the version that serves /predict. Memory holds one part of the file at a time."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import polars as pl
 
 from softassay.samples.tag_values import check_tags, tag_values
-from softassay.schemas.verdict import Verdict
+from softassay.schemas.verdict import NO_VERDICT, Verdict
 from softassay.serving.estimate import Estimate, Estimates
 from softassay.serving.files.replaying import replay
 from softassay.serving.files.writers import CsvWriter, JsonWriter
+from softassay.serving.lines import by_line
 from softassay.serving.sensors import Sensors
 from softassay.serving.served import Served
 from softassay.settings import Settings
@@ -26,6 +28,7 @@ from softassay.tables.storage.parts import table_from
 from softassay.tables.storage.read_table import ReadTable
 from softassay.tables.storage.scratch import scratch_folder
 from softassay.wording import listed
+from softassay_models.arrays import Indices
 
 _ROWS_AT_ONCE = 20_000
 Slices = Iterator[tuple[pl.DataFrame, Estimates]]
@@ -36,17 +39,19 @@ class Order:
     """Which version is to estimate which file, and where the answer goes.
 
     With `every`, the file is a process log, which gets an estimate every so many seconds.
+    `verdicts` has each line's.
     """
 
     model: str
     version: int
-    verdict: Verdict
+    verdicts: Mapping[str, Verdict]
     source: Path
     options: ReadOptions
     destination: Path
     as_json: bool
     every: float | None
     clock: str | None
+    line: str = ""
 
 
 @dataclass(frozen=True)
@@ -76,10 +81,12 @@ def estimate_file(settings: Settings, order: Order) -> Tally:
         if absent := check_tags(reading.columns, reading.rows, tags):
             notes.insert(0, f"The file has no column for {listed(absent)}; each counts as a failed sensor.")
         if order.every is None:
-            own, slices = reading.table().frame, _row_by_row(served, reading, order.verdict)
+            own, slices = reading.table().frame, _row_by_row(served, reading, order)
         else:
+            served = served.on(order.line)
+            verdict = order.verdicts.get(served.line, NO_VERDICT)
             polls = replay(
-                served, reading.table(), order.clock, order.every, order.verdict, settings.max_batch_rows
+                served, reading.table(), order.clock, order.every, verdict, settings.max_batch_rows
             )
             own, slices = pl.LazyFrame(schema={"time": pl.Datetime}), _poll_by_poll(polls)
         writer = JsonWriter(file) if order.as_json else CsvWriter(file, own, served.version)
@@ -90,13 +97,22 @@ def estimate_file(settings: Settings, order: Order) -> Tally:
     return Tally(qualities["good"], qualities["uncertain"], qualities["bad"], notes)
 
 
-def _row_by_row(served: Served, reading: ReadTable, verdict: Verdict) -> Slices:
+def _row_by_row(served: Served, reading: ReadTable, order: Order) -> Slices:
     now = datetime.now(UTC)
+
+    def estimate(frame: pl.DataFrame, own: Served, rows: Indices | None = None) -> Estimates:
+        values = tag_values(frame if rows is None else frame[rows], own.reader)
+        return own.estimates(values, now, order.verdicts.get(own.line, NO_VERDICT))
+
     for part in reading.parts:
         whole = table_from([part.path], reading.columns, part.rows, reading.sparse)
         for start in range(0, part.rows, _ROWS_AT_ONCE):
             frame = whole.rows_between(start, min(start + _ROWS_AT_ONCE, part.rows)).frame.collect()
-            yield frame, served.estimates(tag_values(frame, served.reader), now, verdict)
+            if served.line_column in frame.columns:
+                cells = frame[served.line_column].to_list()
+                yield frame, by_line(served, order.line, cells, partial(estimate, frame))
+            else:
+                yield frame, estimate(frame, served.on(order.line))
 
 
 def _poll_by_poll(polls: Iterator[tuple[float, Estimate]]) -> Slices:

@@ -19,7 +19,7 @@ def replay(
     served: Served, table: Table, clock: str | None, every: float, verdict: Verdict, most: int
 ) -> Iterator[tuple[float, Estimate]]:
     """Yield what a poll would have got at each multiple of `every` seconds, and at the log's last row."""
-    source = LoggedReadings(table, clock)
+    source = LoggedReadings(table, clock, served)
     first, last = source.times[[0, -1]]
     if (last - first) / every > most:
         raise TooLargeError(

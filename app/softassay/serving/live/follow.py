@@ -4,6 +4,7 @@ import asyncio
 import math
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -23,13 +24,13 @@ _PATIENCE = 0.5
 
 
 class Follower:
-    """Keeps a `Watch` for each version in service, all on one log of the `recent` readings."""
+    """Keeps a `Watch` for each sensor in service. Those that read one line share its recent readings."""
 
     def __init__(self, database: Database, sensors: Sensors, verdicts: Verdicts) -> None:
         self._database, self._sensors, self._verdicts = database, sensors, verdicts
         # Threads hold this while they use the recent readings, and never while they wait for the store.
         self.memory = threading.RLock()
-        self.recent = Recent([])
+        self._recents: dict[str, Recent] = {}
         self.watches: dict[Served, Watch] = {}
         self._following: Mapping[str, Served] = {}
         self._cursor = 0
@@ -65,16 +66,18 @@ class Follower:
             while self.watches:
                 with self._database.read() as connection:
                     page = readings.after(connection, self._cursor)
-                if page:
-                    scans = self.recent.channels.unpack(page)
+                for recent in self._recents.values() if page else ():
+                    scans = recent.channels.unpack(page)
                     with self.memory:
-                        self.recent.insert(scans)
-                    self._cursor = page[-1].id
+                        recent.insert(scans)
+                self._cursor = page[-1].id if page else self._cursor
                 if len(page) < readings.PAGE:
                     break
-            if self.recent.holes:
-                with self._database.read() as connection:
-                    sum_hole(connection, self.recent, [watch.needs for watch in self.watches.values()])
+            for recent in self._recents.values():
+                if recent.holes:
+                    needs = [watch.needs for watch in self.watches.values() if watch.recent is recent]
+                    with self._database.read() as connection:
+                        sum_hole(connection, recent, needs)
             self._synced = began
 
     async def _sync_from(self, clock: float) -> None:
@@ -89,20 +92,31 @@ class Follower:
     def _watch(self, active: Mapping[str, Served]) -> None:
         """Follow these versions, and load the readings again if they need more than memory holds."""
         self._verdicts.refresh()
-        recent, kept = self.recent, self.watches
+        kept = self.watches
         needs = {each: kept[each].needs if each in kept else needs_of(each) for each in active.values()}
-        if not needs or not all(recent.serves(each) for served, each in needs.items() if served not in kept):
-            recent, kept = Recent(list(needs.values())), {}
-            with self._database.read() as connection:
-                # What arrives during the load is inserted twice, in the same order, which changes nothing.
-                cursor = readings.last_id(connection)
-                if needs:
-                    fill(connection, recent, time.time())
-            self._cursor = cursor
-        watches = {served: kept.get(served) or Watch(served, each, recent) for served, each in needs.items()}
+        by_line = defaultdict(list)
+        for each in needs.values():
+            by_line[each.line].append(each)
+        recents = {
+            line: recent
+            for line, recent in self._recents.items()
+            if line in by_line and all(map(recent.serves, by_line[line]))
+        }
+        with self._database.read() as connection:
+            # What arrives during a load is inserted twice, in the same order, which changes nothing.
+            cursor = self._cursor if recents else readings.last_id(connection)
+            for line in by_line.keys() - recents.keys():
+                recents[line] = Recent(by_line[line])
+                fill(connection, recents[line], time.time())
+        self._cursor = cursor
+        kept = {served: watch for served, watch in kept.items() if watch.recent is recents.get(served.feed)}
+        watches = {
+            served: kept.get(served) or Watch(served, each, recents[each.line])
+            for served, each in needs.items()
+        }
         # The first sum of a long window takes a while, and until the swap it holds nobody up.
         for inputs in (watch.inputs for served, watch in watches.items() if served not in kept):
             if inputs.newest() > -math.inf:
                 inputs.ending(inputs.newest())
         with self.memory:
-            self.recent, self.watches, self._following = recent, watches, active
+            self._recents, self.watches, self._following = recents, watches, active

@@ -8,6 +8,7 @@ from softassay.schemas.models import Limits
 from softassay.signals import stops
 from softassay.signals.memory import BUCKETS_PER_WINDOW
 from softassay.signals.records import Running, TagRhythm, Window
+from softassay.signals.tag_map import Feed, feeds_of
 from softassay.signals.values import NO_CODES, CodeBounds
 from softassay.signals.window import Rule
 from softassay_models.samples import BAND_EDGES
@@ -19,20 +20,15 @@ _LONGEST_REST_KEPT = 6 * 3600.0
 
 
 class Channel(NamedTuple):
-    """A tag, read as a number or as a position among its `states`.
+    """A model's tag, read from its plant tags as a number or as a position among its `states`.
 
     The empty values of a `sparse` one are passed over. A code for no value is a gap from `codes` outwards.
     """
 
-    tag: str
+    feeds: tuple[Feed, ...]
     states: tuple[str, ...] | None = None
     sparse: bool = False
     codes: CodeBounds = NO_CODES
-
-    @classmethod
-    def of(cls, tag: str, rhythm: TagRhythm) -> "Channel":
-        """Read a tag as its log was read."""
-        return cls(tag, rhythm.states, rhythm.sparse, rhythm.codes or NO_CODES)
 
 
 class Averaging(NamedTuple):
@@ -59,17 +55,28 @@ class ReadingsNeeded:
     """
 
     def __init__(
-        self, window: Window, names: Sequence[str], limits: Mapping[str, Limits], settling: float = 0.0
+        self,
+        window: Window,
+        names: Sequence[str],
+        limits: Mapping[str, Limits],
+        settling: float = 0.0,
+        line: str = "",
     ) -> None:
-        self.window, self.names = window, names
+        self.window, self.names, self.line = window, names, line
+
+        def channel(name: str, rhythm: TagRhythm) -> Channel:
+            feeds = feeds_of(name, window.tag_map, line)
+            return Channel(feeds, rhythm.states, rhythm.sparse, rhythm.codes or NO_CODES)
+
         rhythms = [window.tags[name] for name in names]
-        channels = tuple(map(Channel.of, names, rhythms))
+        channels = tuple(map(channel, names, rhythms))
         rules = tuple(_rule(window.tags[name], limits.get(name)) for name in names)
         running = None
         if window.running and (rhythm := window.running_habit):
-            running = window.running, Channel.of(window.running.tag, rhythm), rhythm.hold
+            running = window.running, channel(window.running.tag, rhythm), rhythm.hold
         self.tags = Averaging(channels, rules, running)
         self.channels = [*channels, running[1]] if running else list(channels)
+        self.plant_tags = {feed.tag for each in self.channels for feed in each.feeds}
 
         hold = max(*(rule.hold for rule in rules), running[2] if running else 0.0)
         rest = max(each.frozen_after or 0.0 for each in rhythms)

@@ -5,6 +5,7 @@ from collections import deque
 from dataclasses import replace
 
 from softassay.serving.estimate import Estimate
+from softassay.signals.lines import sensor_key
 from softassay.store import estimates
 from softassay.store.database import Database
 from softassay.store.estimates import Entry
@@ -25,9 +26,10 @@ class Publications:
 
     def note(self, estimate: Estimate, bias: float, now: float, asked: bool) -> None:
         """Queue an estimate if it says something new."""
-        name, is_label = estimate.model, estimate.probabilities is not None
+        line, is_label = estimate.line or "", estimate.probabilities is not None
+        name = sensor_key(estimate.model, line)
         entry = Entry(
-            name,
+            estimate.model,
             now,
             False,
             estimate.time.timestamp(),
@@ -39,6 +41,7 @@ class Publications:
             bias,
             estimate.value if is_label else None,
             {each.code: list(each.tags) for each in estimate.reasons} or None,
+            line,
         )
         last = self._last.get(name)
         if last is None and "no_readings" in (entry.reasons or ()):

@@ -42,7 +42,7 @@ class Answer:
 
 
 class Publisher:
-    """`answers` holds each model's last estimate, which is at most a second old."""
+    """`answers` holds each sensor's last estimate by its key, which is at most a second old."""
 
     def __init__(self, follower: Follower, verdicts: Verdicts, log: Publications) -> None:
         self._follower, self._verdicts, self._log = follower, verdicts, log
@@ -64,8 +64,8 @@ class Publisher:
     def publish(self) -> None:
         """Estimate for every sensor, so that the log is complete whether or not anyone polls."""
         failures, watches = [], self._follower.watches
-        for name in self.answers.keys() - {served.version.name for served in watches}:
-            del self.answers[name]
+        for key in self.answers.keys() - {served.key for served in watches}:
+            del self.answers[key]
         for served in watches:
             try:
                 self._answer(served, asked=False)
@@ -75,10 +75,12 @@ class Publisher:
             raise ExceptionGroup("Some sensors have no estimate", failures)
 
     def _standing(self, served: Served) -> Answer | None:
-        answer, follower = self.answers.get(served.version.name), self._follower
+        answer, follower = self.answers.get(served.key), self._follower
         if answer is None or not 0 <= time.time() - answer.made < _SHELF_LIFE:
             return None
-        same = answer.watch is follower.watches.get(served) and answer.revision == follower.recent.revision
+        same = (
+            answer.watch is follower.watches.get(served) and answer.revision == answer.watch.recent.revision
+        )
         return answer if same and answer.verdict is self._verdicts.of(served) else None
 
     def _answer(self, served: Served, asked: bool, explain: bool = False) -> Estimate | None:
@@ -94,13 +96,13 @@ class Publisher:
                 answer = Answer(
                     estimate,
                     watch,
-                    self._follower.recent.revision,
+                    watch.recent.revision,
                     verdict,
                     added,
                     now,
                     watch.inputs.newest(),
                 )
-                self.answers[served.version.name] = answer
+                self.answers[served.key] = answer
             self._log.note(answer.estimate, answer.added, now, asked)
             answer.asked |= asked
             return watch.estimate(now, verdict, explain=True) if explain else answer.estimate

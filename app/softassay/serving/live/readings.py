@@ -9,7 +9,9 @@ import numpy as np
 import orjson
 
 from softassay.serving.live.needs import Channel
-from softassay.signals.values import Categories, Value, as_number, without_codes
+from softassay.signals.lines import same_line
+from softassay.signals.tag_map import Feed, spliced
+from softassay.signals.values import Categories, CodeBounds, Value, as_number, without_codes
 from softassay.store.readings import Packed, unpack_tags
 from softassay_models.arrays import Indices, Mask, Matrix, Vector
 
@@ -18,17 +20,21 @@ CUT_OFF = -math.inf
 
 
 class Reading(NamedTuple):
-    """Tag values at one time (UTC seconds; None for now). A tag that is left out keeps its last value."""
+    """Tag values at one time (UTC seconds; None for now). A tag that is left out keeps its last value.
+
+    A reading without a `line` serves every line.
+    """
 
     values: Mapping[str, Value]
     time: float | None = None
+    line: str = ""
 
     def packed(self, now: float) -> Packed:
         """Keep a value both as a number and as text, because each model decides which it is."""
         values = self.values
         numbers = [each if type(each) is float else as_number(each) for each in values.values()]
         texts = {tag: str(each)[:200] for tag, each in values.items() if isinstance(each, str | bool)}
-        return Packed.of(now if self.time is None else self.time, tuple(values), numbers, texts)
+        return Packed.of(now if self.time is None else self.time, tuple(values), numbers, texts, self.line)
 
 
 class Scans(NamedTuple):
@@ -41,20 +47,27 @@ class Scans(NamedTuple):
 
 
 class Channels:
-    """Some channels, each with its column, and how their readings become `Scans`."""
+    """Some channels of one line, each with its column, and how their readings become `Scans`.
 
-    def __init__(self, channels: Iterable[Channel]) -> None:
+    Readings are first laid out with a column for each of `tags`: the plant tag of each feed of each channel.
+    """
+
+    def __init__(self, channels: Iterable[Channel], line: str = "") -> None:
         self.columns = {channel: column for column, channel in enumerate(dict.fromkeys(channels))}
-        self.states = {
-            at: (each.tag, Categories(each.states)) for each, at in self.columns.items() if each.states
-        }
-        self._sparse = np.array([channel.sparse for channel in self.columns], dtype=bool)
-        self._codes = np.array([channel.codes for channel in self.columns]).reshape(-1, 2).T.copy()
+        self.line = line
+        feeds = [(channel, feed) for channel in self.columns for feed in channel.feeds]
+        self.tags = [feed.tag for _, feed in feeds]
+        self.states = {at: Categories(each.states) for at, (each, _) in enumerate(feeds) if each.states}
+        self._sparse = np.array([channel.sparse for channel, _ in feeds], dtype=bool)
+        self._codes = np.array([_as_sent(each.codes, feed) for each, feed in feeds]).reshape(-1, 2).T.copy()
+        self._firsts = np.cumsum([0, *(len(channel.feeds) for channel in self.columns)])
+        self._mapped = [each for each in self.columns if each.feeds != (Feed(each.feeds[0].tag),)]
         self._layout = lru_cache(maxsize=4096)(self._find_layout)
 
     def unpack(self, batch: Sequence[Packed]) -> Scans:
-        """Read stored readings."""
-        values = np.full((len(batch), len(self.columns)), np.nan)
+        """Read stored readings, and pass over those of other lines."""
+        batch = [each for each in batch if not each.line or same_line(each.line, self.line)]
+        values = np.full((len(batch), len(self.tags)), np.nan)
         present = np.zeros(values.shape, dtype=bool)
         for row, each in enumerate(batch):
             columns, places = self._layout(each.tags)
@@ -63,21 +76,38 @@ class Channels:
         cut_off = values == CUT_OFF
         for row, each in enumerate(batch if self.states else ()):
             texts = orjson.loads(each.texts) if each.texts else {}
-            for column, (tag, states) in self.states.items():
-                values[row, column] = states.position(texts.get(tag, float(values[row, column])))
+            for at, states in self.states.items():
+                values[row, at] = states.position(texts.get(self.tags[at], float(values[row, at])))
         times, received = np.array([(each.time, each.received) for each in batch]).reshape(-1, 2).T
         return self.cleaned(Scans(times, received, values, present), cut_off)
 
     def cleaned(self, scans: Scans, cut_off: Mask | bool = False) -> Scans:
-        """Turn codes into gaps, and pass over a sparse tag's gaps and the rows that then say nothing."""
+        """Turn readings of `tags` into those of the channels.
+
+        Codes become gaps. A sparse tag's gaps are passed over, and so are the rows that then say nothing.
+        """
         values = without_codes(scans.values, self._codes)
         present = scans.present & (~(np.isnan(values) & self._sparse) | cut_off)
+        if self._mapped:
+            sent, came = values, present
+            values, present = sent[:, self._firsts[:-1]], came[:, self._firsts[:-1]]
+            for channel in self._mapped:
+                at = self.columns[channel]
+                own = slice(*self._firsts[at : at + 2])
+                values[:, at], present[:, at] = spliced(
+                    channel.feeds, scans.times, sent[:, own], came[:, own]
+                )
         rows = present.any(axis=1)
         return Scans(scans.times[rows], scans.received[rows], values[rows], present[rows])
 
     def _find_layout(self, tags: bytes) -> tuple[Indices, Indices]:
-        """Return our columns that a reading with these tags has, and where it has them."""
+        """Return which of our tags a reading with these tags has, and where it has them."""
         places = {tag: place for place, tag in enumerate(unpack_tags(tags))}
-        pairs = [(column, places[each.tag]) for each, column in self.columns.items() if each.tag in places]
+        pairs = [(at, places[tag]) for at, tag in enumerate(self.tags) if tag in places]
         columns, found = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
         return columns, found
+
+
+def _as_sent(codes: CodeBounds, feed: Feed) -> list[float]:
+    """A code for no value is known by its digits, so it is looked for before the scale and the offset."""
+    return sorted((bound - feed.offset) / feed.scale for bound in codes)

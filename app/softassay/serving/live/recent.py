@@ -24,11 +24,13 @@ class Recent:
     """A `log` that reaches `horizon` seconds behind its newest row, and `buckets` of what came before.
 
     It holds nothing up to `floor`. `holes` lists the spans whose buckets lack readings from there, and must
-    be summed from the store. Not thread-safe.
+    be summed from the store. All of it is one line's. Not thread-safe.
     """
 
     def __init__(self, needs: Sequence[ReadingsNeeded], extra: float = 0.0) -> None:
-        self.channels = Channels(channel for each in needs for channel in each.channels)
+        self.channels = Channels(
+            (one for each in needs for one in each.channels), needs[0].line if needs else ""
+        )
         self.horizon = max((each.horizon for each in needs), default=0.0) + extra
         self.reach = max((each.reach for each in needs), default=0.0) + extra
         self.buckets = {
@@ -47,7 +49,9 @@ class Recent:
 
     def serves(self, needs: ReadingsNeeded) -> bool:
         """Whether it holds all that these needs ask for."""
-        has_channels = self.channels.columns.keys() >= set(needs.channels)
+        has_channels = needs.line == self.channels.line and self.channels.columns.keys() >= set(
+            needs.channels
+        )
         return has_channels and needs.horizon <= self.horizon and self.buckets.keys() >= set(needs.bucketings)
 
     def averages(self, averaging: Averaging) -> Averages:

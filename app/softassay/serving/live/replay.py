@@ -24,7 +24,7 @@ _LONGEST_PIECE = 6 * 3600.0
 
 
 class Replay:
-    """Steps forward in time. A step back, or a version that reads other tags, starts it afresh."""
+    """Steps forward in time. A step back, another line, or a version with other tags starts it afresh."""
 
     def __init__(self, source: ReadingSource) -> None:
         self._source = source
@@ -36,7 +36,8 @@ class Replay:
         """Return the version's watch as it stood at this time."""
         needs = self._watches[served].needs if served in self._watches else needs_of(served)
         if not self._recent.serves(needs):
-            self._needs, self._now = [*self._needs, needs], -math.inf
+            same_line = [each for each in self._needs if each.line == needs.line]
+            self._needs, self._now = [*same_line, needs], -math.inf
         if not 0 <= now - self._now <= self._recent.reach:
             self._recent, self._watches = Recent(self._needs), {}
             self._now = now - self._recent.reach
@@ -88,10 +89,15 @@ def named(needs: ReadingsNeeded, means: Means) -> dict[str, float | str | None]:
 
 
 def row_over(
-    source: ReadingSource, window: Window, start: float, end: float, limits: Mapping[str, Limits]
+    source: ReadingSource,
+    window: Window,
+    start: float,
+    end: float,
+    limits: Mapping[str, Limits],
+    line: str = "",
 ) -> dict[str, float | str | None] | None:
     """Return the cells of an aligned row for this period, or None if the readings cover too little of it."""
-    needs = ReadingsNeeded(window, list(window.tags), limits)
+    needs = ReadingsNeeded(window, list(window.tags), limits, line=line)
     if (found := means_over(source, needs, start, end)) is None or np.isnan(found[0].values).mean() > 0.5:
         return None
     means, past = found

@@ -19,7 +19,7 @@ class Live:
     """`record` stores readings, `flush` writes the log, and `chores` run once in so many seconds."""
 
     def __init__(self, database: Database, sensors: Sensors, settings: Settings) -> None:
-        self._sensors, log = sensors, Publications(database)
+        self.sensors, log = sensors, Publications(database)
         self.verdicts = Verdicts(database)
         self._follower = Follower(database, sensors, self.verdicts)
         self._publisher = Publisher(self._follower, self.verdicts, log)
@@ -34,12 +34,12 @@ class Live:
             partial(sweep, database, settings): 60.0,
         }
 
-    async def current(self, name: str, explain: bool = False) -> Estimate:
+    async def current(self, name: str, explain: bool = False, line: str = "") -> Estimate:
         """Return the live estimate, which callers share and must not change."""
-        served = await self._sensors.get(name)
+        served = (await self.sensors.get(name)).on(line, live=True)
         await self._follower.catch_up(served)
-        return await self._publisher.estimate(served, explain) or await self.current(name, explain)
+        return await self._publisher.estimate(served, explain) or await self.current(name, explain, line)
 
-    def data_age(self, name: str) -> float | None:
-        """Return the seconds since the newest reading of a model's tags; None if there is none."""
-        return answer.data_age if (answer := self.answers.get(name)) else None
+    def data_age(self, key: str) -> float | None:
+        """Return the seconds since the newest reading of a sensor's tags; None if there is none."""
+        return answer.data_age if (answer := self.answers.get(key)) else None

@@ -9,8 +9,10 @@ import sqlalchemy as sa
 
 from softassay.samples.checks import find_time_column
 from softassay.samples.frames import pick, seconds
+from softassay.samples.lines import of_line
 from softassay.samples.tag_values import positions
 from softassay.serving.live.readings import Channels, Scans
+from softassay.serving.served import Served
 from softassay.store import readings
 from softassay.tables.table import Table
 
@@ -36,9 +38,14 @@ class StoredReadings:
 
 
 class LoggedReadings:
-    """A table's rows, as if each had been sent at its time. Only one out of order is held in memory whole."""
+    """A table's rows, as if each had been sent at its time. Only one out of order is held in memory whole.
 
-    def __init__(self, table: Table, clock: str | None) -> None:
+    If the table has the `line_column` of the sensor that it is for, only that line's rows count.
+    """
+
+    def __init__(self, table: Table, clock: str | None, served: Served | None = None) -> None:
+        if served and served.line_column:
+            table = of_line(table, served.line_column, served.line)
         clock = find_time_column(table.columns, clock, "clock", "the log")
         tags = [column.name for column in table.columns if column.kind != "time"]
         self._log = pick(table, [clock, *tags], log=True)
@@ -51,7 +58,7 @@ class LoggedReadings:
 
     def between(self, channels: Channels, start: float, end: float) -> Iterator[Scans]:
         """Yield from a block of rows at a time, and keep the block for the next call."""
-        size = max(1, _CELLS_AT_ONCE // len(channels.columns))
+        size = max(1, _CELLS_AT_ONCE // len(channels.tags))
         first, last = self.times.searchsorted([start, end], "right").tolist()
         while first < last:
             offset = first - first % size
@@ -63,19 +70,17 @@ class LoggedReadings:
 
     def _read(self, channels: Channels, offset: int, size: int) -> Scans:
         times = self.times[offset : offset + size]
-        logged = {
-            at: self._places[each.tag] for each, at in channels.columns.items() if each.tag in self._places
-        }
+        logged = {at: self._places[tag] for at, tag in enumerate(channels.tags) if tag in self._places}
         frame = self._log.slice(offset, size).select(
             pl.nth(place).alias(str(at)) for at, place in logged.items()
         )
-        values = np.full((len(times), len(channels.columns)), np.nan)
+        values = np.full((len(times), len(channels.tags)), np.nan)
         present = np.zeros(values.shape, dtype=bool)
         for at, cells in zip(logged, frame.collect(), strict=True):
             # In a log, NaN says that the row holds no reading of the tag, and null that it holds a gap.
             present[:, at] = cells.is_not_nan().fill_null(True).to_numpy() if cells.dtype.is_float() else True
             states = channels.states.get(at)
             values[:, at] = (
-                positions(cells, states[1]) if states else cells.cast(pl.Float64, strict=False).to_numpy()
+                positions(cells, states) if states else cells.cast(pl.Float64, strict=False).to_numpy()
             )
         return Scans(times, times, values, present)

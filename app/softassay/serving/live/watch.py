@@ -33,15 +33,15 @@ _EXCURSION, _EXCURSION_SHARE = 240.0, 1 / 180
 
 def needs_of(served: Served) -> ReadingsNeeded:
     """Return what a version asks of the readings."""
-    settings = served.settings
-    return ReadingsNeeded(served.window, served.reader.names, settings.tag_limits, settings.settling_time)
+    limits, settling = served.settings.tag_limits, served.settings.settling_time
+    return ReadingsNeeded(served.window, served.reader.names, limits, settling, served.feed)
 
 
 class Watch:
     """The window ends at the newest reading, so every process gives the same answer until the next one."""
 
     def __init__(self, served: Served, needs: ReadingsNeeded, recent: Recent) -> None:
-        self.served, self.needs, self._recent, self._window = served, needs, recent, needs.window
+        self.served, self.needs, self.recent, self._window = served, needs, recent, needs.window
         rhythms = [self._window.tags[name] for name in needs.names]
         self._usual = np.array(list(map(usual_range, served.sensor.statistics, rhythms, served.matters))).T
         self._weights = np.maximum(served.sensor.importance, _LEAST_WEIGHT * served.matters)
@@ -64,7 +64,7 @@ class Watch:
 
     def estimate(self, now: float, verdict: Verdict = NO_VERDICT, explain: bool = False) -> Estimate:
         """Return the estimate that a caller gets at this moment."""
-        log, tags, served = self._recent.log, self.inputs.tags, self.served
+        log, tags, served = self.recent.log, self.inputs.tags, self.served
         if (newest := self.inputs.newest()) == -np.inf:
             return served.bad(moment(now), reason("no_readings"))
         hold, frozen_after, low, high, _ = tags.rules
@@ -72,7 +72,7 @@ class Watch:
         if newest > now + MOST_AHEAD:
             # Every new reading falls behind these, so the estimate would stand still.
             return served.bad(moment(now), self._reason("no_readings", since > now + MOST_AHEAD))
-        overdue = self._recent.silences.overdue(tags.columns, np.isfinite(frozen_after), now)
+        overdue = self.recent.silences.overdue(tags.columns, np.isfinite(frozen_after), now)
         lapsed = now - since > hold
         if lapsed.all() or (overdue[since == newest].max() > _STOPPED):
             return served.bad(moment(now), reason("no_readings"))
@@ -116,13 +116,13 @@ class Watch:
         findings = Findings(
             {code: cells & lost for code, cells in causes.items()} if lost.any() else {},
             {code: cells for code, cells in doubts.items() if cells.any()},
-            self._unsettled(end),
+            (*self._unsettled(end), *(() if served.settings.tags_confirmed else ("unconfirmed_tags",))),
             alternatives,
         )
         return served.estimates(values[None], moment(newest), verdict, explain, findings, bands).rows()[0]
 
     def _not_running(self, now: float) -> list[Reason]:
-        log, gate, running = self._recent.log, self.inputs.tags.gate, self._window.running
+        log, gate, running = self.recent.log, self.inputs.tags.gate, self._window.running
         if gate is None or running is None:
             return []
         silent = now - log.since[-1, gate.column] > gate.hold
@@ -152,13 +152,13 @@ class Watch:
 
     def _unsettled(self, end: float) -> tuple[str, ...]:
         """Say if the plant has stood still too recently, or if the readings that would show it still load."""
-        if self._recent.holes and self.needs.bucketings:
+        if self.recent.holes and self.needs.bucketings:
             return ("loading",)
         if not self.needs.stops:
             return ()
         settling = self.served.settings.settling_time
         numbers = stops.buckets_before(end, settling)
-        watched = [self._recent.buckets[each] for each in self.needs.stops]
+        watched = [self.recent.buckets[each] for each in self.needs.stops]
         key = numbers[0], watched[0].revision
         if self._stopped is None or self._stopped[0] != key:
             if self._window.running:
