@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from softassay.signals.log import LARGEST
 from softassay.signals.records import Relation, TagRhythm
-from softassay.signals.window import LARGEST
 from softassay_models.arrays import Mask, Matrix, Vector
 from softassay_models.envelope.tag_statistics import TagStatistics
 from softassay_models.numerics.scaling import Scaler

@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from softassay.signals.window import Averages, Log, integrate_between
+from softassay.signals.log import Log, Splice, spread
+from softassay.signals.window import Averages, integrate
 from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.samples import BAND_EDGES
 
@@ -34,8 +35,7 @@ class Buckets:
 
     def __init__(self, averages: Averages, width: float, count: int) -> None:
         self.width, self.revision = width, 0
-        self._averages = averages
-        self._numbers = np.full(count, -1)
+        self._averages, self._count = averages, count
         self._sums = np.zeros((2, len(averages.columns), count))
         self._open = 0
 
@@ -43,17 +43,27 @@ class Buckets:
         """Sum the buckets that end after `start`, and no later than `end`, from a log that covers them."""
         first, last = (math.floor((each + 1e-5) / self.width) for each in (max(start, 0.0), end))
         self._open = max(self._open, last)
-        if (first := max(first, self._open - len(self._numbers))) < last:
-            numbers = np.arange(first, last + 1)
-            slots = numbers[:-1] % len(self._numbers)
-            self._sums[:, :, slots] = integrate_between(
-                log, self._averages, numbers.astype(np.float64) * self.width
-            )
-            self._numbers[slots] = numbers[:-1]
-            self.revision += 1
+        if (first := max(first, self._open - self._count)) < last:
+            every = np.ones(len(self._averages.columns), np.intp)
+            self._sum(log, first * every, last * every)
+
+    def revise(self, log: Log, splice: Splice) -> None:
+        """Sum again the buckets that have ended and in which late readings, now in the log, may count."""
+        kept = np.array([max(self._open - self._count, 0), self._open])
+        first, last = bucket_of(np.clip(self._averages.changed_by(splice), *kept * self.width), self.width)
+        if (first < (last := np.minimum(last + 1, self._open))).any():
+            self._sum(log, first, np.maximum(last, first))
+
+    def _sum(self, log: Log, first: Indices, last: Indices) -> None:
+        owners, numbers = np.arange(len(first)).repeat(last - first), spread(first, last - first)
+        averages = self._averages if len(first) == 1 else self._averages.take(owners)
+        starts, ends = np.array([numbers, numbers + 1], np.float64) * self.width
+        area, _, known, *_ = integrate(log, averages, starts, ends)
+        self._sums[:, owners, numbers % self._count] = area, known
+        self.revision += 1
 
     def sums(self, numbers: Indices) -> Matrix:
         """Return ∫ value and the seconds known in these buckets: one list for all averages, or a row each."""
-        slots = numbers % len(self._numbers)
+        kept = (numbers >= self._open - self._count) & (numbers < self._open)
         rows = np.arange(self._sums.shape[1])[:, None]
-        return np.where(self._numbers[slots] == numbers, self._sums[:, rows, slots], 0.0)
+        return np.where(kept, self._sums[:, rows, numbers % self._count], 0.0)

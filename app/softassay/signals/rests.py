@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from softassay_models.arrays import Mask, Matrix, Vector
+from softassay_models.arrays import Indices, Mask, Matrix, Vector
 
 # Rounding is taken to keep whole units, and a thirtieth of the value: 8.12 may come as 8.1, but not as 8.
 _COARSEST_UNIT, _COARSEST_SHARE = 1.0, 1 / 30
@@ -22,17 +22,22 @@ def same_reading(one: Matrix, other: Matrix) -> Mask:
     return same
 
 
-def rests(values: Matrix, since: Matrix, last: Vector, began: Vector) -> Matrix:
+def rests(values: Vector, times: Vector, counts: Indices, last: Vector, began: Vector) -> Vector:
     """Return the seconds for which each reading's tag has shown no other value.
 
-    Before the first row, each tag had shown `last` since `began`. A gap does not end a rest: an instrument
-    that comes back with the same value is still frozen.
+    The tags follow one another, with `counts` readings each, and had shown `last` since `began`. A gap does
+    not end a rest: an instrument that comes back with the same value is still frozen.
     """
-    shown = np.vstack([last, values])
-    gaps = np.isnan(shown)
-    if gaps[1:].any():
-        latest = np.maximum.accumulate(np.where(gaps, 0, np.arange(len(shown))[:, None]), axis=0)
-        shown = np.take_along_axis(shown, latest, axis=0)
-    changed = ~(gaps[1:] | same_reading(values, shown[:-1]))
-    starts = np.maximum.accumulate(np.where(changed, since, began), axis=0)
-    return np.subtract(since, starts, out=np.zeros(values.shape), where=~gaps[1:])
+    rested, numbers = np.zeros(len(values)), (values == values).nonzero()[0]
+    firsts = counts.cumsum() - counts
+    if len(numbers) < len(values):
+        firsts, values, times = numbers.searchsorted(firsts), values[numbers], times[numbers]
+        some = np.diff(firsts, append=len(numbers)) > 0
+        firsts, last, began = firsts[some], last[some], began[some]
+    before = np.empty_like(values)
+    before[1:], before[firsts] = values[:-1], last
+    if np.count_nonzero(same := same_reading(values, before)):
+        starts = times.copy()
+        starts[firsts], same[firsts] = np.where(same[firsts], began, times[firsts]), False
+        rested[numbers] = times - starts[np.maximum.accumulate(np.where(same, 0, np.arange(len(same))))]
+    return rested

@@ -6,20 +6,18 @@ it is frozen or beyond its engineering limits.
 """
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from softassay.signals.log import LARGEST, Log, Splice, batches, spread
 from softassay.signals.records import Running
-from softassay.signals.rests import rests
 from softassay.signals.values import Categories
 from softassay_models.arrays import Indices, Mask, Matrix, Vector
 
-LARGEST = 1e200  # Readings are clipped here, so that no sum over a window overflows.
-# So many cells stay in the processor's cache. From `_DEEP` rows on, one column at a time is quicker.
-_CELLS_AT_ONCE, _DEEP = 1 << 15, 4096
 # A reading counts as no farther outside its usual range than this many widths of that range.
 FARTHEST = 2.0
 # For each such width, a second outside the range counts as this many more: a gross peak shows sooner.
@@ -33,41 +31,6 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq,
     "!=": operator.ne,
 }
-
-
-@dataclass
-class Log:
-    """Rows in time order (UTC seconds). Each holds every column's latest reading and that reading's time.
-
-    A gap is NaN. Before a column's first reading, `since` is -inf. `rested` is how long the column had shown
-    that value by then.
-    """
-
-    times: Vector
-    values: Matrix
-    since: Matrix
-    rested: Matrix
-
-    @classmethod
-    def of(cls, times: Vector, readings: Matrix, present: Mask) -> Self:
-        """Make a log of readings (rows × columns) that have nothing before them."""
-        values, since = carried(times, readings, present)
-        nothing = np.full(readings.shape[1], np.nan)
-        return cls(times, values, since, rests(values, since, nothing, np.full_like(nothing, -np.inf)))
-
-    def rows(self, which: slice) -> "Log":
-        """Return a view of some rows."""
-        return Log(self.times[which], self.values[which], self.since[which], self.rested[which])
-
-
-def carried(times: Vector, readings: Matrix, present: Mask) -> tuple[Matrix, Matrix]:
-    """Carry readings forward over the rows in which they are not `present`; return them with their times."""
-    readings = readings.clip(-LARGEST, LARGEST)
-    if present.all():
-        return readings, np.broadcast_to(times[:, None], readings.shape)
-    latest = np.maximum.accumulate(np.where(present, np.arange(len(times))[:, None], -1), axis=0)
-    values = np.where(latest < 0, np.nan, np.take_along_axis(readings, latest, axis=0))
-    return values, np.where(latest < 0, -np.inf, times[latest])
 
 
 class RunningTest(NamedTuple):
@@ -88,6 +51,19 @@ class RunningTest(NamedTuple):
         """A gap does not show that the plant runs."""
         met: Mask = _COMPARISONS[self.operator](values, self.bound)
         return met & ~np.isnan(values)
+
+    def halts(self, log: Log, starts: Vector, ends: Vector) -> Matrix:
+        """Return the begins and ends (2 × halts) of the times in these spans when the plant did not run."""
+        first, last = log.places(np.array([self.column]), np.stack([starts, ends]))
+        # The two edges of a long window are far apart, and what lies between them is not looked at.
+        apart = (last - first + 1).sum() < last.max() - first.min()
+        places = (
+            np.unique(spread(first, last - first + 1)) if apart else np.arange(first.min(), last.max() + 1)
+        )
+        times, values, _ = log.cells
+        begins = times[places] + self.hold * self.is_met(values[places])
+        halts = np.stack([begins, times[places + 1]]).clip(starts.min(), ends.max())
+        return halts[:, halts[0] < halts[1]]
 
 
 class Rule(NamedTuple):
@@ -120,6 +96,13 @@ class Averages:
         usual = None if self.usual is None else self.usual[:, which]
         return replace(self, columns=self.columns[which], rules=self.rules[:, which], usual=usual)
 
+    def changed_by(self, splice: Splice) -> tuple[Vector, Vector]:
+        """Return the span in which each average may change. It ends before it starts where none does."""
+        starts, ends = splice.starts[self.columns], splice.ends[self.columns]
+        if gate := self.gate:
+            return np.minimum(starts, splice.starts[gate.column]), np.maximum(ends, splice.ends[gate.column])
+        return starts, ends
+
 
 class Means(NamedTuple):
     """For each average: its mean (NaN if nothing is known), and the share of the window that is known.
@@ -150,76 +133,71 @@ def mean_of(area: Matrix, seconds: Matrix, least: Matrix | float = 0.0) -> Matri
 
 
 def integrate(log: Log, averages: Averages, starts: Vector, ends: Vector) -> Matrix:
-    """Sum each average over its own span: ∫ value, ∫ |value|, the seconds known, and what `Means` adds."""
-    first = np.maximum(log.times.searchsorted(starts, "right") - 1, 0)
-    depth = int((log.times.searchsorted(ends) - first).max(initial=0))
-    if len(starts) > 1 and (depth > _DEEP or depth * len(starts) > _CELLS_AT_ONCE):
-        halves = slice(len(starts) // 2), slice(len(starts) // 2, None)
-        return np.hstack([integrate(log, averages.take(half), starts[half], ends[half]) for half in halves])
-    sums = np.zeros((8, len(starts)))
-    if depth <= 0:
+    """Sum each average over its own span, or one average over all spans (8 × spans).
+
+    The sums are ∫ value, ∫ |value|, the seconds known, and what `Means` adds.
+    """
+    sums, alone = np.zeros((8, len(starts))), len(averages.columns) == 1
+    if not len(starts):
         return sums
-    rows: Any
-    if len(starts) == 1:  # a slice is several times faster than gathering rows
-        rows = slice(first[0], first[0] + depth)
-        edges = np.append(log.times[rows], np.inf)[None]
-    else:
-        reach = first[:, None] + np.arange(depth + 1)
-        edges = np.where(reach < len(log.times), log.times.take(reach, mode="clip"), np.inf)
-        rows = np.minimum(reach[:, :-1], len(log.times) - 1)
-    edges = np.minimum(np.maximum(edges, starts[:, None]), ends[:, None])
-    values, seconds, frozen, beyond = _pieces(log, averages, rows, edges)
-    aside = frozen | beyond
-    known = np.where(aside, 0.0, seconds)
+    columns = averages.columns if alone else np.concatenate([averages.columns] * 2)
+    first, last = log.places(columns, np.concatenate([starts, ends])).reshape(2, -1)
+    halts, counts = averages.gate and averages.gate.halts(log, starts, ends), last - first + 1
+    for some in batches(counts):
+        own = averages if alone or some == slice(0, len(starts)) else averages.take(some)
+        pieces = _pieces(log, own, first[some], counts[some], (starts[some], ends[some]), halts)
+        sums[: len(pieces), some] = np.add.reduceat(pieces, counts[some].cumsum() - counts[some], axis=1)
+    return sums
+
+
+def _pieces(
+    log: Log,
+    averages: Averages,
+    first: Indices,
+    counts: Indices,
+    spans: tuple[Vector, Vector],
+    halts: Matrix | None,
+) -> Matrix:
+    """Return what each reading adds to the sums; only to the first three, if it adds nothing to the rest."""
+
+    def for_each_reading(table: Matrix) -> Matrix:
+        return table if table.shape[1] == 1 else table.repeat(counts, axis=1)
+
+    places, lasts = spread(first, counts), counts.cumsum() - 1
+    hold, frozen_after, low, high, state = for_each_reading(averages.rules)
+    begins, values, rested = (each[places] for each in log.cells)
+    until = np.minimum(begins + hold, log.cells.times[places + 1])
+    begins[lasts + 1 - counts], until[lasts] = spans[0], np.minimum(until[lasts], spans[1])
+    until = np.where(values == values, np.maximum(until, begins), begins)
+    seconds = until - begins
+    if halts is not None and halts.size:
+        seconds -= _halted(halts, until) - _halted(halts, begins)
+    beyond = (values < low) | (values > high)
+    aside = beyond | (rested >= frozen_after)
+    if np.count_nonzero(is_state := state == state):
+        values = np.where(is_state, values == state, values)
+    values, known = np.where(seconds > 0, values, 0.0), np.where(aside, 0.0, seconds)
     areas = values * known
-    sums[:3] = areas.sum(axis=1), np.abs(areas).sum(axis=1), known.sum(axis=1)
+    pieces = [areas, np.abs(areas), known]
     if averages.usual is not None:
-        low, high = averages.usual[:, :, None]
+        low, high = for_each_reading(averages.usual)
         if np.count_nonzero((aside | (values < low) | (values > high)) & (seconds > 0)):
             reach = FARTHEST * (high - low)
             held = values.clip(low - reach, high + reach)
             # What the user has called impossible is more likely a glitch than a peak.
             haste = np.where(beyond, 0.0, _HASTE / np.maximum(high - low, 1 / LARGEST))
             under, over = ((far > 0) * (1 + far * haste) for far in (low - held, held - high))
-            sums[3:] = [(each * seconds).sum(axis=1) for each in (held * aside, frozen, beyond, under, over)]
-    return sums
+            pieces += [each * seconds for each in (held * aside, aside & ~beyond, beyond, under, over)]
+    return np.array(pieces)
 
 
-def integrate_between(log: Log, averages: Averages, edges: Vector) -> Matrix:
-    """Return ∫ value and the seconds known, between each two of these rising edges (2 × averages × spans)."""
-    sums = np.zeros((2, len(averages.columns), len(edges) - 1))
-    first, last = log.times.searchsorted(edges[0], "right"), log.times.searchsorted(edges[-1])
-    if not last:
-        return sums
-    places = log.times[first:last].searchsorted(edges)
-    cuts = np.maximum(np.insert(log.times[first:last], places, edges), log.times[0])[None]
-    rows = np.maximum(np.insert(np.arange(first, last), places, first + places - 1), 0)[:-1]
-    starts, step = (places + np.arange(len(edges)))[:-1], max(1, _CELLS_AT_ONCE // len(rows))
-    for at in range(0, len(averages.columns), step):
-        values, seconds, frozen, beyond = _pieces(log, averages.take(slice(at, at + step)), rows, cuts)
-        seconds[frozen | beyond] = 0.0
-        sums[:, at : at + step] = [
-            np.add.reduceat(each, starts, axis=1) for each in (values * seconds, seconds)
-        ]
-    return sums
-
-
-def _pieces(log: Log, averages: Averages, rows: Any, edges: Matrix) -> tuple[Matrix, Matrix, Mask, Mask]:
-    """For the rows between the edges: the values, how long they stand, and which are frozen or beyond."""
-    columns = averages.columns[0] if len(averages.columns) == 1 else averages.columns[:, None]
-    hold, frozen_after, low, high, state = averages.rules[:, :, None]
-    values = log.values[rows, columns]
-    until, counts = np.minimum(log.since[rows, columns] + hold, edges[:, 1:]), values == values
-    if gate := averages.gate:
-        np.minimum(until, log.since[rows, gate.column] + gate.hold, out=until)
-        counts &= gate.is_met(log.values[rows, gate.column])
-    until -= edges[:, :-1]
-    counts = counts & (until > 0)
-    beyond = (values < low) | (values > high)
-    frozen = (log.rested[rows, columns] >= frozen_after) & ~beyond
-    if np.count_nonzero(is_state := state == state):
-        values = np.where(is_state, values == state, values)
-    return np.where(counts, values, 0.0), np.where(counts, until, 0.0), frozen, beyond
+def _halted(halts: Matrix, times: Vector) -> Vector:
+    """Return the seconds of all halts up to each time."""
+    begins, ends = halts
+    lengths, latest = ends - begins, np.maximum(begins.searchsorted(times) - 1, 0)
+    return np.asarray(
+        (lengths.cumsum() - lengths)[latest] + (times - begins[latest]).clip(0, lengths[latest])
+    )
 
 
 class SlidingWindow:
@@ -227,12 +205,14 @@ class SlidingWindow:
 
     It adds what enters and subtracts what leaves. Subtraction leaves rounding behind, a great deal of it
     after a wild value, so each average carries a bound on its error and is summed afresh when that matters.
+    It `reaches` up to the last end that it was asked for.
     """
 
     def __init__(self, log: Log, averages: Averages, delays: Vector, length: float) -> None:
         self._log, self._averages, self._delays, self._length = log, averages, delays, length
         self._both_edges = averages.take(np.tile(np.arange(len(delays)), 2))
         self._starts = self._ends = np.full(len(delays), -np.inf)
+        self.reaches = -np.inf
         self._sums = np.zeros((8, len(delays)))
         self._error = np.zeros(len(delays))  # in units of the machine's epsilon
         # Unequal tolerances keep the averages from all coming due in the same step.
@@ -254,7 +234,7 @@ class SlidingWindow:
                 averages = self._averages.take(doubtful)
                 self._sums[:, doubtful] = integrate(self._log, averages, starts[doubtful], ends[doubtful])
                 self._error[doubtful] = 0.0
-        self._starts, self._ends = starts, ends
+        self._starts, self._ends, self.reaches = starts, ends, end
         return Means.of(self._sums.copy(), ends - starts)
 
     def forget_before(self, time: float) -> None:
@@ -262,10 +242,15 @@ class SlidingWindow:
         if (self._starts < time).any():
             self._starts = self._ends = np.full(len(self._delays), -np.inf)
 
-    def forget_after(self, time: float) -> None:
-        """Give up what was summed past this time. Call it before the log changes from there on."""
-        if (self._ends > time).any():
-            ends = np.minimum(self._ends, np.maximum(time, self._starts))
-            self._error += self._sums[1]
-            self._sums -= integrate(self._log, self._averages, ends, self._ends)
-            self._ends = ends
+    @contextmanager
+    def revised(self, splice: Splice) -> Iterator[None]:
+        """Stay right while late readings are written: take out the spans that change, and put them back."""
+        starts, ends = self._averages.changed_by(splice)
+        starts, ends = np.maximum(starts, self._starts), np.minimum(ends, self._ends)
+        changed = starts < ends
+        spans = self._averages.take(changed), starts[changed], ends[changed]
+        old = integrate(self._log, *spans)
+        yield
+        new = integrate(self._log, *spans)
+        self._error[changed] += self._sums[1, changed] + new[1]
+        self._sums[:, changed] += new - old

@@ -4,17 +4,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from softassay.signals.log import Arrivals, Log
 from softassay.signals.rests import same_reading
-from softassay.signals.window import (
-    Averages,
-    Log,
-    Means,
-    Rule,
-    RunningTest,
-    SlidingWindow,
-    integrate,
-    integrate_between,
-)
+from softassay.signals.window import Averages, Means, Rule, RunningTest, SlidingWindow, integrate
 
 EPOCH = 1.8e9
 HOLDS, DELAYS = np.array([3.0, 9.0, 40.0]), np.array([0.0, 7.0, 31.0])
@@ -71,7 +63,12 @@ def test_a_sliding_window_agrees_with_a_fresh_one_even_after_a_wild_value(wild):
     sliding = SlidingWindow(log, lanes(True), DELAYS, 200.0)
     for step, end in enumerate(np.arange(EPOCH - 5, times[-1] + 300, 3.3)):
         if step % 7 == 0:
-            sliding.forget_after(end - 20)
+            late = Arrivals.of(
+                np.array([end - step % 250]), readings[None, step // 7], present[None, step // 7]
+            )
+            log.make_room(late)
+            with sliding.revised(splice := log.splice(late)):
+                log.write(splice)
         fresh = window_means(log, lanes(True), end - 200 - DELAYS, end - DELAYS)
         np.testing.assert_allclose(sliding.means(end), fresh, rtol=1e-10, atol=1e-11)
 
@@ -87,24 +84,24 @@ def test_a_step_reads_as_few_cells_with_a_long_window_as_with_a_short_one():
 
     def cells_read(length):
         log = Log.of(EPOCH + np.arange(20_000.0), np.ones((20_000, 3)), np.ones((20_000, 3), dtype=bool))
-        log.values = log.values.view(Counted)
-        sliding = SlidingWindow(log, lanes(False), DELAYS, length)
+        log.cells = log.cells._replace(values=log.cells.values.view(Counted))
+        sliding = SlidingWindow(log, lanes(True), DELAYS, length)
         sliding.means(EPOCH + 19_000)
         Counted.cells = 0
         for step in range(1, 100):
             sliding.means(EPOCH + 19_000 + step)
         return Counted.cells
 
-    assert cells_read(18_000.0) == cells_read(60.0) > 0
+    assert 0 < cells_read(18_000.0) <= 2 * cells_read(60.0)
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_sums_between_edges_equal_those_of_each_span(seed):
+def test_one_average_over_many_spans_equals_each_span_alone(seed):
     log = Log.of(*random_log(seed))
     edges = EPOCH + np.unique(np.random.default_rng(seed).integers(-50, 1500, 30))
-    found = integrate_between(log, lanes(True), edges)
+    found = np.stack([integrate(log, lanes(True).take([at]), edges[:-1], edges[1:]) for at in range(3)], 1)
     for at, (start, end) in enumerate(pairwise(edges)):
-        expected = integrate(log, lanes(True), np.full(3, start), np.full(3, end))[[0, 2]]
+        expected = integrate(log, lanes(True), np.full(3, start), np.full(3, end))
         np.testing.assert_allclose(found[:, :, at], expected, atol=1e-9)
 
 

@@ -63,8 +63,9 @@ class Averager:
                 cells,
                 *(pl.Series(companion_name(name, role), band, nan_to_null=True) for role, band in past),
             ]
-            counted = self._log.runs & (log.rested[:, 0] < rule.frozen_after)
-            rhythm = rhythm.model_copy(update={"swing": swing_of(log, counted, starts, ends, means)})
+            times, values, rested = log.column(0)
+            counted = np.where(self._log.runs_at(times) & (rested < rule.frozen_after), values, np.nan)
+            rhythm = rhythm.model_copy(update={"swing": swing_of(times, counted, starts, ends, means)})
             self._probed[name] = others[0], means
         self.rhythms[name] = rhythm
 

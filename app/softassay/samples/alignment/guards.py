@@ -5,8 +5,7 @@ import warnings
 import numpy as np
 
 from softassay.signals.records import Relation, Swing
-from softassay.signals.window import Log
-from softassay_models.arrays import Mask, Matrix, Vector
+from softassay_models.arrays import Matrix, Vector
 
 # One assay in five may have been sampled through an upset or a glitch without widening what counts as usual.
 _ORDINARY_SHARE = 0.8
@@ -19,11 +18,11 @@ _LEAST_TOLERANCE, _MOST_TOLERANCE = 0.75, 1.75
 _SKEWED = 0.5
 
 
-def swing_of(log: Log, counted: Mask, starts: Vector, ends: Vector, means: Vector) -> Swing | None:
-    """Measure how far the `counted` readings of column 0 stray from their means in these periods."""
-    first = np.maximum(log.times.searchsorted(starts, "right") - 1, 0)
-    rows = np.column_stack([first, np.maximum(log.times.searchsorted(ends), first + 1)]).ravel()
-    values = np.append(np.where(counted, log.values[:, 0], np.nan), np.nan)
+def swing_of(times: Vector, counted: Vector, starts: Vector, ends: Vector, means: Vector) -> Swing | None:
+    """Measure how far a tag's readings stray from their means in these periods. A NaN is not `counted`."""
+    first = np.maximum(times.searchsorted(starts, "right") - 1, 0)
+    rows = np.column_stack([first, np.maximum(times.searchsorted(ends), first + 1)]).ravel()
+    values = np.append(counted, [np.nan, np.nan])
     least, most = (extreme.reduceat(values, rows)[::2] for extreme in (np.fmin, np.fmax))
     if not (known := ~np.isnan(means + least)).any():
         return None

@@ -13,10 +13,11 @@ from softassay.samples.frames import pick, seconds
 from softassay.samples.tag_values import positions
 from softassay.signals.codes import Extent
 from softassay.signals.durations import format_duration
+from softassay.signals.log import Log
 from softassay.signals.records import Running, TagRhythm, Window
 from softassay.signals.rhythm import frozen_after, is_sparse, rhythm
 from softassay.signals.values import UNSEEN, Categories, distinct_states
-from softassay.signals.window import Averages, Log, Rule, RunningTest, integrate_between
+from softassay.signals.window import Averages, Rule, RunningTest, integrate
 from softassay.tables.columns import Column
 from softassay.tables.table import Table
 from softassay.wording import listed
@@ -77,8 +78,12 @@ class ProcessLog:
             running = running.model_copy(update={"value": text})
         self._test = RunningTest.of(running, states, 1, trace.rhythm.hold)
         self.gate, self._gate_log = trace, self.log_of(trace)
-        self.runs = self._test.is_met(self._gate_log.values[:, 0])
+        self.runs = self._test.is_met(self._gate_log.at(0, self.times).values)
         return running, trace
+
+    def runs_at(self, times: Vector) -> Mask:
+        """Mark those of the rows' times at which the plant ran."""
+        return self.runs if len(times) == len(self.times) else self.runs[self.times.searchsorted(times)]
 
     def traces(self, columns: Sequence[Column]) -> Iterator[Trace]:
         """Each of these tags, with its rhythm."""
@@ -120,10 +125,7 @@ class ProcessLog:
     def log_of(self, trace: Trace) -> Log:
         """Return the tag as column 0 of a log, with the running condition's tag as column 1."""
         log = Log.of(self.times, trace.readings[:, None], trace.present[:, None])
-        if (gate := self._gate_log) is None:
-            return log
-        pairs = (log.values, gate.values), (log.since, gate.since), (log.rested, gate.rested)
-        return Log(self.times, *(np.vstack([own.T, other.T]).T for own, other in pairs))
+        return log if self._gate_log is None else log.beside(self._gate_log)
 
     def sums(
         self, log: Log, rule: Rule, spans: Sequence[tuple[Vector, Vector]], gated: bool = True
@@ -133,8 +135,8 @@ class ProcessLog:
         The log is summed once between all their edges, however much the periods overlap.
         """
         edges = np.unique(np.concatenate([each for span in spans for each in span]))
-        pieces = integrate_between(log, Averages.of([0], [rule], self._test if gated else None), edges)[:, 0]
-        pieces = np.pad(pieces, ((0, 0), (0, 1)))
+        averages = Averages.of([0], [rule], self._test if gated else None)
+        pieces = np.pad(integrate(log, averages, edges[:-1], edges[1:])[[0, 2]], ((0, 0), (0, 1)))
         bounds = (edges.searchsorted(np.column_stack(span).ravel()) for span in spans)
         return [np.add.reduceat(pieces, each, axis=1)[:, ::2] for each in bounds]
 

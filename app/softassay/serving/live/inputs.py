@@ -6,9 +6,10 @@ import numpy as np
 
 from softassay.serving.live.needs import ReadingsNeeded
 from softassay.serving.live.recent import Recent
+from softassay.signals.log import LARGEST
 from softassay.signals.memory import BUCKETS_PER_WINDOW, band_edges
 from softassay.signals.values import UNSEEN
-from softassay.signals.window import FARTHEST, LARGEST, Means, Rule, SlidingWindow, integrate, mean_of
+from softassay.signals.window import FARTHEST, Means, Rule, SlidingWindow, integrate, mean_of
 from softassay_models.arrays import Mask, Matrix, Vector
 from softassay_models.samples import BAND_EDGES
 
@@ -52,7 +53,7 @@ class WindowInputs:
 
     def newest(self) -> float:
         """Return the time of the newest reading of the tags, or -inf."""
-        return float(self._recent.log.since[-1:, self.tags.columns].max(initial=-np.inf))
+        return float(self._recent.log.latest(self.tags.columns).times.max())
 
     def end_at(self, now: float) -> float:
         """Return the end of the window: the newest reading, or whole windows later in a feed that slow."""
@@ -63,8 +64,8 @@ class WindowInputs:
         """Return the inputs of the window that ends then. A window of no length takes the latest values."""
         if self._window.length:
             return self._by_tag(self._sliding.means(end), self._window.min_coverage)
-        log, columns = self._recent.log, self.tags.columns
-        values = np.where(end - log.since[-1, columns] <= self.tags.rules[0], log.values[-1, columns], np.nan)
+        since, latest, _ = self._recent.log.latest(self.tags.columns)
+        values = np.where(end - since <= self.tags.rules[0], latest, np.nan)
         return Means(values, 1.0 - np.isnan(values), values, *np.zeros((4, len(values))))
 
     def sums(self, start: float, end: float) -> Matrix:

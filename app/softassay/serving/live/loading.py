@@ -27,7 +27,7 @@ def fill(connection: sa.Connection, recent: Recent, now: float) -> None:
 def sum_hole(connection: sa.Connection, recent: Recent, needs: list[ReadingsNeeded]) -> None:
     """Sum the buckets of the latest hole, or of as much of its end as takes a moment."""
     first, end = recent.holes[-1]
-    end = min(end, recent.log.times[-1]) if len(recent.log.times) else end
+    end = min(end, recent.log.newest) if recent.log.newest > -math.inf else end
     rows = _CELLS_AT_ONCE // max(len(recent.channels.columns), 50)
     start = max(first, min(readings.time_back(connection, end, rows) or -math.inf, end - recent.margin))
     piece = Recent(needs, extra=end - start + recent.margin)

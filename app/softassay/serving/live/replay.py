@@ -66,10 +66,10 @@ def means_over(
     for first, last in pairwise(edges):
         feed(recent, source, first, last)
         sums.append(inputs.sums(first, last))
-    if not len(recent.log.times):
+    if recent.log.newest == -math.inf:
         return None
     for buckets in recent.buckets.values():
-        buckets.update(recent.log, recent.log.times[-1], end)
+        buckets.update(recent.log, recent.log.newest, end)
     means = (
         inputs.from_sums(np.sum(sums, axis=0), end - start, needs.window.min_coverage)
         if sums

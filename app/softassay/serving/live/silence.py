@@ -3,14 +3,13 @@
 import numpy as np
 
 from softassay.serving.live.readings import Scans
-from softassay.signals.window import Log
+from softassay.signals.log import Log
 from softassay_models.arrays import Indices, Mask, Vector
 
 # A hiccup of the network, or a restart of the feeder, takes less than this many seconds.
 _SHORTEST_SILENCE = 60.0
 # A tag is overdue after this many times its longest recent step, once it has shown enough steps.
 _STEPS_MISSED, _FEWEST_STEPS, _RECENT_STEPS = 5.0, 20, 200
-_ROWS_SEARCHED = 2000
 
 
 class Silences:
@@ -18,10 +17,10 @@ class Silences:
 
     def __init__(self, log: Log) -> None:
         self._log = log
-        self._arrived, self._arrived_before = np.full((2, log.values.shape[1]), -np.inf)
+        self._arrived, self._arrived_before = np.full((2, len(log.heads)), -np.inf)
         # Each column's longest recent step and whether it repeats values, as of its reading at `_measured`.
-        self._measured, self._step = np.full((2, log.values.shape[1]), np.inf)
-        self._repeats = np.zeros(log.values.shape[1], dtype=bool)
+        self._measured, self._step = np.full((2, len(log.heads)), np.inf)
+        self._repeats = np.zeros(len(log.heads), dtype=bool)
 
     def note(self, scans: Scans) -> None:
         """Take in the times at which these readings arrived."""
@@ -35,7 +34,7 @@ class Silences:
 
         A tag that is not `lively`, and never sends the same value twice, reports on change and may rest.
         """
-        since = self._log.since[-1, columns]
+        since = self._log.latest(columns).times
         silent = np.flatnonzero((now - since > _SHORTEST_SILENCE) & np.isfinite(since))
         overdue = np.zeros(len(columns))
         if len(silent):
@@ -53,12 +52,8 @@ class Silences:
         return overdue
 
     def _measure(self, column: int) -> None:
-        log = self._log
-        self._measured[column] = log.since[-1, column]
-        last = int(log.times.searchsorted(log.since[-1, column], "right"))
-        rows = log.rows(slice(max(last - _ROWS_SEARCHED, 0), last))
-        own = np.flatnonzero(rows.since[:, column] == rows.times)[-_RECENT_STEPS:]
-        steps = np.sort(np.diff(rows.times[own]))
+        times, values, _ = (each[-_RECENT_STEPS:] for each in self._log.column(column))
+        self._measured[column], steps = times[-1], np.sort(np.diff(times))
         # The two longest steps are more likely outages than its rhythm.
         self._step[column] = steps[-3] if len(steps) >= _FEWEST_STEPS else np.inf
-        self._repeats[column] = np.count_nonzero(np.diff(rows.values[own, column]) == 0) > len(own) / 2
+        self._repeats[column] = np.count_nonzero(np.diff(values) == 0) > len(values) / 2

@@ -14,8 +14,9 @@ from softassay.serving.ranges import usual_range
 from softassay.serving.served import Served
 from softassay.signals import stops
 from softassay.signals.durations import moment
+from softassay.signals.log import LARGEST
 from softassay.signals.values import UNSEEN
-from softassay.signals.window import LARGEST, Means, mean_of
+from softassay.signals.window import Means, mean_of
 from softassay_models.arrays import Mask, Vector
 
 # Training takes a window with less, but an estimate is `good` only with this much.
@@ -68,7 +69,7 @@ class Watch:
         if (newest := self.inputs.newest()) == -np.inf:
             return served.bad(moment(now), reason("no_readings"))
         hold, frozen_after, low, high, _ = tags.rules
-        since, latest = log.since[-1, tags.columns], log.values[-1, tags.columns]
+        since, latest, rested = log.latest(tags.columns)
         if newest > now + MOST_AHEAD:
             # Every new reading falls behind these, so the estimate would stand still.
             return served.bad(moment(now), self._reason("no_readings", since > now + MOST_AHEAD))
@@ -83,7 +84,7 @@ class Watch:
         sick = {
             "stale": stale & ~gap,
             "outside_limits": ~stale & ((latest < low) | (latest > high)),
-            "frozen": ~stale & (log.rested[-1, tags.columns] >= frozen_after),
+            "frozen": ~stale & (rested >= frozen_after),
             "missing": gap,
         }
         healthy = ~(gap | lapsed | sick["outside_limits"] | sick["frozen"])
@@ -125,8 +126,8 @@ class Watch:
         log, gate, running = self.recent.log, self.inputs.tags.gate, self._window.running
         if gate is None or running is None:
             return []
-        silent = now - log.since[-1, gate.column] > gate.hold
-        state = log.values[-1, gate.column : gate.column + 1]
+        since, state, _ = log.latest(np.array([gate.column]))
+        silent = now - since[0] > gate.hold
         if not silent and gate.is_met(state)[0]:
             return []
         cause = ["stale"] if silent else ["missing"] if np.isnan(state[0]) else []

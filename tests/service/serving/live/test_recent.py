@@ -8,8 +8,9 @@ from softassay.serving.live.inputs import WindowInputs
 from softassay.serving.live.needs import ReadingsNeeded
 from softassay.serving.live.readings import CUT_OFF
 from softassay.serving.live.recent import FEWEST_ROWS, Recent
+from softassay.signals.log import Log
 from softassay.signals.records import TagRhythm, Window
-from softassay.signals.window import Log, Means, integrate
+from softassay.signals.window import Means, integrate
 from softassay.store import readings
 
 HOLDS = {"a": "4s", "b": "9s", "c": "30s"}
@@ -68,7 +69,7 @@ def test_memory_keeps_only_the_horizon_and_an_idle_window_still_comes_out_right(
         if first % 2500 == 0:
             end = first + 499
             assert inputs.ending(end).values == pytest.approx([(max(end - 2900, 0) + end - 1) / 2] * 3)
-    assert FEWEST_ROWS < len(recent.log.times) < 5000
+    assert FEWEST_ROWS < recent.log.counts[0] < 5000
 
 
 def test_a_past_beyond_memory_comes_from_the_store_after_a_start_and_after_a_late_reading(
@@ -91,7 +92,7 @@ def test_a_past_beyond_memory_comes_from_the_store_after_a_start_and_after_a_lat
         readings.add(connection, ramp)
         loading.fill(connection, recent, end)
         assert bands() == pytest.approx([360, 720, 1440, 2880, 5760], rel=1e-12)
-        assert len(recent.log.times) <= FEWEST_ROWS
+        assert recent.log.counts[0] <= FEWEST_ROWS
         readings.add(connection, late)
         recent.insert(recent.channels.unpack(late))
         assert bands() == pytest.approx([360, 720, 1440, 2881, 5760], rel=1e-12)
@@ -101,22 +102,22 @@ def test_a_rest_lasts_across_gaps_and_ends_at_a_late_different_value():
     recent = Recent([needs_for("1m")])
     for second, value in enumerate([1.0, 2.0, 2.0, None, "I/O Timeout", 2.0, "2"]):
         insert(recent, (float(second), {"a": value}))
-    assert recent.log.rested[-1, 0] == 5
+    assert recent.log.column(0).rested[-1] == 5
     insert(recent, (2.5, {"a": 3.0}))
-    assert recent.log.rested[-1, 0] == 1
+    assert recent.log.column(0).rested[-1] == 1
 
 
 @pytest.mark.parametrize("states", [None, ("1",)])
 def test_a_sparse_tag_holds_across_a_gap_but_not_once_its_source_is_cut_off(states):
     recent = Recent([needs_for("1m", sparse=True, states=states)])
     insert(recent, (0.0, {"a": 1.0}), (1.0, {"a": None}))
-    assert np.isfinite(recent.log.values[-1, 0])
+    assert np.isfinite(recent.log.column(0).values[-1])
     insert(recent, (2.0, {"a": CUT_OFF}))
-    assert np.isnan(recent.log.values[-1, 0])
+    assert np.isnan(recent.log.column(0).values[-1])
 
 
 def test_a_backlog_from_beyond_the_horizon_takes_no_memory():
     recent = Recent([needs_for("1m")])
     insert(recent, *((1e6 + t, {"a": 1.0}) for t in range(FEWEST_ROWS)))
     insert(recent, *((float(t), {"a": 2.0}) for t in range(500)))
-    assert len(recent.log.times) == FEWEST_ROWS
+    assert recent.log.counts[0] == FEWEST_ROWS
