@@ -86,7 +86,7 @@ def _times(connection: sa.Connection, start: float, end: float) -> list[float]:
     if first is None or last is None or first > last:
         return []
     if (readings.time_back(connection, end, MOST_READINGS) or -math.inf) >= start:
-        raise TooLargeError(f"A replay takes at most {MOST_READINGS:,} readings. Give a later `start`.")
+        raise TooLargeError(f"A replay takes at most {MOST_READINGS:,} readings. Choose a shorter period.")
     return [float(each) for each in np.unique(np.linspace(first, last, _POINTS))]
 
 

@@ -36,7 +36,7 @@ def put_in_service(connection: sa.Connection, author: Author, name: str, number:
         notes = _consequences(connection, serving, version)
     if version and not version.active and (cause := _end_of_auto(connection, model, version)):
         models.configure(connection, author, name, model.settings.model_copy(update={"upkeep": "fixed"}))
-        notes.append(f"{cause} ends automatic upkeep: `upkeep` is now `fixed`.")
+        notes.append(f"{cause} ends automatic upkeep: the version in service now stays fixed.")
     models.activate(connection, author, name, number, notes)
     verdicts.renew(connection, author, name)
     models.note_change(connection, name)

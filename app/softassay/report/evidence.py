@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from softassay.errors import NotFoundError
 from softassay.feedback.held_out import HeldOutRow, held_out_rows
+from softassay.report.appraisal import acceptance_of
 from softassay.schemas.backtests import Backtest, BacktestRow
 from softassay.schemas.datasets import Dataset
 from softassay.schemas.models import ModelSettings, Version
@@ -15,7 +16,7 @@ from softassay.settings import Settings
 from softassay.store import backtests, datasets, models, versions
 from softassay.store.database import database_of
 from softassay_models.sensor.fitted import Sensor
-from softassay_models.validation.acceptance import Acceptance, assess_acceptance
+from softassay_models.validation.acceptance import Acceptance
 
 # The parts of a recipe that can differ without changing a number, where the tags are the same.
 _WORDING = {"features", "unit"}
@@ -46,11 +47,7 @@ def gather(settings: Settings, name: str, number: int) -> ReportFacts:
                 found.append(datasets.get(connection, source))
         backtest = _latest_backtest(connection, version)
         replayed = backtests.rows(connection, backtest.id, str(backtest.recommended)) if backtest else []
-    acceptance = None
-    if sensor.task == "regression":
-        acceptance = assess_acceptance(
-            sensor.held_out.target, sensor.held_out_estimates().value, version.limit
-        )
+    acceptance = acceptance_of(version, sensor)
     return ReportFacts(
         version, sensor, configured, found, held_out_rows(sensor), acceptance, backtest, replayed
     )

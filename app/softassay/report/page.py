@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from softassay.figures import BASELINES, METHODS, YARDSTICKS, figure, percent
 from softassay.report import plots, tabulate
+from softassay.report.appraisal import appraise
 from softassay.report.evidence import ReportFacts, gather
 from softassay.settings import Settings
 from softassay.signals.durations import format_duration
@@ -28,6 +29,7 @@ def render(settings: Settings, name: str, number: int) -> str:
     return page.render(
         **vars(evidence),
         **(_regression(evidence) if sensor.task == "regression" else {}),
+        appraisal=appraise(version, sensor),
         validation=sensor.validation,
         tags={tag.name: (tag, each) for tag, each in zip(sensor.tags, sensor.statistics, strict=True)},
         lambda_table=table,

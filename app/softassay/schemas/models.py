@@ -180,7 +180,7 @@ class Limits(BaseModel, frozen=True, extra="forbid"):
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         if self.low is not None and self.high is not None and self.low > self.high:
-            raise ValueError("`low` is above `high`")
+            raise ValueError("The low limit is above the high one")
         return self
 
     def bounds(self) -> tuple[float, float]:

@@ -102,7 +102,7 @@ def finished(connection: sa.Connection, name: str, number: int) -> Version:
     version = get(connection, name, number)
     if version.status != "succeeded":
         raise ConflictError(
-            f"Version {number} of {name!r} holds no model: its fit has the status `{version.status}`.",
+            f"Version {number} of {name!r} holds no model: its fit has the status {version.status!r}.",
             "not_fitted",
             job=version.job,
         )

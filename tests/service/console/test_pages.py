@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 from datetime import UTC, datetime, timedelta
 
@@ -14,6 +15,7 @@ from softassay.schemas.audit import Author
 from softassay.store import keys
 from tests.service.plant_data import INPUTS, assay_csv, body_of, fit, predict, truth, upload
 
+NUDGES = itertools.count(0, 0.0037)
 MARKUP = "<b>CO<img src=x> &amp; %{y}"
 
 
@@ -35,12 +37,12 @@ def exports():
 
 
 def feed(client, hours=0):
-    """Send the usual inputs for the last so many hours, and for now."""
-    now = datetime.now(UTC)
+    """Send the usual inputs for the last so many hours, and for now. They move, so as not to freeze."""
+    now, nudge = datetime.now(UTC), next(NUDGES)
     readings = [
         {
             "time": (now - timedelta(hours=back)).isoformat(),
-            "values": INPUTS | {tag: INPUTS[tag] + back / 100 for tag in ("temp", "O2", "CO")},
+            "values": INPUTS | {tag: INPUTS[tag] + back / 100 + nudge for tag in ("temp", "O2", "CO")},
         }
         for back in range(hours + 1)
     ]
@@ -66,11 +68,12 @@ def test_from_two_exports_through_fit_lambda_and_promotion_to_a_live_value(visit
 
     tab.click("Fit a sensor", "link")
     page.get_by_label("Name", exact=True).fill(name)
-    page.get_by_label("Limit").fill("20,5")
+    page.get_by_label("Limit", exact=True).fill("20,5")
     page.get_by_label("O2").uncheck()
     page.get_by_text("Method and validation").click()
     page.get_by_label("Preset").select_option("paper")
     tab.click("Start the fit")
+    page.get_by_text("Inside the method").click()
     expect(page.locator(".plot.js-plotly-plot")).to_have_count(4)
     first = body_of(client.get(f"/models/{name}/versions/1"))
     assert (first["features"], first["limit"]) == (["temp", "CO", "line"], 20.5)
@@ -83,7 +86,7 @@ def test_from_two_exports_through_fit_lambda_and_promotion_to_a_live_value(visit
     [winner] = [row for row in table if row["selected"] == "true"]
     expect(page.get_by_text(f"The ensemble of {winner['size']} member")).to_be_visible()
     tab.click("Save as a new version")
-    tab.click("Save")
+    page.get_by_role("dialog").get_by_role("button", name="Save").click()
     heading(page, f"{name}, version 2")
     assert body_of(client.get(f"/models/{name}/versions/2"))["lambda"] == 0.99
 
@@ -148,10 +151,10 @@ def test_engineering_limits_are_set_kept_and_cleared(visit, service, client, nam
     page.get_by_label("High limit of CO").clear()
     page.get_by_label("Low limit of O2").fill("0")
     page.get_by_label("High limit of O2").fill("1,250")
-    tab.click("Save the limits")
-    expect(page.get_by_role("alert")).to_contain_text("O2.high")
+    tab.click("Save")
+    expect(page.get_by_role("alert")).to_contain_text("“High limit of O2”: This must be a number")
     page.get_by_label("High limit of O2").fill("20,9")
-    tab.click("Save the limits")
+    tab.click("Save")
 
     expect(page.get_by_text("are in force")).to_be_visible()
     limits = body_of(client.get(f"/models/{name}"))["settings"]["tag_limits"]
@@ -190,6 +193,7 @@ def test_markup_in_names_and_units_stays_text_even_in_plots_and_on_a_phone(visit
 
     expect(page.get_by_role("cell", name=tag)).to_be_visible()
     expect(page.locator(".xtitle").first).to_have_text("Measured (<i>ng</i>)")
+    page.get_by_text("Inside the method").click()
     error_map = page.get_by_role("img", name="The error of each kernel")
     error_map.locator(".nsewdrag").hover(force=True)
     expect(error_map.locator(".hovertext")).to_contain_text("<i>ng</i>")
@@ -242,7 +246,7 @@ def test_with_keys_on_the_console_signs_in_and_sends_the_key_only_as_a_header(vi
     assert tab.download("Download as CSV").read_text(encoding="utf-8").startswith("temp,O2,CO,line,dxn")
 
     tab.click("Fit a sensor", "link")
-    page.get_by_label("Target").select_option("dxn")
+    page.get_by_label("Target", exact=True).select_option("dxn")
     tab.click("Start the fit")
     expect(page.get_by_text("Waiting for a worker")).to_be_visible()
     tab.click("Cancel the fit")
@@ -260,6 +264,14 @@ def test_with_keys_on_the_console_signs_in_and_sends_the_key_only_as_a_header(vi
     for address, text in [("data", "assays.csv"), ("fit", "Cancelled"), ("models/dxn/versions", "Version 1")]:
         expect(tab.open(f"/#/{address}").get_by_text(text, exact=True)).to_be_visible()
         assert page.locator("main :is(button, .button, input)").count() == 0
+
+    with database.write() as connection:
+        [dcs] = [key for key in keys.every(connection) if key.name == "dcs"]
+        keys.revoke(connection, Author("test"), dcs.id)
+    tab.open("/#/")
+    expect(page.get_by_text("unknown or revoked")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("unknown or revoked")).to_be_visible()
 
 
 def test_swagger_ui_needs_no_internet(visit, service):

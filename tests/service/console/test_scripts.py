@@ -31,6 +31,9 @@ def run(browser, service):
         ("exact(0.1 + 0.2)", "0.3"),
         ("typedNumber('0,043')", "0.043"),
         ("typedNumber('<0,002')", "<0.002"),
+        ("typedNumber('1 000')", "1000"),
+        ("typedNumber('>12\u202f345,678')", ">12345.678"),
+        ("typedNumber('1 5')", "1 5"),
         ("typedNumber('12,5')", "12.5"),
         ("typedNumber('1,250')", "1,250"),  # 1.25 or 1250: it goes as typed, and the service refuses it
     ],
@@ -46,6 +49,11 @@ def test_numbers(run, call, text):
         ("wallClock('2025-07-01T12:00:00Z')", "2025-07-01 14:00:00"),
         ("wallClock('2025-07-01T12:00:00Z', '+05:30')", "2025-07-01 17:30:00"),
         ("wallClock('2025-07-01T12:00:00Z', 'UTC-5')", "2025-07-01 07:00:00"),
+        ("withLocalTimes('At 2025-07-01 12:00 UTC.')", "At 2025-07-01 14:00."),
+        (
+            "withLocalTimes('2025-01-01T12:00:00+02:00, 2025-01-01 12:00')",
+            "2025-01-01 11:00, 2025-01-01 12:00",
+        ),
         ("typedInstant('2025-10-26T03:30')", "2025-10-26T02:30:00.000Z"),
     ],
 )
@@ -76,3 +84,12 @@ def test_the_trend_keeps_peaks_and_is_never_drawn_across_a_silence_or_a_bad_spel
     assert run("parts/history", f"spellsOf({timed})") == [
         {"quality": "bad", "at": 21 * 60000, "until": 40 * 60000}
     ]
+
+
+def test_a_reading_is_late_once_it_is_far_older_than_the_feed_lets_them_become(run):
+    ages = [5, 5.1, 5.2, 15, 25]
+    times = f"{ages}.map((age) => new Date(Date.now() - 1000 * age).toISOString())"
+    texts = f"(write) => {times}.map((time) => write(time, []).textContent)"
+    shown = run("parts/faceplate", f"readingAge && ({texts})(its.readingAge())")
+
+    assert [text.endswith("late") for text in shown] == [False, False, False, False, True]

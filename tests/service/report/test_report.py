@@ -130,7 +130,7 @@ def test_a_few_rows_of_noise_fail_in_plain_words(client, name, method):
     text = "a,b,dxn\n" + "\n".join(",".join(map(str, row)) for row in rows)
     fit(client, name, upload(client, text), method=method, options={})
     page = report(client, name)
-    assert "This version has shown no skill." in page.text
+    assert "Do not rely on this version." in page.text
     assert page.rows["Correlation"][-1] == "Not met"
     assert "interval needs at least" in page.text
 

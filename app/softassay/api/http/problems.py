@@ -43,6 +43,22 @@ _ADVICE = {
     "being_fitted": "DELETE /jobs/{job} cancels the fit.",
     "job_ended": "DELETE /models/{model}/versions/{version} removes its version.",
 }
+# pydantic's kinds of fault, in words that suit a form as well as a program.
+_PLAIN_FAULTS = {
+    "extra_forbidden": "There is no such field; /docs lists the fields",
+    "missing": "This is needed",
+    "string_too_long": "This may have at most {max_length} characters",
+    "string_too_short": "This must not be empty",
+    "greater_than_equal": "This must be at least {ge}",
+    "less_than_equal": "This must be at most {le}",
+    **dict.fromkeys(
+        ("float_parsing", "float_type", "finite_number"), "This must be a number, such as 1250.5"
+    ),
+    **dict.fromkeys(("int_parsing", "int_type", "int_from_float"), "This must be a whole number"),
+    **dict.fromkeys(
+        ("datetime_parsing", "datetime_from_date_parsing"), "This must be a time, such as 2025-03-01T08:00"
+    ),
+}
 
 
 class FieldProblem(BaseModel):
@@ -121,9 +137,9 @@ def _field(fault: Mapping[str, Any]) -> str:
 def _message(fault: Mapping[str, Any]) -> str:
     if fault["type"] == "json_invalid":
         return f"This is not valid JSON ({fault['ctx']['error']})"
-    if fault["type"] == "extra_forbidden":
-        return "There is no such field; /docs lists the fields"
-    return str(fault["msg"]).removeprefix("Value error, ").rstrip(".")
+    if plain := _PLAIN_FAULTS.get(fault["type"]):
+        return plain.format_map(fault.get("ctx", {}))
+    return str(fault["msg"]).removeprefix("Value error, ").replace("Input should", "This must").rstrip(".")
 
 
 def _printable(content: Any) -> Any:

@@ -1,9 +1,9 @@
 // Chooses the page from the address, and keeps the top bar in step with it.
-import { key } from "./lib/api.js";
+import { get, key, unreachable } from "./lib/api.js";
 import { h } from "./lib/dom.js";
 import { ROUTES } from "./lib/pages.js";
 import { isAdmin, learnRole } from "./lib/role.js";
-import { beginVisit, reload } from "./lib/visit.js";
+import { RETRY_SECONDS, beginVisit, every, reload } from "./lib/visit.js";
 import { LOCAL_ZONE, displayZone, setDisplayZone } from "./lib/time.js";
 import { empty, failure, heading, link, loading } from "./parts/layout.js";
 
@@ -11,7 +11,22 @@ const main = document.querySelector("main");
 const signOut = document.querySelector("#sign-out");
 let shownAddress;
 
-async function show(forced, ...given) {
+const moduleOf = (page) =>
+  import(`./pages/${page}.js`).catch((error) => {
+    throw error instanceof TypeError ? unreachable() : error;
+  });
+
+/** A wall display has nobody to press a button. */
+function retryWhenBack(page) {
+  const retry = async () => {
+    await get("/health", {}, RETRY_SECONDS);
+    // A browser remembers a script that failed to load, so only a full reload can fetch it again.
+    await moduleOf(page).then(reload, () => location.reload());
+  };
+  every(RETRY_SECONDS, retry, { now: false });
+}
+
+async function show(forced) {
   const signal = beginVisit();
   const [path, search] = location.hash.slice(1).split("?");
   const [pattern, page, section] = ROUTES.find(([each]) => each.test(path)) ?? [];
@@ -25,16 +40,16 @@ async function show(forced, ...given) {
   let content;
   try {
     if (forced ?? page) {
-      const [{ render }] = await Promise.all([import(`./pages/${forced ?? page}.js`), learnRole()]);
+      const [{ render }] = await Promise.all([moduleOf(forced ?? page), learnRole()]);
       signal.throwIfAborted();
-      const parts = forced ? given : pattern.exec(path).slice(1).map(decodeURIComponent);
+      const parts = forced ? [] : pattern.exec(path).slice(1).map(decodeURIComponent);
       content = await render(Object.fromEntries(new URLSearchParams(search)), ...parts);
     } else {
       content = [heading("No such page"), empty("The address may be mistyped.", link("#/", "Sensors"))];
     }
   } catch (error) {
-    // A browser remembers a script that failed to load, so only a full reload can fetch it again.
     content = [heading("This page cannot be shown"), failure(error, () => location.reload())];
+    if (error.isOutage && !signal.aborted) retryWhenBack(page);
   }
   if (signal.aborted) return;
   document.querySelector("#view-only").hidden = isAdmin();
@@ -65,6 +80,6 @@ document.querySelector("#skip").addEventListener("click", (event) => {
 // A file that misses the drop zone would otherwise replace the console.
 for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault());
 addEventListener("hashchange", () => show());
-addEventListener("unauthenticated", (event) => show("sign-in", event.detail));
+addEventListener("unauthenticated", () => show("sign-in"));
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", reload);
 show();

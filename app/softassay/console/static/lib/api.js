@@ -1,15 +1,23 @@
 // Calls the service, with the key if there is one.
 import { h } from "./dom.js";
+import { sentence } from "./format.js";
+import { setServiceTime } from "./time.js";
 import { visitSignal } from "./visit.js";
 
 const KEY = "softassay.key";
+const REFUSAL = "softassay.refusal";
 const UNREACHABLE = "The service does not answer. Check that it is running and that the network is up.";
 export const PAGE_LIMIT = 1000;
 
+/** `refusal` says why the last key was dropped. It outlasts the keyless calls and reloads that follow. */
 export const key = {
   get: () => sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY),
-  set: (secret, remember) => (remember ? localStorage : sessionStorage).setItem(KEY, secret),
+  set(secret, remember) {
+    sessionStorage.removeItem(REFUSAL);
+    (remember ? localStorage : sessionStorage).setItem(KEY, secret);
+  },
   forget: () => [sessionStorage, localStorage].forEach((storage) => storage.removeItem(KEY)),
+  refusal: () => sessionStorage.getItem(REFUSAL),
 };
 
 // What to do in the console about a refusal's code.
@@ -26,10 +34,14 @@ const revisions = new WeakMap();
 const EDITS = ["PUT", "PATCH", "DELETE"];
 const MODEL_PATH = /^\/models\/[^/?]+/;
 
-const asField = (field, value) => `\`${value === undefined ? field : `${field}=${value}`}\``;
+/** A field in words, for a page that has no label of its own for it. */
+function asWords(field, value) {
+  const name = `“${sentence(field.split(".").findLast((step) => !/^\d*$/.test(step)) ?? "entry")}”`;
+  return value === undefined ? name : `${name} as “${value}”`;
+}
 
 /** A refusal: its code, its cause, and the fields that would settle it. `status` is 0 without an answer. */
-class ApiError extends Error {
+export class ApiError extends Error {
   constructor(status, { code, cause, fields = [] }) {
     super();
     Object.assign(this, { status, code, cause, fields });
@@ -38,14 +50,23 @@ class ApiError extends Error {
 
   /** The cause and the remedy. `spell` names a field and a value as the page does, where it can. */
   worded(spell) {
-    const sentence = ({ field, values, say }) => {
+    const remedy = ({ field, values, say }) => {
+      if (field === "body") return say.replace("{}: ", "");
       const choices = values.length ? values : [undefined];
-      const spelled = choices.map((value) => spell(field, value) ?? asField(field, value));
+      const spelled = choices.map((value) => spell(field, value) ?? asWords(field, value));
       return say.replace("{}", () => spelled.join(" or "));
     };
-    return [this.cause, ...this.fields.map(sentence), ADVICE[this.code]].join(" ").trim();
+    const text = [this.cause, ...this.fields.map(remedy), ADVICE[this.code]].join(" ").trim();
+    return text.replace(/`([a-z_]+)`/g, (_, field) => spell(field) ?? asWords(field));
+  }
+
+  /** Whether the service or its database is away, so that the same call may soon succeed. */
+  get isOutage() {
+    return this.status === 0 || this.status > 500;
   }
 }
+
+export const unreachable = () => new ApiError(0, { cause: UNREACHABLE });
 
 /** A template tag that keeps each value one segment of a path: url`/models/${name}`. */
 export const url = (strings, ...values) => String.raw(strings, ...values.map(encodeURIComponent));
@@ -58,7 +79,7 @@ export function withQuery(path, query = {}) {
 
 const authorization = () => (key.get() ? { Authorization: `Bearer ${key.get()}` } : {});
 
-function refusal(status, text) {
+function refusal(status, text, headers) {
   let problem;
   try {
     problem = JSON.parse(text);
@@ -68,14 +89,17 @@ function refusal(status, text) {
   const foreign = { cause: `Something other than softassay answered, with status ${status}.` };
   const error = new ApiError(status, problem?.fields ? problem : foreign);
   if (status === 401) {
-    const hadKey = Boolean(key.get());
-    key.forget();
-    dispatchEvent(new CustomEvent("unauthenticated", { detail: hadKey ? error.message : null }));
+    if (headers.Authorization) sessionStorage.setItem(REFUSAL, error.message);
+    // The user may have signed in while this call was under way.
+    if (headers.Authorization === authorization().Authorization || !key.get()) {
+      key.forget();
+      dispatchEvent(new Event("unauthenticated"));
+    }
   }
   return error;
 }
 
-async function request(method, path, { query, body, seconds, accept = "application/json" } = {}) {
+async function request(method, path, { query, body, seconds, unseen, accept = "application/json" } = {}) {
   const visit = visitSignal();
   const isJson = body?.constructor === Object;
   const type = body && { "Content-Type": isJson ? "application/json" : "application/octet-stream" };
@@ -87,11 +111,12 @@ async function request(method, path, { query, body, seconds, accept = "applicati
   const seen = revisions.get(visit) ?? revisions.set(visit, new Map()).get(visit);
   const model = MODEL_PATH.exec(path)?.[0];
   const guard = EDITS.includes(method) && seen.has(model) && { "If-Match": seen.get(model) };
+  const headers = { Accept: accept, ...type, ...guard, ...authorization() };
   let response, content;
   try {
     response = await fetch(withQuery(path, query), {
       method,
-      headers: { Accept: accept, ...type, ...guard, ...authorization() },
+      headers,
       body: isJson ? JSON.stringify(body) : body,
       cache: "no-store",
       signal: AbortSignal.any(ends.filter(Boolean)),
@@ -99,10 +124,11 @@ async function request(method, path, { query, body, seconds, accept = "applicati
     content = await response.blob();
   } catch {
     if (method === "GET") visit.throwIfAborted();
-    throw new ApiError(0, { cause: UNREACHABLE });
+    throw unreachable();
   }
-  if (!response.ok) throw refusal(response.status, await content.text());
-  if (method === "GET" && path === model) seen.set(model, response.headers.get("ETag"));
+  setServiceTime(response.headers.get("Date"));
+  if (!response.ok) throw refusal(response.status, await content.text(), headers);
+  if (method === "GET" && path === model && !unseen) seen.set(model, response.headers.get("ETag"));
   // The page's own edit must not make it stale. If this fails, the next edit asks for a reload.
   if (guard) await request("GET", model, { seconds: 5 }).catch(() => {});
   return content;
@@ -116,6 +142,8 @@ async function call(...details) {
 }
 
 export const get = (path, query, seconds) => call("GET", path, { query, seconds });
+/** Read without showing it to the user, whose page therefore stays as stale as it is. */
+export const peek = (path) => call("GET", path, { unseen: true, seconds: 10 });
 export const post = (path, body, query) => call("POST", path, { body, query });
 export const put = (path, body) => call("PUT", path, { body });
 export const amend = (path, body) => call("PATCH", path, { body });
@@ -145,7 +173,8 @@ export async function upload(path, files, query, onProgress) {
   for (const file of files) form.append("file", file);
   const sending = new XMLHttpRequest();
   sending.open("POST", withQuery(path, query));
-  for (const header of Object.entries(authorization())) sending.setRequestHeader(...header);
+  const headers = authorization();
+  for (const header of Object.entries(headers)) sending.setRequestHeader(...header);
   sending.upload.onprogress = (event) => onProgress(event.loaded / event.total);
   await new Promise((resolve) => {
     sending.onloadend = resolve;
@@ -155,7 +184,7 @@ export async function upload(path, files, query, onProgress) {
     const cause = `${UNREACHABLE} If the file has changed since you chose it, choose it again.`;
     throw new ApiError(0, { cause });
   }
-  if (sending.status !== 201) throw refusal(sending.status, sending.responseText);
+  if (sending.status !== 201) throw refusal(sending.status, sending.responseText, headers);
   visit.throwIfAborted();
   return JSON.parse(sending.responseText);
 }

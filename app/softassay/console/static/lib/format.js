@@ -63,8 +63,9 @@ export const quantity = (version, value) =>
 
 export const methodName = (method) => method.toUpperCase();
 
-/** What was typed, for the service to read. A comma that can only be a decimal mark becomes a point. */
+/** What was typed, for the service to read. Spaces between thousands go, and a sure decimal comma becomes a point. */
 export function typedNumber(text) {
   const tidy = text?.replace("−", "-");
-  return /^[<\s-]*[1-9]\d{0,2},\d{3}$/.test(tidy) ? tidy : tidy?.replace(/^([<\s-]*\d*),(\d+)$/, "$1.$2");
+  if (/^[<>\s-]*\d{1,3}(\s\d{3})+([.,]\d+)?$/.test(tidy)) return tidy.replace(/\s/g, "").replace(",", ".");
+  return /^[<>\s-]*[1-9]\d{0,2},\d{3}$/.test(tidy) ? tidy : tidy?.replace(/^([<>\s-]*\d*),(\d+)$/, "$1.$2");
 }

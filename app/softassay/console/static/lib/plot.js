@@ -1,6 +1,7 @@
 // Draws with plotly, which is fetched when the first plot is needed.
 import { fill, h } from "./dom.js";
-import { visitSignal } from "./visit.js";
+import { exact } from "./format.js";
+import { RETRY_SECONDS, visitSignal } from "./visit.js";
 
 const CONFIG = {
   displayModeBar: false,
@@ -15,7 +16,7 @@ function plotly() {
   library ??= new Promise((resolve, reject) => {
     const onerror = () => {
       library = undefined;
-      reject(new Error("The plotting script did not load. Reload the page when the service answers."));
+      reject(new Error("The plotting script did not load. It is tried again shortly."));
     };
     document.head.append(
       h("script", { src: "/console/plotly.js", onload: () => resolve(window.Plotly), onerror }),
@@ -111,11 +112,13 @@ export function plot(description, { height = 320, onRelayout } = {}) {
       if (signal.aborted || !element.clientWidth) return;
       const layout = { ...asLayout(figure.layout), width: element.clientWidth, height };
       const isFirst = !isDrawn;
+      if (isFirst) element.replaceChildren();
       isDrawn = true;
       await Plotly.react(element, figure.traces.map(asTrace), layout, CONFIG);
       if (isFirst && onRelayout) element.on("plotly_relayout", onRelayout);
     } catch (error) {
       fill(element, h("p.muted", error.message));
+      if (!library && !signal.aborted) setTimeout(render, RETRY_SECONDS * 1000);
     }
   }
 
@@ -155,6 +158,26 @@ export function level(y, dash = "dash") {
     line: { color: colour("muted"), width: 1.2, dash },
   };
 }
+
+/** A logarithmic axis with its ticks written out: at 1, 2 and 5 or, over many decades, at 1 alone. */
+export function logScale(least, most) {
+  const [first, last] = [Math.floor(Math.log10(least)), Math.ceil(Math.log10(most))];
+  const steps = most / least > 1000 ? [1] : [1, 2, 5];
+  const decades = Array.from({ length: last - first + 1 }, (_, at) => first + at);
+  const tickvals = decades.flatMap((decade) => steps.map((step) => Number(`${step}e${decade}`)));
+  return { type: "log", tickvals, ticktext: tickvals.map((value) => exact(value)) };
+}
+
+/** A vertical line across a plot. */
+export const upright = (x, dash) => ({
+  ...level(0, dash),
+  xref: "x",
+  yref: "paper",
+  x0: x,
+  x1: x,
+  y0: 0,
+  y1: 1,
+});
 
 /** A key in HTML, which wraps on a narrow screen. Each entry is a swatch's class and its text. */
 export function legend(...entries) {

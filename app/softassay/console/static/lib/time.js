@@ -13,6 +13,28 @@ export const displayZone = () => (localStorage.getItem(ZONE) === "UTC" ? "UTC" :
 export const setDisplayZone = (zone) => localStorage.setItem(ZONE, zone);
 export const iso = (time) => new Date(time).toISOString();
 
+let serviceAhead = 0;
+
+/** Note the service's clock from an answer's header, which gives whole seconds and may lag by one. */
+export function setServiceTime(header) {
+  const ahead = Date.parse(header) + 1000 - Date.now();
+  serviceAhead = Math.abs(ahead) > 3000 ? ahead : 0;
+}
+
+/** The milliseconds since a time, by the service's clock: that of a wall display is often wrong. */
+export const ageOf = (time) => Math.max(0, Date.now() + serviceAhead - Date.parse(time));
+
+/** "40 s", "12 min", "6 h" or "3 d". */
+export function lengthOfTime(milliseconds) {
+  const units = [
+    [DAY, "d"],
+    [HOUR, "h"],
+    [MINUTE, "min"],
+  ];
+  const [size, name] = units.find(([each]) => milliseconds >= 2 * each) ?? [1000, "s"];
+  return `${Math.floor(milliseconds / size)}\u00a0${name}`;
+}
+
 const formats = new Map();
 
 /** "2025-03-01 14:00:00" on the clocks of a named zone or of an offset such as "+01:00". */

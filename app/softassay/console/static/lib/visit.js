@@ -1,5 +1,7 @@
 // A visit lasts while one page is shown. Its requests, timers and plots end with it.
 
+export const RETRY_SECONDS = 3;
+
 let visit = new AbortController();
 
 export function beginVisit() {
@@ -17,16 +19,24 @@ export function go(address) {
   else location.hash = address;
 }
 
-/** Run `task` every `seconds` for as long as the page is shown, never two at once. It returns false to stop. */
+/**
+ * Run `task` every `seconds` for as long as the page is shown, never two at once. It returns false to stop.
+ * A call that is refused or unanswered is tried again at the next turn.
+ */
 export function every(seconds, task, { now = true } = {}) {
   const { signal } = visit;
   async function turn() {
     if (signal.aborted) return;
     if (document.hidden) {
       document.addEventListener("visibilitychange", turn, { once: true, signal });
-    } else if ((await task()) !== false) {
-      setTimeout(turn, seconds * 1000);
+      return;
     }
+    try {
+      if ((await task()) === false) return;
+    } catch (error) {
+      if (error.status === undefined && error.name !== "AbortError") console.error(error);
+    }
+    setTimeout(turn, seconds * 1000);
   }
   setTimeout(turn, now ? 0 : seconds * 1000);
 }

@@ -1,8 +1,9 @@
 // Who changed what, when and why: for one model, or for the whole service.
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { exact, sentence } from "../lib/format.js";
+import { sentence } from "../lib/format.js";
 import { displayZone, wallClock } from "../lib/time.js";
+import { detailsOf } from "../parts/audit-details.js";
 import { empty, heading, panel } from "../parts/layout.js";
 import { loadModel, modelHeading } from "../parts/model.js";
 import { column, paged, table } from "../parts/tables.js";
@@ -21,16 +22,6 @@ export async function render(_query, model) {
   ];
 }
 
-function described(value) {
-  if (value === null || typeof value !== "object")
-    return typeof value === "boolean" ? String(value) : exact(value, 4);
-  const nested = (each) => (typeof each === "object" ? `(${described(each)})` : described(each));
-  return Object.entries(value)
-    .filter(([, each]) => each != null)
-    .map(([name, each]) => `${name} ${nested(each)}`)
-    .join(", ");
-}
-
 function listing(entries, withModel) {
   if (!entries.length) return empty("Nothing has been changed yet.");
   const columns = [
@@ -40,7 +31,7 @@ function listing(entries, withModel) {
     column("Version", (entry) => entry.version),
     column("Who", (entry) => entry.actor),
     column("Why", (entry) => entry.reason, "name"),
-    column("Details", (entry) => described(entry.details) || null, "name.muted"),
+    column("Details", detailsOf, "name.muted"),
   ];
   return table("Audit trail", columns, entries);
 }

@@ -2,6 +2,7 @@
 import { get, url } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import {
+  NONE,
   count,
   exact,
   fixed,
@@ -11,12 +12,14 @@ import {
   quantity,
   sentence,
   titled,
+  withUnit,
 } from "../lib/format.js";
 import { legend, level, line, plot } from "../lib/plot.js";
 import { DAY, displayZone, iso, wallClock } from "../lib/time.js";
 import { segments } from "../parts/forms.js";
 import { empty, heading, later, panel } from "../parts/layout.js";
 import {
+  datasetLink,
   loadModel,
   modelAddress,
   outOfService,
@@ -25,7 +28,7 @@ import {
   versionAddress,
   versionPath,
 } from "../parts/model.js";
-import { column, numeric, table } from "../parts/tables.js";
+import { column, table } from "../parts/tables.js";
 
 const PERIODS = [
   [DAY, "24 h"],
@@ -85,6 +88,8 @@ function replay(chart, times, sides) {
   const [{ version: active }, { version: candidate }] = sides;
   if (Boolean(active.labels) !== Boolean(candidate.labels))
     return h("p.muted", "One gives numbers and the other labels, so they share no plot.");
+  if (active.target !== candidate.target || active.unit !== candidate.unit)
+    return h("p.muted", "Their targets or units differ, so they share no plot.");
   const labels = active.labels && [...new Set([...active.labels, ...candidate.labels])];
   const x = times.map((time) => wallClock(time));
   const trace = ({ version, record }, style) => ({
@@ -120,16 +125,29 @@ function replay(chart, times, sides) {
 
 function scores(sides, assays) {
   const codes = [...new Set(sides.flatMap(({ record }) => Object.keys(record.reasons)))];
-  const onAssays = ({ version, record }) => (version.labels ? percent(record.accuracy) : number(record.rmse));
+  const onAssays = (title, labelled, cell) =>
+    assays > 0 &&
+    sides.some(({ version }) => Boolean(version.labels) === labelled) && [
+      `${title} on ${count(assays, "assay")} from service`,
+      (side) => (Boolean(side.version.labels) === labelled ? cell(side) : NONE),
+    ];
   const rows = [
-    ["Method", ({ version }) => methodName(version.method)],
+    ["Target", ({ version }) => titled(version.target, version.unit)],
+    ["Gives", ({ version }) => (version.labels ? "A label" : "A number")],
+    ["Limit", ({ version }) => exact(version.limit)],
+    ["Dataset", ({ version }) => (version.dataset ? datasetLink(version.dataset) : "Imported")],
+    [
+      "Method",
+      ({ version }) =>
+        `${methodName(version.method)}${version.details.preset === "paper" ? ", as published" : ""}`,
+    ],
+    ["λ", ({ version }) => exact(version.lambda)],
     ["Tags", ({ version }) => fixed(version.features.length, 0)],
     ["Training rows", ({ version }) => fixed(version.validation.rows, 0)],
     ["Validation", ({ version }) => scoreOf(version)],
-    assays > 0 && [
-      `${sides[0].version.labels ? "Accuracy" : titled("RMSE", sides[0].version.unit)} on ${count(assays, "assay")} from service`,
-      onAssays,
-    ],
+    ["Beats a constant guess", ({ version }) => (version.validation.skill ? "Yes" : "No")],
+    onAssays("RMSE", false, ({ version, record }) => withUnit(number(record.rmse), version.unit)),
+    onAssays("Right labels", true, ({ record }) => percent(record.accuracy)),
     ...["good", "uncertain", "bad"].map((quality) => [
       `Time with ${quality} quality`,
       ({ record }) => percent(record[quality]),
@@ -145,7 +163,7 @@ function scores(sides, assays) {
     "Comparison",
     [
       column("", ([name]) => name),
-      ...sides.map((side) => numeric(title(side.version), ([, cell]) => cell(side))),
+      ...sides.map((side) => column(title(side.version), ([, cell]) => cell(side), "side")),
     ],
     rows.filter(Boolean),
   );

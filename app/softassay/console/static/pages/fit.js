@@ -1,198 +1,186 @@
 // Choose the rows, the target and the tags, and start a fit.
 import { get, getAll, post } from "../lib/api.js";
-import { fill, h, tagName } from "../lib/dom.js";
-import { NONE, count, percent, typedNumber } from "../lib/format.js";
+import { fill, h } from "../lib/dom.js";
+import { count, exact, typedNumber } from "../lib/format.js";
 import { isAdmin } from "../lib/role.js";
 import { dateTime } from "../lib/time.js";
 import { go } from "../lib/visit.js";
-import { field, fields, form, input, select } from "../parts/forms.js";
-import { columns, disclosure, empty, heading, link, panel } from "../parts/layout.js";
-import { alignedTarget, jobAddress, statusBadge } from "../parts/model.js";
-import { column, numeric, paged, table, tagTable } from "../parts/tables.js";
+import { field, fields, form, input, select, setOptions } from "../parts/forms.js";
+import { columns, disclosure, empty, heading, link, notice, panel } from "../parts/layout.js";
+import { alignedTarget, backtestAddress, jobAddress, statusBadge, versionPath } from "../parts/model.js";
+import { column, paged, table } from "../parts/tables.js";
+import { inputsOf, tagPicker } from "../parts/tag-picker.js";
 
+const LEVELS = [0.8, 0.9, 0.95, 0.99];
+const TAGS_NOTE =
+  "Untick a tag to keep it out. The fit also leaves out ids, constant tags and copies of the target, and says so.";
+
+/** `query.like` is the number of a version of `query.name`, whose whole recipe the form starts from. */
 export async function render(query) {
   if (!isAdmin()) return [heading("Fits", { detail: "Starting one needs an admin key." }), recentFits()];
-  const [datasets, models] = await Promise.all([getAll("/datasets"), getAll("/models")]);
+  const [datasets, models, like] = await Promise.all([
+    getAll("/datasets"),
+    getAll("/models"),
+    query.like && get(versionPath(query.name, query.like)),
+  ]);
   const title = heading("Fit a sensor", {
-    detail: "The fit runs in the background, and is scored on rows that it has not seen.",
+    detail: like
+      ? `Filled in as for version ${like.version} of ${like.name}.`
+      : "The fit runs in the background, and is scored on assays that it has not seen.",
   });
   if (!datasets.length)
     return [title, empty("There is nothing to fit on yet.", link("#/data", "Upload data", "primary"))];
 
-  let dataset =
-    datasets.find((each) => each.id === query.dataset) ?? datasets.find((each) => each.window) ?? datasets[0];
-  const unticked = new Set();
-  const [targetField, groupField, tagList] = [h("div"), h("div"), h("div")];
+  // A dataset that was asked for and is gone is never replaced by another without a word.
+  const first =
+    like || query.dataset
+      ? datasets.find((each) => each.id === (like ? like.dataset : query.dataset))
+      : (datasets.find((each) => each.window) ?? datasets[0]);
+  return [
+    title,
+    !first && notice("warning", "The dataset for this fit is not on this service. Choose one."),
+    fitForm(datasets, first, models, query.name, like?.recipe ?? { level: 0.9, exclude: [], options: {} }),
+    recentFits(),
+  ];
+}
+
+function fitForm(datasets, first, models, name, recipe) {
+  let dataset = first;
+  const unticked = new Set(recipe.exclude);
+  const target = select("target", [], "", { required: true, onchange: showTarget });
+  const [task, group] = [select("task", []), select("group", [])];
+  const limit = input("limit", {
+    inputmode: "decimal",
+    value: recipe.limit,
+    oninput: () => showTasks(task.value),
+  });
   const unit = input("unit", { maxlength: 100 });
+  const tagList = h("div");
+  const targetColumn = () => dataset?.columns.find((each) => each.name === target.value);
+  const inputs = () => (dataset ? inputsOf(dataset, target.value) : []);
 
-  function showTags(target) {
-    unit.placeholder = dataset.columns.find((each) => each.name === target)?.unit ?? "";
-    fill(tagList, tagPicker(dataset, target, unticked));
+  function showTasks(chosen) {
+    const labels = limit.value.trim()
+      ? "A label: over or under the limit"
+      : "A label: one of the target's values";
+    const number = targetColumn()?.kind === "category" ? [] : [["regression", "A number, with its interval"]];
+    setOptions(task, [...number, ["classification", labels]], chosen);
   }
 
-  function showDataset() {
-    const names = dataset.columns.filter((each) => each.kind !== "time").map((each) => each.name);
-    const target = names.includes(query.target) ? query.target : alignedTarget(dataset);
-    const options = names.map((name) => [name]);
-    const onchange = (event) => showTags(event.target.value);
-    fill(
-      targetField,
-      field(
-        "Target",
-        select("target", [["", "Choose a column"], ...options], target, { required: true, onchange }),
-        "The column to estimate.",
-      ),
-    );
-    fill(
-      groupField,
-      field(
-        "Keep together by",
-        select("group", [["", "Nothing"], ...options]),
-        "A run or batch, whose rows validation must not split.",
-      ),
-    );
-    showTags(target);
+  function showTarget() {
+    unit.placeholder = targetColumn()?.unit ?? "";
+    showTasks(task.options.length > 1 && task.value);
+    fill(tagList, dataset && tagPicker(inputs(), dataset.rows, unticked));
   }
 
-  async function onSubmit({ preset, limit, ...values }) {
-    const options = { preset };
+  function showDataset(wanted) {
+    const names = (dataset?.columns ?? []).filter((each) => each.kind !== "time").map((each) => [each.name]);
+    const has = ([each]) => each === wanted.target;
+    setOptions(
+      target,
+      [["", "Choose a column"], ...names],
+      names.some(has) ? wanted.target : dataset && alignedTarget(dataset),
+    );
+    setOptions(group, [["", "Nothing"], ...names], wanted.group);
+    if (recipe.features)
+      inputs().forEach((tag) => recipe.features.includes(tag.name) || unticked.add(tag.name));
+    showTarget();
+  }
+
+  function onDataset(event) {
+    dataset = datasets.find((each) => each.id === event.target.value);
+    showDataset({ target: target.value || recipe.target, group: group.value || null });
+  }
+
+  async function onSubmit({ preset, ...values }) {
+    const names = inputs().map((tag) => tag.name);
+    // Options that the form does not show belong to the method and the preset that they were given for.
+    const isSame = values.method === recipe.method && preset === presetOf(recipe);
     const version = await post("/models", {
       ...values,
-      limit: typedNumber(limit),
-      exclude: [...unticked].filter((name) => name !== values.target),
-      options,
+      limit: typedNumber(values.limit),
+      features: recipe.features && names.filter((each) => !unticked.has(each)),
+      exclude: names.filter(
+        (each) => unticked.has(each) && (!recipe.features || recipe.exclude.includes(each)),
+      ),
+      options: isSame ? recipe.options : { preset },
     });
     go(jobAddress(version.job));
   }
 
-  const onDataset = ({ target }) => {
-    dataset = datasets.find((each) => each.id === target.value);
-    unticked.clear();
-    showDataset();
-  };
-  showDataset();
+  showDataset(recipe);
+  showTasks(recipe.task);
+  if (recipe.unit !== targetColumn()?.unit) unit.value = recipe.unit ?? "";
+  const choices = datasets.map((each) => [each.id, `${each.name} (${count(each.rows, "row")})`]);
+  const method = disclosure("Method and validation", methodFields(recipe, group));
+  method.open = Boolean(recipe.method);
   const settings = panel(
     "What to estimate",
     {},
     field(
       "Dataset",
-      select(
-        "dataset",
-        datasets.map((each) => [each.id, `${each.name} (${count(each.rows, "row")})`]),
-        dataset.id,
-        { onchange: onDataset },
-      ),
+      select("dataset", first ? choices : [["", "Choose a dataset"], ...choices], first?.id, {
+        required: true,
+        onchange: onDataset,
+      }),
     ),
-    targetField,
+    field("Target", target, "The column to estimate."),
     field(
       "Name",
-      input("name", { value: query.name, list: "models", placeholder: "From the target" }),
+      input("name", { value: name, list: "models", placeholder: "From the target" }),
       "What the DCS asks for. A name in use gets a new version, which serves once you promote it.",
     ),
     h(
       "datalist",
       { id: "models" },
-      models.map(({ name }) => h("option", { value: name })),
+      models.map((model) => h("option", { value: model.name })),
     ),
-    fields(
-      field(
-        "Limit",
-        input("limit", { inputmode: "decimal", value: query.limit }),
-        "Optional, in the target's unit.",
-      ),
-      field("Unit", unit),
-    ),
-    disclosure("Method and validation", methodFields(groupField)),
+    fields(field("Limit", limit, "Optional, in the target's unit."), field("Unit", unit)),
+    field("The sensor gives", task),
+    method,
   );
-  const note =
-    "Untick a tag to keep it out. The fit also leaves out ids, constant tags and copies of the target, and says so.";
-  return [
-    title,
-    form({ submit: "Start the fit", onSubmit }, columns(settings, panel("Tags", { note }, tagList))),
-    recentFits(),
+  return form(
+    { submit: "Start the fit", onSubmit },
+    columns(settings, panel("Tags", { note: TAGS_NOTE }, tagList)),
+  );
+}
+
+const presetOf = ({ options }) => (options.preset === "paper" ? "paper" : undefined);
+
+function methodFields(recipe, group) {
+  const methods = [
+    ["", "Best for the task"],
+    ["amlsen-lssvm", "AMLSEN-LSSVM"],
+    ["pls-ols", "PLS-OLS"],
   ];
-}
-
-function methodFields(groupField) {
-  return fields(
-    field(
-      "Task",
-      select("task", [
-        ["", "From the target"],
-        ["regression", "Estimate a number"],
-        ["classification", "Choose a label"],
-      ]),
-      "With a limit, the labels are over and under.",
-    ),
-    field(
-      "Method",
-      select("method", [
-        ["", "Best for the task"],
-        ["amlsen-lssvm", "AMLSEN-LSSVM"],
-        ["pls-ols", "PLS-OLS"],
-      ]),
-    ),
-    field(
-      "Preset",
-      select("preset", [
-        ["", "Default"],
-        ["paper", "As published"],
-      ]),
-    ),
-    field(
-      "Interval",
-      select(
-        "level",
-        [
-          ["0.8", "80%"],
-          ["0.9", "90%"],
-          ["0.95", "95%"],
-          ["0.99", "99%"],
-        ],
-        "0.9",
+  const levels = [...new Set([...LEVELS, recipe.level])]
+    .sort()
+    .map((each) => [each, `${exact(100 * each)}%`]);
+  const others = Object.entries(recipe.options).filter(([option]) => option !== "preset");
+  const kept = others.map(
+    ([option, value]) =>
+      `${option === "lambda" ? "λ" : option.replaceAll("_", " ")} ${[value].flat().join(", ")}`,
+  );
+  return [
+    fields(
+      field("Method", select("method", methods, recipe.method)),
+      field(
+        "Preset",
+        select(
+          "preset",
+          [
+            ["", "Default"],
+            ["paper", "As published"],
+          ],
+          presetOf(recipe),
+        ),
       ),
-      "The share of assays that it should cover.",
+      field("Interval", select("level", levels, recipe.level), "The share of assays that it should cover."),
+      field("Keep together by", group, "A run or batch, whose rows validation must not split."),
     ),
-    groupField,
-  );
-}
-
-function tagPicker(dataset, target, unticked) {
-  const isInput = ({ name, kind }) =>
-    kind !== "time" && name !== target && (!dataset.window || Object.hasOwn(dataset.window.tags, name));
-  const tags = dataset.columns.filter(isInput);
-  const tally = h("span.muted", { role: "status" });
-  const recount = () =>
-    fill(tally, `${tags.filter(({ name }) => !unticked.has(name)).length} of ${tags.length} ticked`);
-  const tick = (some, checked) => {
-    for (const { name } of some) {
-      boxes.get(name).checked = checked;
-      unticked[checked ? "delete" : "add"](name);
-    }
-    recount();
-  };
-  const box = (tag) =>
-    h("input", {
-      type: "checkbox",
-      checked: !unticked.has(tag.name),
-      onchange: (event) => tick([tag], event.target.checked),
-    });
-  const boxes = new Map(tags.map((tag) => [tag.name, box(tag)]));
-  const all = (text, checked) =>
-    h("button", { type: "button", onclick: () => tick(element.shown(), checked) }, text);
-  const element = tagTable(
-    "Tags",
-    [
-      column("Tag", ({ name }) => h("label.check", boxes.get(name), tagName(name)), "name"),
-      tags.some((tag) => tag.unit) && column("Unit", (tag) => tag.unit, "tight"),
-      numeric("Gaps", ({ missing }) => (missing ? percent(missing / dataset.rows, 1) : NONE)),
-    ],
-    tags,
-    (tag) => tag.name,
-    { tools: [all("All", true), all("None", false), tally] },
-  );
-  recount();
-  return element;
+    kept.length > 0 &&
+      h("p.muted", `Also kept, unless you change the method or the preset: ${kept.join("; ")}.`),
+  ];
 }
 
 function recentFits() {
@@ -205,7 +193,10 @@ function recentFits() {
 
 function jobsTable({ items }) {
   if (!items.length) return empty("Nothing has been fitted yet.");
-  const name = (job) => h("a", { href: jobAddress(job.id) }, `${job.model}, version ${job.version}`);
+  const name = (job) =>
+    job.model
+      ? h("a", { href: jobAddress(job.id) }, `${job.model}, version ${job.version}`)
+      : h("a", { href: backtestAddress(job.id) }, "A backtest");
   const started = column("Asked for", (job) => dateTime(job.created), "tight");
   return table(
     "Recent fits",

@@ -1,12 +1,12 @@
 // A fit in progress. When it succeeds, its version takes this page's place.
-import { get, remove, url, withQuery } from "../lib/api.js";
+import { ApiError, get, remove, url } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { percent } from "../lib/format.js";
 import { isAdmin } from "../lib/role.js";
 import { every, reload } from "../lib/visit.js";
 import { action } from "../parts/forms.js";
 import { heading, link, notice, prose } from "../parts/layout.js";
-import { versionAddress, versionPath } from "../parts/model.js";
+import { deleteVersionButton, refitAddress, versionAddress, versionPath } from "../parts/model.js";
 
 const WAITING =
   "Waiting for a worker. If this lasts, another fit is running or no worker is: `softassay worker` starts one.";
@@ -59,12 +59,13 @@ export async function render(_query, id) {
 }
 
 async function ended(job) {
-  const { name, dataset, target, limit } = await get(versionPath(job.model, job.version));
+  const version = await get(versionPath(job.model, job.version));
+  const why = job.problem ? new ApiError(422, job.problem).message : job.error;
   return [
     job.status === "failed"
-      ? notice("alarm", h("strong", "The fit failed. "), prose(job.error))
+      ? notice("alarm", h("strong", "The fit failed. "), prose(why))
       : notice("quiet", "The fit was cancelled."),
     isAdmin() &&
-      h("div.actions", link(withQuery("#/fit", { name, dataset, target, limit }), "Fit again", "primary")),
+      h("div.actions", link(refitAddress(version), "Fit again", "primary"), deleteVersionButton(version)),
   ];
 }

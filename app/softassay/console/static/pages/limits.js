@@ -4,8 +4,8 @@ import { tagName } from "../lib/dom.js";
 import { NONE, decimalsOfTag, exact, span, typedNumber } from "../lib/format.js";
 import { isAdmin } from "../lib/role.js";
 import { reload } from "../lib/visit.js";
-import { fields, form, input, reasonField } from "../parts/forms.js";
-import { panel, toast } from "../parts/layout.js";
+import { field, fields, form, input, reasonField } from "../parts/forms.js";
+import { facts, panel, toast } from "../parts/layout.js";
 import { loadModel, modelHeading, outOfService } from "../parts/model.js";
 import { column, numeric, tagTable } from "../parts/tables.js";
 
@@ -28,7 +28,8 @@ export async function render(_query, name) {
   const limitOf = (row, side) => stored.get(row.name)?.[side];
   const boxes = new Map(rows.map((row) => [row, {}]));
   const box = (row, side) =>
-    (boxes.get(row)[side] = input(null, {
+    (boxes.get(row)[side] = input(`tag_limits.${row.name}.${side}`, {
+      inputmode: "decimal",
       value: limitOf(row, side),
       "aria-label": `${SIDES[side]} limit of ${row.name}`,
     }));
@@ -51,20 +52,26 @@ export async function render(_query, name) {
     (row) => row.name,
   );
 
-  async function onSubmit({ reason }) {
+  async function onSubmit({ reason, settling_time }) {
     const typed = (element) => typedNumber(element.value.trim()) || null;
     const limits = [...boxes]
       .map(([row, { low, high }]) => [row.name, { low: typed(low), high: typed(high) }])
       .filter(([, { low, high }]) => low || high);
     await put(withQuery(url`/models/${name}/settings`, { reason }), {
       tag_limits: Object.fromEntries(limits),
+      settling_time,
     });
     toast(`The limits of ${name} are in force.`);
     reload();
   }
 
+  const settling = field(
+    "Settling time",
+    input("settling_time", { required: true, value: model.settings.settling_time }),
+    "How long estimates stay uncertain after a stop, unless assays were sampled that soon. Such as 12h or 2d.",
+  );
   const content = isAdmin()
-    ? form({ submit: "Save the limits", onSubmit }, list, fields(reasonField()))
-    : list;
+    ? form({ submit: "Save", onSubmit }, list, fields(settling, reasonField()))
+    : [list, facts(["Settling time after a stop", model.settings.settling_time])];
   return [modelHeading(loaded, "/limits"), panel("Engineering limits", { note: NOTE }, content)];
 }

@@ -1,25 +1,22 @@
 // A sensor in service: its value, its trend and the inputs behind it.
 import { get, getAll, url, withQuery } from "../lib/api.js";
-import { h, tagName } from "../lib/dom.js";
+import { h, patch, tagName } from "../lib/dom.js";
 import { decimalsOf, decimalsOfTag, fixed, percent, signed, span } from "../lib/format.js";
 import { clock } from "../lib/time.js";
-import { reload } from "../lib/visit.js";
+import { every, reload } from "../lib/visit.js";
 import { watch } from "../lib/watch.js";
-import { driftNotice } from "../parts/drift.js";
+import { LAB_SECONDS, labNotice } from "../parts/drift.js";
 import { faceplate } from "../parts/faceplate.js";
 import { action } from "../parts/forms.js";
 import { disclosure, later, panel } from "../parts/layout.js";
-import { loadModel, modelHeading, outOfService } from "../parts/model.js";
+import { followPromotions, loadModel, modelHeading, outOfService } from "../parts/model.js";
 import { column, numeric, tagTable } from "../parts/tables.js";
 import { trendPanel } from "../parts/trend.js";
 
 export async function render(_query, name) {
   const path = url`/models/${name}`;
-  const [loaded, assays] = await Promise.all([
-    loadModel(name),
-    getAll(`${path}/assays`, { posted: true, status: "accepted" }),
-  ]);
-  const { active } = loaded;
+  const loaded = await loadModel(name);
+  const { model, active } = loaded;
   if (!active) return [modelHeading(loaded, ""), outOfService(name)];
 
   const plate = faceplate();
@@ -30,7 +27,7 @@ export async function render(_query, name) {
     if (estimate.version !== active.version) {
       plate.lose(`Version ${estimate.version} is answering. This page is catching up.`);
       return get(path).then(
-        (model) => model.active_version !== active.version && reload(),
+        (latest) => latest.active_version !== active.version && reload(),
         () => {},
       );
     }
@@ -43,16 +40,21 @@ export async function render(_query, name) {
   watch("/predict", { model: name }, onAnswer, plate.lose);
 
   const drift = h("div");
-  if (assays.length)
-    get(`${path}/feedback`).then(
-      (feedback) => drift.append(driftNotice(feedback) || []),
-      () => {},
-    );
+  const trend = trendPanel(active);
+  every(LAB_SECONDS, async () => {
+    const [advice, assays] = await Promise.all([
+      labNotice(name),
+      getAll(`${path}/assays`, { posted: true, status: "accepted" }),
+    ]);
+    patch(drift, advice);
+    trend.showAssays(assays);
+  });
+  followPromotions(model, LAB_SECONDS);
   return [
     modelHeading(loaded, ""),
     drift,
     h("section.panel", { "aria-label": "Live estimate" }, plate),
-    trendPanel(active, assays),
+    trend,
     inputs,
   ];
 }

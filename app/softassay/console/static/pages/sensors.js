@@ -1,10 +1,11 @@
 // The overview: every sensor in service, then the models that are not.
 import { get, getAll } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { fill, h, patch } from "../lib/dom.js";
 import { isAdmin } from "../lib/role.js";
 import { dateTime } from "../lib/time.js";
 import { every } from "../lib/visit.js";
 import { watch } from "../lib/watch.js";
+import { LAB_SECONDS, labNotice } from "../parts/drift.js";
 import { faceplate } from "../parts/faceplate.js";
 import { importButton } from "../parts/import.js";
 import { empty, heading, link, loading, notice, panel } from "../parts/layout.js";
@@ -13,7 +14,7 @@ import { sparkline } from "../parts/sparkline.js";
 import { column, table } from "../parts/tables.js";
 
 export async function render() {
-  const models = await getAll("/models");
+  let models = await getAll("/models");
   const list = h("div.stack", loading());
   const idle = h("div");
   let cards = new Map();
@@ -39,8 +40,14 @@ export async function render() {
     }
   }
 
+  async function refresh() {
+    const latest = await getAll("/models");
+    if (JSON.stringify(latest) !== JSON.stringify(models)) [models, shownKeys] = [latest, undefined];
+    for (const each of cards.values()) await each.refresh();
+  }
+
   watch("/sensors", {}, onAnswer, onLost);
-  every(60, () => Promise.all([...cards.values()].map((each) => each.drawTrend())), { now: false });
+  every(LAB_SECONDS, refresh, { now: false });
   return [
     heading("Sensors", {
       actions: isAdmin() && models.length > 0 && [importButton(), link("#/fit", "Fit a sensor")],
@@ -54,15 +61,16 @@ function card({ model, version: number }) {
   const plate = faceplate();
   const about = h("p.muted");
   const trend = h("div.sparkline");
+  const news = h("div.news");
   const title = h("header", h("h2", h("a", { href: modelAddress(model) }, model)), about);
-  const element = h("article.panel.sensor", { "aria-label": model }, title, plate, trend);
+  const element = h("article.panel.sensor", { "aria-label": model }, title, plate, trend, news);
   let version, latest, asking;
 
   async function loadVersion() {
     version = await get(versionPath(model, number));
     fill(about, provenance(version));
     if (latest) plate.show(latest, version);
-    element.drawTrend();
+    await element.refresh().catch(() => {});
   }
 
   element.show = (estimate) => {
@@ -77,9 +85,10 @@ function card({ model, version: number }) {
     latest = null;
     plate.lose(...why);
   };
-  element.drawTrend = async () => {
-    if (version)
-      fill(trend, await sparkline(version).catch(() => h("p.blank", "The trend is not available")));
+  element.refresh = async () => {
+    if (!version) return;
+    fill(trend, await sparkline(version).catch(() => h("p.blank", "The trend is not available")));
+    patch(news, await labNotice(model));
   };
   return element;
 }

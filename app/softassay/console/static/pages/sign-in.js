@@ -5,7 +5,7 @@ import { reload } from "../lib/visit.js";
 import { checkbox, field, form, input } from "../parts/forms.js";
 import { notice, prose } from "../parts/layout.js";
 
-export function render(_query, refusal) {
+export function render() {
   function onSubmit({ secret, remember }) {
     if (!/^[!-~]+$/.test(secret ?? ""))
       throw new Error("A key has only Latin letters, digits and signs, and no spaces. Paste it again.");
@@ -15,7 +15,7 @@ export function render(_query, refusal) {
   return h(
     "section.panel.narrow",
     h("h1", "Sign in"),
-    refusal && notice("alarm", prose(refusal)),
+    key.refusal() && notice("alarm", prose(key.refusal())),
     form(
       { submit: "Sign in", onSubmit },
       field(

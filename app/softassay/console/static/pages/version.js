@@ -1,41 +1,42 @@
 // One version: the evidence for it, and what can be done with it.
-import { download, get, remove, url } from "../lib/api.js";
+import { download, get, url } from "../lib/api.js";
 import { h, tagName } from "../lib/dom.js";
 import { count, decimalsOfTag, exact, fixed, methodName, percent, span, withUnit } from "../lib/format.js";
+import { isAdmin } from "../lib/role.js";
 import { dateTime } from "../lib/time.js";
-import { go } from "../lib/visit.js";
 import { lambdaPanel, membersPanel } from "../parts/ensemble.js";
-import { action, audited } from "../parts/forms.js";
+import { action } from "../parts/forms.js";
 import { confusionPanel, heldOutPanels, scoresPanel } from "../parts/held-out.js";
 import {
   badge,
-  columns,
   disclosure,
   facts,
   heading,
+  later,
   link,
   notes,
   notice,
   panel,
   prose,
 } from "../parts/layout.js";
-import { datasetLink, modelAddress, promoteButton, versionPath } from "../parts/model.js";
+import {
+  ORIGINS,
+  datasetLink,
+  deleteVersionButton,
+  modelAddress,
+  promoteButton,
+  refitAddress,
+  versionPath,
+} from "../parts/model.js";
 import { bar, column, numeric, tagTable } from "../parts/tables.js";
 import { render as renderJob } from "./job.js";
-
-const ORIGINS = {
-  fit: "Fitted",
-  upkeep: "Updated automatically",
-  lambda: "Saved from another λ",
-  import: "Imported",
-};
 
 export async function render(query, name, number) {
   const path = versionPath(name, number);
   const [model, version] = await Promise.all([get(url`/models/${name}`), get(path)]);
   if (version.status !== "succeeded") return renderJob(query, version.job);
 
-  const { active, validation } = version;
+  const { active } = version;
   const actions = [
     action("Report", () => download(`${path}/report`, `${name}-v${number}-report.html`)),
     action("Export", () => download(`${path}/export`, `${name}-v${number}.softassay`)),
@@ -55,15 +56,43 @@ export async function render(query, name, number) {
       detail,
       actions,
     }),
-    !validation.skill && notice("warning", h("strong", "No proven skill. "), prose(validation.skill_reason)),
+    later(async () => appraisal(await get(`${path}/appraisal`)), "Weighing the evidence…"),
     scoresPanel(version),
-    version.labels ? columns(confusionPanel(version), membersPanel(version)) : heldOutPanels(version),
+    version.labels ? confusionPanel(version) : heldOutPanels(version),
     importancePanel(version),
-    !version.labels && membersPanel(version),
-    lambdaPanel(version),
     originPanel(version),
-    !active && h("div.actions", deleteButton(version, path)),
+    disclosure(
+      "Inside the method: its members, and the choice of λ",
+      membersPanel(version),
+      lambdaPanel(version),
+    ),
+    h(
+      "div.actions",
+      isAdmin() && link(refitAddress(version), "Fit again"),
+      !active && deleteVersionButton(version),
+    ),
   ];
+}
+
+const GRADES = { sound: "normal", doubtful: "warning", unproven: "alarm" };
+
+function appraisal({ grade, headline, remarks }) {
+  const list = (against) =>
+    notes(remarks.filter((each) => each.against === against).map((each) => each.text));
+  return h(
+    "section.panel",
+    { "aria-label": "Verdict" },
+    notice(GRADES[grade], h("p", h("strong", headline)), list(true)),
+    list(false),
+  );
+}
+
+/** How much of the estimate comes from members that read the tags' past. */
+function memoryOf({ members, window }) {
+  const share = members.reduce((sum, member) => sum + (member.details?.memory ? member.weight : 0), 0);
+  return share > 0
+    ? `${percent(share)} of the estimate comes from members that also read the time before the ${window.length}`
+    : "None: the time before the window is not used";
 }
 
 function importancePanel({ importance, statistics, tags }) {
@@ -112,6 +141,7 @@ function originPanel(version) {
         `${assays.added.length} added, ${assays.corrected.length} corrected`,
       ],
       window && ["Inputs", `Means over ${window.length}`],
+      window && ["Memory", memoryOf(version)],
       limit != null && ["Limit", withUnit(exact(limit), version.unit)],
       ["Preset", version.details.preset],
       ["λ", exact(version.lambda)],
@@ -132,14 +162,4 @@ function originPanel(version) {
         tagTable("Columns left out", shown, leftOut, (each) => each.column),
       ),
   );
-}
-
-function deleteButton({ name, version }, path) {
-  return audited("Delete this version", {
-    destroys: true,
-    submit: "Delete",
-    title: `Delete version ${version} of ${name}?`,
-    consequence: "It is removed for good, so you cannot roll back to it.",
-    run: (reason) => remove(path, { reason }).then(() => go(modelAddress(name, "/versions"))),
-  });
 }

@@ -1,5 +1,5 @@
 // A model's versions side by side: compare, promote, roll back, import, retire.
-import { get, remove, url, withQuery } from "../lib/api.js";
+import { get, remove, url } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { NONE, exact, fixed, methodName } from "../lib/format.js";
 import { isAdmin } from "../lib/role.js";
@@ -13,6 +13,7 @@ import {
   modelAddress,
   modelHeading,
   promoteButton,
+  refitAddress,
   scoreOf,
   statusBadge,
   versionAddress,
@@ -21,14 +22,10 @@ import { column, numeric, paged, table } from "../parts/tables.js";
 
 export async function render(_query, name) {
   const loaded = await loadModel(name);
-  const { active } = loaded;
+  const { model, active } = loaded;
   const path = url`/models/${name}`;
-  const another = withQuery("#/fit", {
-    name,
-    dataset: active?.dataset,
-    target: active?.target,
-    limit: active?.limit,
-  });
+  const last = model.active_version ?? model.latest_version;
+  const another = refitAddress({ name, version: last });
   return [
     modelHeading(loaded, "/versions"),
     panel(

@@ -3,8 +3,9 @@ import { download, get, post, url } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { count, decimalsOf, exact, fixed, number, percent, withUnit } from "../lib/format.js";
 import { colour, dots, legend, line, plot } from "../lib/plot.js";
+import { isAdmin } from "../lib/role.js";
 import { go } from "../lib/visit.js";
-import { action, audited } from "./forms.js";
+import { action, askWhy } from "./forms.js";
 import { badge, columns, failure, later, panel } from "./layout.js";
 import { versionAddress, versionPath } from "./model.js";
 import { column, numeric, table } from "./tables.js";
@@ -15,6 +16,10 @@ const SHADES = ["#2c3e50", "#7f94aa", "#b4c1cf", "#d5dde5", "#eef1f4"];
 const errorOf = (version) => (row) =>
   version.labels ? number(row.rmse) : fixed(row.rmse, decimalsOf(version) + 2);
 const namesOf = (members) => members.map((member) => member.name).join(", ");
+
+const signatureOf = ({ members }) =>
+  JSON.stringify(members.map(({ name, weight, rmse }) => [name, weight, rmse]));
+const isEnsembleOf = (version, candidate) => signatureOf(version) === signatureOf(candidate);
 
 export function membersPanel(version) {
   const { members, details } = version;
@@ -105,20 +110,28 @@ export function lambdaPanel(version) {
   const verdict = h("p", { role: "status" });
   const list = h("div");
   const chart = plot("ξ against the size of the ensemble", { height: 300 });
-  let shown;
+  let shown, twin;
 
   const content = later(async () => {
-    const [own, ...guides] = await Promise.all([undefined, ...GUIDES].map((lambda) => get(path, { lambda })));
+    const [{ items: siblings }, own, ...guides] = await Promise.all([
+      get(url`/models/${name}/versions`, { limit: 25 }),
+      ...[undefined, ...GUIDES].map((lambda) => get(path, { lambda })),
+    ]);
     const ownPlace = own.rows.findIndex((row) => row.selected);
     const show = (scored) => {
       shown = scored;
       const winner = scored.rows.find((row) => row.selected);
       const isOwn = winner === scored.rows[ownPlace];
+      twin = isOwn ? version : siblings.find((each) => isEnsembleOf(each, winner));
       fill(value, `λ = ${fixed(scored.lambda, 2)}`);
       fill(
         verdict,
         h("strong", `The ensemble of ${count(winner.size, "member")} wins. `),
-        isOwn ? "It is this version's own." : "It differs from this version's.",
+        isOwn
+          ? "It is this version's own."
+          : twin
+            ? `Version ${twin.version} has it already.`
+            : "It differs from this version's.",
       );
       fill(list, candidates(version, scored.rows, scored.rows[ownPlace]));
       drawCurves(chart, scored, guides);
@@ -136,20 +149,28 @@ export function lambdaPanel(version) {
       isAsking = false;
     };
     show(own);
-    const save = audited("Save as a new version", {
-      kind: "primary",
-      submit: "Save",
-      title: "Save this λ as a new version?",
-      consequence: "It needs no refit, and serves only once you promote it.",
-      async run(reason) {
-        const saved = await post(url`/models/${name}/versions`, {
-          from_version: version.version,
-          lambda: shown.lambda,
-          reason,
-        });
-        go(versionAddress(name, saved.version));
-      },
-    });
+    const ask = () =>
+      askWhy({
+        submit: twin ? "Save all the same" : "Save",
+        title: "Save this λ as a new version?",
+        consequence: [
+          twin &&
+            h(
+              "strong",
+              `It would give the same estimates as version ${twin.version}. Only later refits would use this λ. `,
+            ),
+          "It needs no refit, and serves only once you promote it.",
+        ],
+        async run(reason) {
+          const saved = await post(url`/models/${name}/versions`, {
+            from_version: version.version,
+            lambda: shown.lambda,
+            reason,
+          });
+          go(versionAddress(name, saved.version));
+        },
+      });
+    const save = isAdmin() && action("Save as a new version", ask);
     const csv = action("Download the table", () =>
       download(path, `${name}-v${version.version}-lambda.csv`, { lambda: shown.lambda }, "text/csv"),
     );

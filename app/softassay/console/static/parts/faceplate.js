@@ -11,7 +11,7 @@ import {
   span,
   withUnit,
 } from "../lib/format.js";
-import { clock } from "../lib/time.js";
+import { ageOf, clock, lengthOfTime } from "../lib/time.js";
 import { badge } from "./layout.js";
 import { bar } from "./tables.js";
 
@@ -23,6 +23,9 @@ const SIDES = {
 };
 const MOST_TAGS = 4;
 const MOST_LABELS = 4;
+// Less than this is the jitter of the network and of the page's own polling.
+const LEAST_LATE = 20_000;
+const [LATE_TIMES, RECENT_WAITS] = [3, 7];
 
 /** An element with `show(estimate, version)` and `lose(message, lastAnswered)`. */
 export function faceplate() {
@@ -32,8 +35,11 @@ export function faceplate() {
   const reasons = h("ul.reasons");
   const element = h("div.faceplate", h("div", value, states), detail, reasons);
 
+  const ageText = readingAge();
+
   element.show = (estimate, version) => {
     const hasValue = estimate.value != null;
+    const codes = estimate.reasons.map(({ code }) => code);
     element.dataset.state = estimate.quality;
     patch(
       value,
@@ -57,7 +63,7 @@ export function faceplate() {
             span(estimate.lower, estimate.upper, decimalsOf(version)),
           ),
         version.limit != null && pair("Limit", withUnit(exact(version.limit), version.unit)),
-        hasValue && pair("Latest reading", clock(estimate.time)),
+        !codes.includes("no_readings") && pair("Latest reading", ageText(estimate.time, codes)),
       ),
     );
     patch(reasons, estimate.reasons.map(reason));
@@ -74,6 +80,23 @@ export function faceplate() {
 
   patch(value, h("b.muted", NONE));
   return element;
+}
+
+/**
+ * Returns a function that writes a reading's age. It is late if the service says so or, sooner, once it is
+ * several times as old as readings have lately become before the next one came.
+ */
+export function readingAge() {
+  let latest, age;
+  let waits = [];
+  return (time, codes) => {
+    if (latest && time !== latest) waits = [...waits, age].slice(-RECENT_WAITS);
+    [latest, age] = [time, ageOf(time)];
+    const usual = waits.toSorted((a, b) => a - b)[waits.length >> 1] ?? Infinity;
+    const isLate = codes.includes("stale") || age > Math.max(LATE_TIMES * usual, LEAST_LATE);
+    const text = `${lengthOfTime(age)} ago`;
+    return h("span", { title: clock(time) }, isLate ? badge("warning", `${text}, late`) : text);
+  };
 }
 
 const pair = (term, text) => h("div", h("dt", term), h("dd", text));

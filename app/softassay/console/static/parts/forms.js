@@ -22,14 +22,16 @@ export const fields = (...content) => h("div.fields", content);
 export const input = (name, attributes) =>
   h("input", { name, type: "text", autocomplete: "off", spellcheck: "false", ...attributes });
 
+export const select = (name, options, chosen, attributes) =>
+  setOptions(h("select", { name, ...attributes }), options, chosen);
+
 /** Each option is a text, or a value and its text. */
-export function select(name, options, chosen, attributes) {
-  const element = h("select", { name, ...attributes });
-  for (const option of options) {
-    const [value, text = value] = [option].flat();
-    element.append(new Option(text, value, false, String(value) === String(chosen)));
-  }
-  return element;
+export function setOptions(element, options, chosen) {
+  const option = ([value, text = value]) => new Option(text, value, false, String(value) === String(chosen));
+  return fill(
+    element,
+    options.map((each) => option([each].flat())),
+  );
 }
 
 export const checkbox = (name, label, attributes) =>
@@ -71,11 +73,21 @@ async function busy(button, task, onError) {
   }
 }
 
+/** The control of a field. A refusal may name a part of one, such as `value.float`, or a group, such as `limits.O2`. */
+function controlFor(element, name) {
+  const named = [...element.elements].filter((control) => control.name);
+  const isWithin = (part, whole) => part.startsWith(`${whole}.`);
+  return (
+    named.find((control) => control.name === name) ??
+    named.find((control) => isWithin(name, control.name) || isWithin(control.name, name))
+  );
+}
+
 /** Word a refusal's remedy with the labels of a form, and open and mark the controls that would settle it. */
 function pointAtFields(element, error) {
   error.message = error.worded((name, value) => {
-    const control = element.elements.namedItem(name);
-    const label = control?.labels?.[0]?.textContent;
+    const control = controlFor(element, name);
+    const label = control?.labels?.[0]?.textContent ?? control?.ariaLabel;
     if (!label) return null;
     control.ariaInvalid = "true";
     control.closest("details")?.setAttribute("open", "");
@@ -134,14 +146,16 @@ export const reasonField = () =>
     "Optional. It is kept in the audit trail.",
   );
 
-/** A button for a change that goes into the audit trail. It says what will happen and asks why. Only admins get one. */
-export function audited(text, { title, consequence, submit = text, kind, destroys, run }) {
-  const ask = () =>
-    dialog(
-      title,
-      { submit, kind: destroys ? "danger" : "primary", onSubmit: ({ reason }) => run(reason) },
-      h("p", consequence),
-      reasonField(),
-    );
-  return isAdmin() && action(text, ask, kind);
+/** Say what a change will do, and ask why. The answer goes into the audit trail. */
+export function askWhy({ title, consequence, submit, destroys, run }) {
+  dialog(
+    title,
+    { submit, kind: destroys ? "danger" : "primary", onSubmit: ({ reason }) => run(reason) },
+    h("p", consequence),
+    reasonField(),
+  );
 }
+
+/** A button that opens `askWhy`. Only admins get one. */
+export const audited = (text, { kind, ...question }) =>
+  isAdmin() && action(text, () => askWhy({ submit: text, ...question }), kind);

@@ -13,7 +13,7 @@ import {
   span,
   titled,
 } from "../lib/format.js";
-import { dots, legend, level, line, plot } from "../lib/plot.js";
+import { dots, legend, level, line, logScale, plot, upright } from "../lib/plot.js";
 import { dateTime, displayZone, wallClock } from "../lib/time.js";
 import { columns, figures, later, panel, prose } from "./layout.js";
 import { versionPath } from "./model.js";
@@ -26,7 +26,15 @@ const BASELINES = {
   pls: "Plain PLS",
   last_assay: "The last assay known",
 };
-const scored = (validation) => validation.scored ?? validation.rows;
+
+/** Going forward in time, the first assays are only learned from. */
+const scoredOf = ({ validation }) => validation.scored ?? validation.rows;
+
+/** Whether a straight scale would squeeze most of these values into its lowest fifth. */
+function isSkewed(values) {
+  const sorted = values.toSorted((a, b) => a - b);
+  return sorted[0] >= 0 && sorted.at(-1) > 5 * sorted[sorted.length >> 1];
+}
 
 export function scoresPanel(version) {
   const { validation, labels, unit } = version;
@@ -53,8 +61,8 @@ export function scoresPanel(version) {
         ["Balanced accuracy", percent(validation.balanced_accuracy, 1), "each label counts the same"],
       )
     : figures(
-        ["RMSE", number(validation.rmse), unit],
-        validation.relative_error != null && ["Typical error", percent(validation.relative_error), "of the assay"],
+        ["Typical error (RMSE)", number(validation.rmse), unit],
+        validation.relative_error != null && ["Relative error", percent(validation.relative_error), "median"],
         ["R²", fixed(validation.r2, 3)],
         interval.coverage != null && [
           "Inside the interval",
@@ -65,7 +73,7 @@ export function scoresPanel(version) {
   return panel(
     "Held-out scores",
     {
-      note: `${count(scored(validation), "row")}, each estimated by a model that never saw it. ${folds?.description ?? ""}`,
+      note: `${count(scoredOf(version), "assay")}, each estimated by a model that never saw it. ${folds?.description ?? ""}`,
     },
     columns(
       headline,
@@ -96,7 +104,7 @@ export function confusionPanel({ labels, validation }) {
 
 /** Every row or, of very many, some stretches spread evenly. */
 async function loadRows(version) {
-  const total = scored(version.validation);
+  const total = scoredOf(version);
   const pages = Math.min(Math.ceil(total / PAGE_LIMIT), MOST_PAGES);
   const stride = total > pages * PAGE_LIMIT ? Math.floor((total - PAGE_LIMIT) / (pages - 1)) : PAGE_LIMIT;
   const load = async (_, at) => {
@@ -112,7 +120,7 @@ async function loadRows(version) {
 export function heldOutPanels(version) {
   return later(async () => {
     const rows = await loadRows(version);
-    const { unit, validation } = version;
+    const { unit, limit } = version;
     const zone = displayZone();
     const hasTimes = rows[0].time != null;
     const decimals = decimalsOf(version);
@@ -133,33 +141,48 @@ export function heldOutPanels(version) {
           : dots("trace", { size, opacity: 0.7 });
         return { x: some.map(x), y: some.map(y), hover: some.map(hover), ...style };
       });
-    const values = rows.flatMap((row) => [row.measured, row.estimate]);
-    const ends = [Math.min(...values), Math.max(...values)];
-    const key = (last) =>
+    const measured = rows.map((row) => row.measured);
+    const isLog = isSkewed(measured);
+    const floor = isLog ? Math.min(...measured.filter((value) => value > 0)) / 2 : -Infinity;
+    const drawn = (value) => Math.max(value, floor);
+    const values = [...measured, ...rows.map((row) => row.estimate), limit ?? measured[0]];
+    const ends = [drawn(Math.min(...values)), Math.max(...values)];
+    const scales =
+      (isLog ? " Both scales are logarithmic." : "") +
+      (ends[0] === floor ? ` What lies under ${number(floor, 2)} is drawn there.` : "");
+    const axis = (name) => ({ title: titled(name, unit), ...(isLog && logScale(...ends)) });
+    const key = (last, ...more) =>
       legend(
         rows.some(isOutside) && ["dot", "Inside its interval"],
         rows.some(isOutside) && ["ring", "Outside"],
         ["dashed", last],
+        ...more,
       );
     const part =
-      rows.length < scored(validation)
-        ? ` ${fixed(rows.length, 0)} of the ${count(scored(validation), "row")} are shown.`
+      rows.length < scoredOf(version)
+        ? ` ${fixed(rows.length, 0)} of the ${count(scoredOf(version), "row")} are shown.`
         : "";
     return columns(
       panel(
         "Estimated against measured",
-        { note: `Held-out rows. The nearer to the line, the better.${part}` },
+        {
+          note: `Held-out rows. The nearer to the line, the better.${scales}${part}`,
+        },
         plot("Held-out estimates against measured values").draw(
           [
             { x: ends, y: ends, ...line("muted", { dash: "dash", width: 1.2 }) },
             ...scatter(
-              (row) => row.measured,
-              (row) => row.estimate,
+              (row) => drawn(row.measured),
+              (row) => drawn(row.estimate),
             ),
           ],
-          { x: { title: titled("Measured", unit) }, y: { title: titled("Estimated", unit) } },
+          {
+            x: axis("Measured"),
+            y: axis("Estimated"),
+            shapes: limit == null ? [] : [level(limit, "dot"), upright(limit, "dot")],
+          },
         ),
-        key("Perfect agreement"),
+        key("Perfect agreement", limit != null && ["dotted", `Limit ${exact(limit)}`]),
       ),
       panel(
         hasTimes ? "Residuals over time" : "Residuals by row",

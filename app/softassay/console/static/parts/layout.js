@@ -1,7 +1,7 @@
 // The pieces that every page is laid out with.
 import { fill, h } from "../lib/dom.js";
 import { withLocalTimes } from "../lib/time.js";
-import { reload } from "../lib/visit.js";
+import { RETRY_SECONDS, reload, visitSignal } from "../lib/visit.js";
 
 export function heading(title, { back, detail, actions } = {}) {
   return h(
@@ -76,14 +76,20 @@ export function figures(...items) {
 export const disclosure = (summary, ...content) =>
   h("details", h("summary", summary), h("div.stack", content));
 
-/** A part of a page that loads by itself, so that a slow or failed call does not hold up the rest. */
+/** A part of a page that loads by itself, so that a slow or failed call does not hold up the rest. It outlasts an outage. */
 export function later(build, text) {
   const element = h("div.stack", loading(text));
+  const signal = visitSignal();
   let turn = 0;
+  const failed = (mine) => (error) => {
+    const retry = () => mine === turn && !signal.aborted && element.refresh();
+    if (error.isOutage) setTimeout(retry, RETRY_SECONDS * 1000);
+    return failure(error, element.refresh);
+  };
   element.refresh = async () => {
     const mine = ++turn;
     element.ariaBusy = "true";
-    const content = await build().catch((error) => failure(error, element.refresh));
+    const content = await build().catch(failed(mine));
     if (mine !== turn) return;
     element.ariaBusy = null;
     fill(element, content);

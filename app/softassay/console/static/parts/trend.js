@@ -20,7 +20,9 @@ const PERIODS = [
 const PERIOD = "softassay.period";
 const POINTS = 600;
 
-export function trendPanel(version, assays) {
+/** A panel with `showAssays(assays)`. */
+export function trendPanel(version) {
+  let assays = [];
   let length = Number(sessionStorage.getItem(PERIOD)) || DAY;
   let zoom = null;
   let turn = 0;
@@ -74,7 +76,7 @@ export function trendPanel(version, assays) {
     sessionStorage.setItem(PERIOD, chosen);
     refresh();
   };
-  return panel(
+  const element = panel(
     "Trend",
     {
       note: [`Times in ${displayZone()}.`, h("span.with-mouse", " Drag to zoom.")],
@@ -84,6 +86,12 @@ export function trendPanel(version, assays) {
     chart,
     key,
   );
+  element.showAssays = (latest) => {
+    if (JSON.stringify(latest) === JSON.stringify(assays)) return;
+    assays = latest;
+    refresh();
+  };
+  return element;
 }
 
 function trendLegend({ labels, limit }, points, assays) {
