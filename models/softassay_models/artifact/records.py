@@ -7,6 +7,7 @@ from softassay_models.amlsen.record import SelectedEnsembles
 from softassay_models.ensemble.pool import Candidate, Member
 from softassay_models.envelope.encoding import Encoder
 from softassay_models.envelope.envelope import Envelope
+from softassay_models.envelope.line_marks import LineMarks
 from softassay_models.envelope.memory import Memory
 from softassay_models.envelope.subspace import Subspace
 from softassay_models.envelope.tag_statistics import TagStatistics
@@ -17,7 +18,7 @@ from softassay_models.pls_ols.outputs import Concentration, Probabilities
 from softassay_models.pls_ols.pool import NetworkPool
 from softassay_models.pls_ols.reduction import Reduction
 from softassay_models.samples import Tag
-from softassay_models.sensor.fitted import Sensor
+from softassay_models.sensor.fitted import Sensor, SisterLine
 from softassay_models.sensor.history import History
 from softassay_models.sensor.runtime import Reliance
 from softassay_models.validation.baselines import Baseline
@@ -29,6 +30,8 @@ from softassay_models.validation.splitting import Folds
 
 NAMES: dict[type, str] = {
     Sensor: "Sensor",
+    SisterLine: "SisterLine",
+    LineMarks: "LineMarks",
     Tag: "Tag",
     Envelope: "Envelope",
     TagStatistics: "TagStatistics",

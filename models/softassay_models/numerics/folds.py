@@ -22,11 +22,6 @@ def units(inputs: Matrix, groups: NDArray[Any] | None = None) -> Indices:
     return twins if groups is None else linked(twins, _by_appearance(np.asarray(groups)))
 
 
-def shuffled(unit: Indices, count: int, seed: int = 0) -> Indices:
-    """Deal the units at random into folds of about equal size."""
-    return stratified(unit, np.zeros_like(unit), count, seed)
-
-
 def stratified(unit: Indices, classes: NDArray[Any], count: int, seed: int = 0) -> Indices:
     """Deal the units at random so that every fold has about the same share of every class.
 

@@ -3,7 +3,8 @@
 The default preset on assays with times is fitted in `timed`, which gives its folds along the way.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeAlias
 
@@ -15,23 +16,26 @@ from softassay_models.arrays import Matrix, Vector
 from softassay_models.ensemble.pool import Candidate, Pool
 from softassay_models.errors import FitError
 from softassay_models.numerics import folds
+from softassay_models.numerics.averaging import windows_of
 from softassay_models.numerics.forward import running_means
 from softassay_models.numerics.scaling import constant_columns
 from softassay_models.numerics.threads import one_blas_thread
 from softassay_models.samples import Samples, task_of
 from softassay_models.sensor import catalog
-from softassay_models.sensor.fitted import Fit, Sensor
-from softassay_models.sensor.history import History
+from softassay_models.sensor.fitted import Fit, Sensor, SisterLine
+from softassay_models.sensor.lines import does_better_alone, own_baselines
 from softassay_models.sensor.preparing import Prepared, inspect_held_out, prepare
 from softassay_models.sensor.runtime import floored
 from softassay_models.sensor.timed import fit_in_time
 from softassay_models.validation.held_out import FoldResult, HeldOut, contenders, in_row_order
 from softassay_models.validation.intervals import Ageing, check_level
+from softassay_models.validation.replicates import MIN_ROWS
 from softassay_models.validation.splitting import FoldPlan, plan
 
 Progress: TypeAlias = Callable[[float], object]
 
 _PROBES = 256
+_ALMOST_DONE = 0.99
 _LARGEST = 1e100  # sums of squares of such values are still finite
 
 
@@ -54,9 +58,7 @@ def update_sensor(sensor: Sensor, samples: Samples, progress: Progress | None = 
     options = dict(sensor.options)
     if sensor.tradeoff != catalog.tradeoff(sensor.method, options):
         options["lambda"] = sensor.tradeoff
-    return _fit_sensor(
-        samples, sensor.method, options, sensor.level, progress or (lambda _: None), sensor.history
-    )
+    return _fit_sensor(samples, sensor.method, options, sensor.level, progress or (lambda _: None), sensor)
 
 
 def _fit_sensor(
@@ -65,7 +67,7 @@ def _fit_sensor(
     options: dict[str, Any],
     level: float,
     tell: Progress,
-    earlier: History | None,
+    earlier: Sensor | None,
 ) -> Sensor:
     catalog.check(method, task_of(samples.labels), options)
     check_level(level)
@@ -77,19 +79,25 @@ def _fit_sensor(
 
     # The whole fit comes first, so that a refusal speaks of the user's rows and not of a fold's.
     whole, memory, history, drift = prepare(samples, layout, np.arange(rows)), None, None, (0.0, 0.0)
-    pool: Pool
+    pools: Sequence[Pool]
     if in_time:
         check_size("default", whole.inputs, whole.target)
-        pool, memory, drift, results, history = fit_in_time(samples, layout, whole, earlier, tell)
+        pools, memory, drift, results, history = fit_in_time(
+            samples, layout, whole, earlier.history if earlier else None, tell
+        )
         distances, excesses = history.distance[scored], history.excess[scored]
         assert layout.known is not None
         baselines = {"mean": running_means(samples.target)[layout.known[scored]], "pls": history.pls[scored]}
     else:
         pool = _fit(catalog.build(method, task_of(samples.labels), options), whole, samples).pool_
+        pools = [pool] * (len(set(samples.lines or [""])) + 1)
         results, baselines, distances, excesses = _outer_folds(samples, layout, method, options, tell)
     if layout.known is not None and samples.labels is None:
         baselines["last_assay"] = samples.target[layout.known[scored] - 1]
+    if samples.lines:
+        baselines = own_baselines(samples, layout, scored, baselines)
 
+    windows, averaging = windows_of(samples)
     censored = None if samples.censored is None or np.isnan(samples.censored).all() else samples.censored
     held_out = HeldOut(
         target=samples.target[scored],
@@ -105,8 +113,22 @@ def _fit_sensor(
         earlier=samples.target[: scored[0]],
         earlier_times=None if samples.times is None else samples.times[: scored[0]],
         censored=None if censored is None else censored[scored],
+        lines=samples.lines,
+        long=None if averaging.plain else averaging.long[scored],
+        narrowing=1.0 if averaging.plain else averaging.narrowing(whole.envelope.inputs(windows.values)),
     )
-    probes = folds.thinned(rows, _PROBES)
+    probes = windows.take(folds.thinned(len(windows.target), _PROBES))
+    tradeoff, sisters = catalog.tradeoff(method, options), {}
+    for line, line_pool in zip(whole.marks.names if whole.marks else (), pools, strict=False):
+        own = samples.take(np.array(samples.lines) == line)
+        before = earlier.sisters[line].alone if earlier and line in earlier.sisters else None
+        alone = None
+        if len(own.target) < rows:
+            with suppress(FitError):  # too few assays, or too few that differ
+                alone = _fit_sensor(replace(own, lines=None), method, options, level, _still(tell), before)
+        ageing = None if own.times is None or len(own.times) < MIN_ROWS else Ageing.of(own.times, *drift)
+        apart = alone is not None and does_better_alone(alone, held_out.of_line(line), tradeoff)
+        sisters[line] = SisterLine(line_pool, ageing, alone, apart)
     fit = Fit(
         method=method,
         options=options,
@@ -114,20 +136,27 @@ def _fit_sensor(
         labels=samples.labels,
         level=level,
         nonnegative=whole.nonnegative,
-        pool=pool,
+        pool=pools[-1 if sisters else 0],
         envelope=whole.envelope.calibrated(distances, excesses),
         baseline=whole.baseline,
         held_out=held_out,
-        probes=samples.values[probes],
-        probe_past=samples.past[probes] if memory and samples.past is not None else None,
+        probes=probes.values,
+        probe_past=probes.past if memory else None,
         memory=memory,
         ageing=None if samples.times is None else Ageing.of(samples.times, *drift),
         history=history,
+        marks=whole.marks,
+        sisters=sisters,
     )
     with one_blas_thread():
-        sensor = fit.with_tradeoff(catalog.tradeoff(method, options))
+        sensor = fit.with_tradeoff(tradeoff)
     tell(1.0)
     return sensor
+
+
+def _still(tell: Progress) -> Progress:
+    """Return a progress that stays at the end, but by which a fit can still be stopped."""
+    return lambda _: tell(_ALMOST_DONE)
 
 
 def _outer_folds(
@@ -137,12 +166,12 @@ def _outer_folds(
     results, baselines, places = [], [], []
     for done, (train, test) in enumerate(layout.splits, start=1):
         tell(done / (len(layout.splits) + 1))
-        part = prepare(samples, layout, train)
-        inputs, *place = inspect_held_out(part.envelope, samples.values[test])
+        part, held = prepare(samples, layout, train), samples.take(test)
+        plain, *place = inspect_held_out(part, held)
         places.append(np.column_stack(place))
-        baselines.append(part.baseline.predict(inputs))
+        baselines.append(plain)
         estimator = catalog.build(method, task_of(samples.labels), options)
-        results.append(_fold_result(estimator, part, samples, inputs))
+        results.append(_fold_result(estimator, part, samples.take(train), held))
     merged = {name: in_row_order(layout.fold, [each[name] for each in baselines]) for name in baselines[0]}
     distances, excesses = in_row_order(layout.fold, places).T.copy()
     return results, merged, distances, excesses
@@ -180,22 +209,22 @@ def _without_absent_labels(samples: Samples) -> Samples:
 
 def _fit(estimator: catalog.Estimator, rows: Prepared, samples: Samples) -> catalog.Estimator:
     target = rows.target if samples.labels is None else rows.target.astype(np.intp)
-    return estimator.fit(rows.inputs, target, groups=rows.groups)
+    return estimator.fit(rows.with_lines(rows.inputs, samples), target, groups=rows.groups)
 
 
-def _fold_result(
-    estimator: catalog.Estimator, rows: Prepared, samples: Samples, inputs: Matrix
-) -> FoldResult:
-    """Fit a fold's training rows and predict the held-out `inputs` with each ensemble that a λ can pick."""
+def _fold_result(estimator: catalog.Estimator, rows: Prepared, samples: Samples, held: Samples) -> FoldResult:
+    """Fit a fold's training rows and predict those `held` out with each ensemble that a λ can pick."""
     try:
         pool = _fit(estimator, rows, samples).pool_
     except FitError:
         # Too few rows or classes are left. Answering with the constant cannot flatter the model.
-        constant = next(iter(rows.baseline.predict(inputs).values()))
+        constant = next(iter(inspect_held_out(rows, held)[0].values()))
         return FoldResult((Candidate(0.0, 0, ()),), np.zeros(1, np.intp), (constant,))
     positions = contenders(pool.candidates)
+    windows, averaging = windows_of(held)
+    inputs = rows.with_lines(rows.envelope.inspect(windows.values).inputs, windows)
     predictions = tuple(
-        floored(pool.predictor(position), rows.nonnegative)(inputs) for position in positions.tolist()
+        averaging.mean(floored(pool.predictor(at), rows.nonnegative)(inputs)) for at in positions.tolist()
     )
     if samples.labels is not None:  # a rare label may be missing from this fold's training rows
         columns = np.eye(len(samples.labels))[np.unique(rows.target).astype(np.intp)]

@@ -16,7 +16,9 @@ from softassay_models.amlsen.timed.mixing import Mixture
 from softassay_models.amlsen.timed.recipes import RECIPES
 from softassay_models.arrays import Indices, Matrix
 from softassay_models.ensemble.pool import Candidate
+from softassay_models.envelope.line_marks import LineMarks
 from softassay_models.envelope.memory import Memory
+from softassay_models.numerics.averaging import windows_of
 from softassay_models.numerics.threads import one_blas_thread, run_all
 from softassay_models.samples import Samples, nearest_allowed
 from softassay_models.sensor.history import History, digest
@@ -25,12 +27,14 @@ from softassay_models.validation.held_out import FoldResult, contenders
 from softassay_models.validation.splitting import FoldPlan, checkpoints
 
 _THREADED_ROWS = 150  # under this, threads wait for the interpreter longer than they compute
+# Of all long assays together, and of each. Every estimate is measured against each of these windows.
+_MOST_WINDOWS, _FEWEST_WINDOWS = 2000, 4
 
 
 class TimedFit(NamedTuple):
-    """The pool on all rows, and the forward estimates of each scored fold."""
+    """The pools on all rows, as in `fit_timed`, and the forward estimates of each scored fold."""
 
-    pool: LearnedPool
+    pools: list[LearnedPool]
     memory: Memory | None
     drift: Drift
     results: list[FoldResult]
@@ -49,10 +53,10 @@ def fit_in_time(
     history = _extended(samples, layout, layout.known, earlier, tell)
     estimates = history.estimates
     errors = nearest_allowed(samples.target, samples.censored, estimates.T).T - estimates
-    mixture = Mixture(estimates, errors, layout.known)
     rows, memory = _timed_rows(samples, layout, whole, len(estimates))
+    mixture = Mixture(estimates, errors, layout.known, rows.lines)
     with one_blas_thread():
-        pool, drift = fit_timed(rows, whole.envelope.encoder.source, [*history.factors.values()][-1], mixture)
+        pools, drift = fit_timed(rows, whole.source, [*history.factors.values()][-1], mixture)
 
     by_size, results = mixture.forward(), []
     for train, test in layout.splits:
@@ -62,7 +66,7 @@ def fit_in_time(
         values[:, len(candidates) - 1] = values[:, -1]  # the whole mixture, however many kernels it has then
         positions = contenders(candidates)
         results.append(FoldResult(candidates, positions, tuple(values.T[positions])))
-    return TimedFit(pool, memory, drift, results, history)
+    return TimedFit(pools, memory, drift, results, history)
 
 
 def _extended(
@@ -90,14 +94,14 @@ def _extended(
         rows = _timed_rows(samples, layout, part, int(new.max(initial=learned - 1)) + 1)[0]
         threads = 1 if learned < _THREADED_ROWS else 4
         with one_blas_thread():
-            fitter = KernelFitter(rows, learned, part.envelope.encoder.source)
+            fitter = KernelFitter(rows, learned, part.source)
         if str(learned) not in factors:
             factors[str(learned)] = np.array(run_all(fitter.learn, RECIPES, threads))
         if len(new):
             estimates[new] = _forward(fitter, factors[str(learned)], new, known[new], threads)
             estimates[new] = estimates[new].clip(min=0.0 if part.nonnegative else -np.inf)
-            inputs, distance[new], excess[new] = inspect_held_out(part.envelope, samples.values[new])
-            pls[new] = part.baseline.predict(inputs)["pls"]
+            baselines, distance[new], excess[new] = inspect_held_out(part, samples.take(new))
+            pls[new] = baselines["pls"]
     kept = {str(learned): factors[str(learned)] for learned in points[-2:]}
     return History(digest(samples, layout, count, RECIPES), kept, estimates, pls, distance, excess)
 
@@ -113,15 +117,22 @@ def _timed_rows(
     samples: Samples, layout: FoldPlan, part: Prepared, count: int
 ) -> tuple[TimedRows, Memory | None]:
     """Return the first `count` rows, of which those after the prepared ones are read as those were."""
-    assert samples.times is not None
-    learned, envelope = len(part.target), part.envelope
-    later = slice(learned, count)
-    inputs, target = envelope.inputs(samples.values[later]), samples.target[later]
-    if part.tobit and samples.censored is not None:
-        target = part.tobit.fill(inputs, target, samples.censored[later])
-    inputs, memory = np.vstack([part.inputs, inputs]), None
-    if samples.past is not None and (memory := Memory.fit(envelope, samples.past[:learned])):
-        inputs = memory.inputs(envelope, inputs, samples.past[:count])
-    return TimedRows(
-        inputs, np.append(part.target, target), samples.times[:count], layout.unit[:count]
-    ), memory
+    learned, envelope, own = len(part.target), part.envelope, samples.take(slice(count))
+    assert own.times is not None
+    later = own.take(slice(learned, None))
+    target = later.target
+    if part.tobit and later.censored is not None:
+        target = part.tobit.fill(envelope.inputs(later.values), target, later.censored)
+
+    windows, averaging = windows_of(own)
+    if not averaging.plain:
+        most = max(_MOST_WINDOWS // max(int(averaging.long[:learned].sum()), 1), _FEWEST_WINDOWS)
+        kept, averaging = averaging.of(np.arange(count), most)
+        windows = windows.take(kept)
+    taught, memory = int(averaging.starts[learned]), None
+    inputs = np.vstack([envelope.inputs(each) for each in np.split(windows.values, [taught])])
+    if windows.past is not None and (memory := Memory.fit(envelope, windows.past[:taught])):
+        inputs = memory.inputs(envelope, inputs, windows.past)
+    lines = np.array(LineMarks.fit(own.lines).numbers(own.lines) if own.lines else [0] * count)
+    inputs, target = part.with_lines(inputs, windows), np.append(part.target, target)
+    return TimedRows(inputs, averaging, target, own.times, layout.unit[:count], lines), memory

@@ -5,9 +5,12 @@ import math
 import numpy as np
 
 from softassay_models.arrays import Mask, Matrix, Vector
+from softassay_models.numerics.forward import running_means
 from softassay_models.samples import Samples, nearest_allowed
+from softassay_models.sensor import scoring
 from softassay_models.sensor.fitted import Sensor
 from softassay_models.sensor.runtime import Track
+from softassay_models.validation.intervals import rows_needed
 from softassay_models.validation.skill import lack_of_skill
 
 _FADE = 0.93  # an assay's weight beside the next one's, so that the last ten decide half
@@ -26,15 +29,15 @@ def track_record(sensor: Sensor, later: Samples | None = None, bias: Vector | No
     """
     held_out = sensor.held_out
     target, value, censored = held_out.target, held_out.value(sensor.tradeoff), held_out.censored
-    upper = None if sensor.calibration is None else sensor.calibration.bounds(value, held_out.distance)[1]
+    upper = None if sensor.calibration is None else held_out.bounds(sensor.calibration, value)[1]
     misses = usual = _misses(sensor, target, censored, value, upper)
     inside = held_out.distance <= sensor.envelope.threshold
-    if held_out.times is None or held_out.known is None:
+    if held_out.times is None or held_out.known is None or sensor.borrowed:
         misses, inside = misses[:0], inside[:0]
     last_time, skill, count = None, sensor.skill, 0 if later is None else len(later.target)
 
     if later is not None and count:
-        answer = sensor.runtime().assess(later.values, later.past)
+        answer = scoring.estimates(sensor, later)
         shift = np.zeros(1) if bias is None or sensor.labels else bias
         estimates = answer.value + shift
         upper = None if answer.upper is None else answer.upper + shift
@@ -90,11 +93,15 @@ def _chance(missed: Mask, rate: float) -> float:
 
 
 def _earned_skill(sensor: Sensor, target: Vector, estimates: Matrix) -> bool:
-    """Test the later assays together with those of the validation."""
-    held_out = sensor.held_out
+    """Test the later assays together with those of the validation, if those are the sensor's own."""
+    held_out = sensor.held_out.of_line("") if sensor.borrowed else sensor.held_out
+    if len(held_out.target) + len(target) < rows_needed(sensor.level):
+        return False
     results, known = held_out.results_known(target)
     value = np.concatenate([held_out.value(sensor.tradeoff), estimates])
-    constant = sensor.baseline.constant if sensor.labels else sensor.baseline.constant[0]
-    baseline = np.concatenate([next(iter(held_out.baselines.values())), np.zeros_like(estimates) + constant])
-    unit = np.append(held_out.unit, held_out.unit.max() + 1 + np.arange(len(target)))
+    means = running_means(np.eye(len(sensor.labels))[results.astype(np.intp)] if sensor.labels else results)
+    baseline = np.concatenate(
+        [next(iter(held_out.baselines.values())), means[known[-len(target) :].clip(min=1)]]
+    )
+    unit = np.append(held_out.unit, held_out.unit.max(initial=0) + 1 + np.arange(len(target)))
     return lack_of_skill(results[-len(value) :], value, baseline, unit, (results, known)) is None

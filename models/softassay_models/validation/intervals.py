@@ -6,7 +6,7 @@ does not know. The interval inverts that score at its conformal quantile.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from statistics import NormalDist
@@ -41,7 +41,8 @@ class Bounded(NamedTuple):
 class Calibration:
     """The squared half-width is `quantile²·(1 + slope·distance) + gap_cost·lost`, up to `widest²`.
 
-    It applies to `log(value + shift)`, or to the value itself where `shift` is None.
+    It applies to `log(value + shift)`, or to the value itself where `shift` is None. The interval of a
+    long assay's mean is `narrowing` times as wide.
     """
 
     shift: float | None
@@ -50,6 +51,12 @@ class Calibration:
     gap_cost: float
     widest: float
     nonnegative: bool
+    narrowing: float = 1.0
+
+    def widened(self, variance: float, level: float) -> Self:
+        """Allow for a further error of this variance."""
+        quantile = math.sqrt(self.quantile**2 + squared_half_width(variance, level))
+        return replace(self, quantile=quantile, widest=self.widest + quantile - self.quantile)
 
     def bounds(
         self,
@@ -133,14 +140,16 @@ def squared_half_width(variance: float, level: float) -> float:
     return NormalDist().inv_cdf((1 + level) / 2) ** 2 * variance
 
 
-def calibrate(target: Vector, value: Vector, distance: Vector, level: float, distinct: int) -> Calibration:
-    """Calibrate on held-out rows, of which `distinct` are not replicates of each other."""
+def calibrate(
+    target: Vector, value: Vector, distance: Vector, level: float, distinct: int, widths: Vector | float = 1.0
+) -> Calibration:
+    """Calibrate on held-out rows, of which `distinct` are no replicates. `widths` scales their intervals."""
     nonnegative = bool(min(target.min(), value.min()) >= 0)
     shifts = [None, *(share * float(target.mean()) for share in _SHIFTS if nonnegative and target.any())]
     typical = max(float(np.median(distance)), 0.25)
     best = -math.inf
     for each_shift, each_slope in product(shifts, _SLOPES):
-        spread = np.sqrt(1 + each_slope / typical * distance)
+        spread = widths * np.sqrt(1 + each_slope / typical * distance)
         errors = np.abs(_scaled(target, each_shift) - _scaled(value, each_shift)) / spread
         # Laplace likelihood of the assays, with the scale's Jacobian so that all shapes compare.
         stretch = spread if each_shift is None else spread * (target + each_shift)

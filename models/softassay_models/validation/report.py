@@ -28,6 +28,7 @@ class Validation(Scores):
 
     `labels` order the confusion matrix. `folds` is None where a finished model was scored on other data.
     Going forward the first of the `rows` are only learned from, and `scored` counts the others.
+    `lines` reports on each line's own rows; its figures are None for a line of which none was scored.
     """
 
     rows: int
@@ -38,6 +39,7 @@ class Validation(Scores):
     interval: IntervalReport | None
     folds: Folds | None
     scored: int | None = None
+    lines: "dict[str, Validation] | None" = None
 
 
 def report(
@@ -69,6 +71,20 @@ def report(
         else _interval(nearest_allowed(target, censored, estimates.value), estimates, level),
         folds=folds,
         scored=len(target),
+    )
+
+
+def unscored(rows: int, labels: tuple[Label, ...] | None, reason: str) -> Validation:
+    """Report on rows that were only learned from."""
+    return Validation(
+        rows=rows,
+        labels=labels,
+        baselines={},
+        skill=False,
+        skill_reason=reason,
+        interval=None,
+        folds=None,
+        scored=0,
     )
 
 

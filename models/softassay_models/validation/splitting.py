@@ -79,7 +79,8 @@ def plan(samples: Samples, fine: bool = False) -> FoldPlan:
         )
     # More folds cost little on a small table, where losing a quarter of the rows would hurt most.
     count = min(units, 10 if rows < 100 else 6 if rows < 200 else 4)
-    fold = folds.stratified(unit, samples.target, count) if samples.labels else folds.shuffled(unit, count)
+    strata = samples.target if samples.labels else np.array(samples.lines or np.zeros(rows))
+    fold = folds.stratified(unit, strata, count)
     pattern = f"{count} shuffled folds{' with the labels in proportion' if samples.labels else ''}"
     described = Folds(count, "stratified" if samples.labels else "shuffled", units, pattern + _together(unit))
     return FoldPlan(replicate, unit, folds.splits(fold), described)

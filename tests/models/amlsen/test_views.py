@@ -19,7 +19,12 @@ def view(name, inputs=INPUTS, views=VIEWS):
 
 def test_a_lognormal_input_is_bent_to_its_logarithm_and_the_others_stay_straight():
     assert np.corrcoef(view("bent")[:, 1], NORMAL[:, 1])[0, 1] > 0.9
-    assert_allclose(view("bent")[:, [0, 2, 3]], scale(INPUTS)[:, [0, 2, 3]], atol=1e-4)
+    assert_allclose(view("bent")[:, [0, 3]], scale(INPUTS)[:, [0, 3]], atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["z-scores", "bent", "ramps"])
+def test_a_rare_switch_moves_its_feature_as_far_as_an_even_one_would(name):
+    assert np.ptp(view(name)[:, -1 if name == "ramps" else 2]) == pytest.approx(2)
 
 
 def test_an_input_is_followed_for_one_range_beyond_training_and_then_held():
@@ -39,7 +44,7 @@ def test_an_input_that_never_moved_has_no_say():
 def test_each_input_gets_ramps_of_unit_variance_and_a_switch_gets_one():
     _, sources = VIEWS.pick(["ramps"])
     assert np.bincount(sources).tolist() == [8, 8, 1]
-    assert_allclose(np.bincount(sources, view("ramps").var(axis=0)), 1)
+    assert_allclose(np.bincount(sources, view("ramps").var(axis=0))[:2], 1)
 
 
 @pytest.mark.parametrize("shape", [(40, 5), (12, 30)])

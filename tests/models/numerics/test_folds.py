@@ -27,7 +27,7 @@ def test_units_are_the_connected_components_of_twins_and_groups(pairs):
 def test_every_scheme_keeps_units_whole_and_leaves_no_fold_empty(pairs, count):
     unit, classes = pairs[:, 0] ** 2 // 40, pairs[:, 1] % 3
     for fold in (
-        folds.shuffled(unit, count),
+        folds.stratified(unit, np.zeros_like(unit), count),
         folds.stratified(unit, classes, count),
         folds.contiguous(unit, count),
         folds.interleaved(unit, count),

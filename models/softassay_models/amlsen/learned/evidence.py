@@ -6,6 +6,7 @@ The target is taken as normal with the covariance s·K, where
 
 For assays that lie Δt apart in time, K gains drift·exp(−Δt / pace), and its first two terms may fade by
 exp(−Δt / lifetime). A feature's weight is then its tag's times that of the span of time that it averages.
+Only assays of one line share a drift. For a long assay, the first two terms are means over its windows.
 
 With the scale s at its optimum, the cost is ½ log|K| + (n/2) log(yᵀK⁻¹y). Its derivative in a parameter
 is ⟨W, ∂K⟩, for W = ½ (K⁻¹ − n aaᵀ / yᵀa) and a = K⁻¹y.
@@ -18,6 +19,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from softassay_models.arrays import Indices, Mask, Matrix, Vector
+from softassay_models.numerics.averaging import Averaging
 from softassay_models.numerics.kernels import inverse_multiquadric, squared_distances
 from softassay_models.numerics.lapack import cholesky, cholesky_inverse
 
@@ -101,7 +103,8 @@ class Terms:
     """Where `tied`, the parts share their features, whose relevance moves both. Both spreads exceed 0.
 
     `span_weights` is the prior weight of each span of time. With the time that rows lie `apart`, an offset
-    drifts; if the kernel is `fading`, the relation does too.
+    drifts; if the kernel is `fading`, the relation does too. With an `averaging`, the parts' features
+    have a row for each window, and the assays show only `narrowing` of the signal's spread.
     """
 
     curved: KernelPart
@@ -110,6 +113,9 @@ class Terms:
     span_weights: Vector | None = None
     apart: Matrix | None = None
     fading: bool = False
+    same_line: Mask | bool = True
+    averaging: Averaging | None = None
+    narrowing: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -126,12 +132,12 @@ class Hyperparameters:
     pace: float = np.inf
     lifetime: float = np.inf
 
-    def in_time(self, signal: Matrix, apart: Matrix | None) -> Matrix:
+    def in_time(self, signal: Matrix, apart: Matrix | None, same_line: Mask | bool) -> Matrix:
         """Return K without its noise, given its first two terms and the time between the rows."""
         if apart is None or not self.drift:
             return signal + 1.0
         lasting = signal if np.isinf(self.lifetime) else signal * np.exp(apart / -self.lifetime)
-        return np.asarray(lasting + self.drift * np.exp(apart / -self.pace) + 1.0)
+        return np.asarray(lasting + self.drift * np.exp(apart / -self.pace) * same_line + 1.0)
 
 
 def same_unit(units: Indices) -> Mask | None:
@@ -163,6 +169,7 @@ class Posterior:
         self._mean = np.log(
             np.concatenate([[0.2, 0.05, 1.0], *usual, [median for median, _ in _TIME_PRIORS]])
         )
+        self._mean[[0, 1, -3]] += 2 * np.log(terms.narrowing)
 
         links: list[tuple[Indices, Indices, float]] = []
         steps: list[float] = []
@@ -223,7 +230,7 @@ class Posterior:
         )
 
     def signal(self, now: Hyperparameters) -> Matrix:
-        """Return the first two terms of K."""
+        """Return the first two terms of K, between the rows of the features."""
         products = self.terms.linear.products(now.slopes)
         return products + now.amplitude * self.terms.curved.kernel(now.widths) if now.amplitude else products
 
@@ -235,11 +242,13 @@ class Posterior:
         if now.amplitude:
             kernel = curved.kernel(now.widths)
             covariance += now.amplitude * kernel
+        if averaging := self.terms.averaging:
+            covariance = averaging.mean_of_pairs(covariance)
         if apart is not None:
             if self.terms.fading:
                 covariance *= (fading := np.exp(apart / -now.lifetime))
                 by_lifetime = covariance * apart
-            covariance += (drift := now.drift * np.exp(apart / -now.pace))
+            covariance += (drift := np.exp(apart / -now.pace) * (now.drift * self.terms.same_line))
         covariance += 1.0 if self.together is None else 1.0 + now.shared * self.together
         covariance.flat[:: rows + 1] += now.noise
         if not cholesky(covariance):
@@ -260,6 +269,8 @@ class Posterior:
             if self.terms.fading:
                 gradient[-1] = np.vdot(pull, by_lifetime) / now.lifetime
                 pull *= fading
+        if averaging and not averaging.plain:
+            pull = averaging.shared_out(averaging.shared_out(pull).T)
         gradient[self._slopes] = linear.along_products(pull, now.slopes)
         if now.amplitude:
             pull *= kernel

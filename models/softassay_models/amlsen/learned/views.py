@@ -58,6 +58,10 @@ class Views:
     def fit(cls, inputs: Matrix, target: Vector, reach: float = 1.0) -> Self:
         """Learn every view from these rows. An input is followed for `reach` ranges beyond its range."""
         scaler = Scaler.fit(inputs)
+        # Scaled by its own spread, a rare 0/1 mark would set its few rows far apart from all the others.
+        marks = ((inputs == 0) | (inputs == 1)).all(axis=0) & (scaler.spread > 0)
+        strength = np.where(marks, 2 * scaler.spread, 1.0)
+        scaler.spread[marks], scaler.gain[marks] = 0.5, 2.0
         scores = scaler.transform(inputs)
         low, high = scores.min(axis=0), scores.max(axis=0)
         margin = reach * (high - low)
@@ -80,8 +84,9 @@ class Views:
         )
         features = views.transform(inputs)
         bent, ramps = views.columns("bent"), views.columns("ramps")
-        views.gain[bent] = Scaler.fit(features[:, bent]).gain
+        views.gain[bent] = Scaler.fit(features[:, bent]).gain * strength
         views.gain[ramps] = _ramp_gains(features[:, ramps], ramp_inputs, ramp_high - ramp_low)
+        views.gain[ramps] *= strength[ramp_inputs]
         views.offset[:] = features.mean(axis=0) * views.gain
         return views
 

@@ -1,5 +1,6 @@
 """The ensembles that serve: every kernel that has a share, solved on all assays."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,16 @@ from softassay_models.ensemble.pool import Candidate, Member
 
 def fit_timed(
     rows: TimedRows, source: Indices, factors: Matrix, mixture: Mixture
-) -> tuple[LearnedPool, Drift]:
-    """Solve the kernels whose `factors` were learned at the last checkpoint. `source` gives columns' tags."""
+) -> tuple[list[LearnedPool], Drift]:
+    """Solve the kernels whose `factors` were learned at the last checkpoint. `source` gives columns' tags.
+
+    There is a pool for each line, and a last one for any other line. They differ only in their offsets.
+    """
     count = len(rows.target)
     fitter, rmse = KernelFitter(rows, count, source), mixture.kernel_rmse()
     weights, expected = mixture.ensembles(count)
     used = np.flatnonzero(weights[-1]).tolist()
-    machines, drifts = zip(*(fitter.machine(RECIPES[at], factors[at]) for at in used), strict=True)
+    machines, drifts = zip(*(fitter.machines(RECIPES[at], factors[at]) for at in used), strict=True)
     logged, remembers = bool(rows.target.min() >= 0), rows.inputs.ndim == 3
     names, details = zip(*(_described(recipe, logged, remembers) for recipe in RECIPES), strict=True)
 
@@ -38,14 +42,17 @@ def fit_timed(
         SelectedEnsembles(candidates, weights[:, used], names, np.ones(1), rmse[:, None]),
         fitter.views,
         rows.inputs,
-        machines,
+        (),
         floor=0.0 if logged else None,
         held_out="forward",
         fixed_size=False,
         suspect_targets=int(suspect(rows.target).sum()),
-        offset=float(mixture.offsets[count]),
     )
-    return pool, Drift(*(weights[-1, used] @ np.array(drifts)).tolist())
+    pools = [
+        replace(pool, machines=own, offset=offset)
+        for own, offset in zip(zip(*machines, strict=True), mixture.offsets[count].tolist(), strict=True)
+    ]
+    return pools, Drift(*(weights[-1, used] @ np.array(drifts)).tolist())
 
 
 def _described(recipe: TimedRecipe, logged: bool, remembers: bool) -> tuple[str, dict[str, Any]]:

@@ -6,15 +6,18 @@ and one factor gives every forward estimate.
 
 Drift is read at one fixed time soon after the last known assay. An estimate therefore depends on the tags
 alone, and not on when it is asked for.
+
+A long assay is a weighted mean of its windows' concentrations. For a kernel of the logarithm f, that is
+log Σ w·exp(f) = Σ v·f − Σ v·log(v / w), with v in proportion to w·exp(f). With v fixed this is linear in f,
+so v and f are found in turn (Gauss–Newton).
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from softassay_models.amlsen.learned.evidence import KernelPart, Posterior, Terms, same_unit
+from softassay_models.amlsen.learned.evidence import Hyperparameters, KernelPart, Posterior, Terms
 from softassay_models.amlsen.learned.gross_errors import without_suspects
 from softassay_models.amlsen.learned.lssvm import factored
 from softassay_models.amlsen.learned.pool import Logarithm, Machine
@@ -22,6 +25,7 @@ from softassay_models.amlsen.learned.training_rows import target_scores, teacher
 from softassay_models.amlsen.learned.views import MOST_COMPONENTS, SPAN_AGES, View, Views
 from softassay_models.amlsen.timed.recipes import TimedRecipe
 from softassay_models.arrays import Indices, Matrix, Vector
+from softassay_models.numerics.averaging import Averaging
 from softassay_models.numerics.forward import rows_ahead, spacing
 from softassay_models.numerics.lapack import cholesky_inverse
 
@@ -30,15 +34,23 @@ _REACH = 0.5  # of an input's range: a plant strays farther from its past than a
 _WILD = 2.0  # standard deviations, past which a robust kernel widens an assay's noise to fit its miss
 _UNTESTED = 3  # a slip among so many of the newest assays has not yet had the time to spoil an estimate
 _RECENT = 20
+_TILTS = 3  # rounds of Gauss–Newton; the weights of a long assay's windows have settled by then
+_MOST_TILT = 3.0  # a window counts as at most e³ times its assay, so that no wild one takes it over
+_TEACHING_WINDOWS, _FEWEST_WINDOWS = 360, 4  # in all, and of each assay: the evidence costs their square
 
 
 class TimedRows(NamedTuple):
-    """`inputs` is rows × columns, or rows × (1 + bands) × columns with the past."""
+    """`inputs` is windows × columns, or windows × (1 + bands) × columns with the past.
+
+    The other fields have an entry for each assay. `lines` numbers the lines, and is 0 where there are none.
+    """
 
     inputs: Matrix
+    averaging: Averaging
     target: Vector
     times: Vector
     batches: Indices
+    lines: Indices
 
 
 class Drift(NamedTuple):
@@ -48,88 +60,128 @@ class Drift(NamedTuple):
     most: float
 
 
-@dataclass(frozen=True)
-class _Solved:
-    """K = LLᵀ and e = L⁻¹y, with what turns an output back into the target's unit."""
+class _Scores(NamedTuple):
+    """Z-scores of the target or its logarithm, with what turns an output back into the target's unit."""
 
-    posterior: Posterior
-    lower: Matrix
-    whitened: Vector
+    values: Vector
     mean: float
     spread: float
     logarithm: Logarithm | None
 
 
+class _Solved(NamedTuple):
+    """K = LLᵀ and e = L⁻¹y. `links` is the signal between assays and windows."""
+
+    found: Hyperparameters
+    averaging: Averaging
+    links: Matrix
+    lower: Matrix
+    whitened: Vector
+    scores: _Scores
+
+
 class KernelFitter:
-    """Views and scales are learned from the first `learned` rows; later rows only add their assays."""
+    """Views and scales are learned from the first `learned` assays; later ones are only added."""
 
     def __init__(self, rows: TimedRows, learned: int, source: Indices) -> None:
         self._rows, self._learned, self._source = rows, learned, source
-        self._sound = without_suspects(rows.target, learned)
-        window = rows.inputs[:learned] if rows.inputs.ndim == 2 else rows.inputs[:learned, 0]
-        self.views = Views.fit(window, target_scores(self._sound[:learned], None)[0], _REACH)
+        taught = int(rows.averaging.starts[learned])
+        window = rows.inputs[:taught] if rows.inputs.ndim == 2 else rows.inputs[:taught, 0]
+        self._narrowing = rows.averaging.of(np.arange(learned))[1].narrowing(window)
+        # Beside the even results of long assays, every short one would look like a slip.
+        self._sound = rows.target if self._narrowing < 1 else without_suspects(rows.target, learned)
+        scores = target_scores(self._sound[:learned], None)[0]
+        self.views = Views.fit(window, scores[rows.averaging.owner[:taught]], _REACH)
         transform = self.views.transform if rows.inputs.ndim == 2 else self.views.transform_with_past
         # In two parts, so that not even the rounding of the learned rows depends on how many follow.
-        self._features = np.vstack([transform(part) for part in np.split(rows.inputs, [learned])])
+        self._features = np.vstack([transform(part) for part in np.split(rows.inputs, [taught])])
         self._spacing = spacing(rows.times[:learned])
         self._clock = (rows.times - rows.times[0]) / self._spacing
 
     def learn(self, recipe: TimedRecipe) -> Vector:
         """Return the kernel's most probable factors. Their layout depends on the number of tags alone."""
-        rows, scores = teachers(self._learned), self._scores(recipe)[0]
-        return self._posterior(recipe, rows, scores).maximise(_STEPS)
+        assays, scores, averaging = teachers(self._learned), self._scores(recipe), self._rows.averaging
+        factors = self._teaching(recipe, assays, averaging, scores.values).maximise(_STEPS)
+        if scores.logarithm and averaging.long[: self._learned].any():
+            solved = self._solve(recipe, factors)
+            factors = self._teaching(recipe, assays, solved.averaging, solved.scores.values).maximise(_STEPS)
+        return factors
 
     def forward(self, recipe: TimedRecipe, factors: Vector, rows: Indices, known: Indices) -> Vector:
-        """Estimate each of these rows from so many assays."""
-        solved = self._solve(recipe, factors)
-        found = solved.posterior.parameters(factors)
-        links = found.in_time(solved.posterior.signal(found)[:, rows], self._apart(known))
+        """Estimate each of these assays from so many of the first."""
+        solved, lines = self._solve(recipe, factors), self._rows.lines
+        windows, averaging = self._rows.averaging.of(rows)
+        known, same_line = known[averaging.owner], lines[:, None] == lines[rows[averaging.owner]]
+        links = solved.found.in_time(solved.links[:, windows], self._apart(known), same_line)
         terms = solve_triangular(solved.lower, links, lower=True, check_finite=False)
         terms[np.arange(len(terms))[:, None] >= known] = 0.0
-        outputs = solved.whitened @ terms * solved.spread + solved.mean
-        return solved.logarithm.undo(outputs) if solved.logarithm else outputs
+        _, mean, spread, logarithm = solved.scores
+        outputs = solved.whitened @ terms * spread + mean
+        return averaging.mean(logarithm.undo(outputs) if logarithm else outputs)
 
-    def machine(self, recipe: TimedRecipe, factors: Vector) -> tuple[Machine, Drift]:
-        """Solve on all rows, and fold the drift into the machine's coefficients."""
-        solved = self._solve(recipe, factors)
-        found, terms = solved.posterior.parameters(factors), solved.posterior.terms
-        dual = solved.spread * solve_triangular(solved.lower.T, solved.whitened, check_finite=False)
-        apart = self._apart(np.array([len(dual)]))[:, 0]
-        lasting = dual * np.exp(-apart / found.lifetime)
+    def machines(self, recipe: TimedRecipe, factors: Vector) -> tuple[list[Machine], Drift]:
+        """Solve on all assays, and fold the drift into a machine for each line, and one for any other."""
+        solved, lines = self._solve(recipe, factors), self._rows.lines
+        found, (_, mean, spread, logarithm) = solved.found, solved.scores
+        dual = spread * solve_triangular(solved.lower.T, solved.whitened, check_finite=False)
+        apart = self._apart(np.array([len(dual)]))
+        lasting = solved.averaging.shared_out(dual * np.exp(-apart[:, 0] / found.lifetime))
         curved, linear = (self._picked(recipe, views)[0] for views in (recipe.curved, recipe.linear))
-        machine = Machine(
+        shared = (
             curved,
             np.sqrt(found.widths),
             found.amplitude * lasting[: None if len(curved) else 0],
             linear,
-            found.slopes * (lasting @ terms.linear.features),
-            solved.mean + float(dual @ found.in_time(np.zeros_like(apart), apart)),
-            solved.logarithm,
+            found.slopes * (lasting @ self._features[:, linear]),
         )
+        same_line = lines[:, None] == np.arange(lines.max() + 2)
+        biases = mean + dual @ found.in_time(np.zeros(same_line.shape), apart, same_line)
         miss = float(np.median(solved.lower.diagonal()[-_RECENT:]) ** 2)
         # Of the relation's variance, about the target's own is in play where the plant runs.
         relation = 0.0 if np.isinf(found.lifetime) else len(dual) / float(solved.whitened @ solved.whitened)
         rate = 2 * (found.drift / found.pace + relation / found.lifetime) / self._spacing
-        return machine, Drift(rate / miss, 2 * (found.drift + relation) / miss)
+        machines = [Machine(*shared, bias, logarithm) for bias in biases.tolist()]
+        return machines, Drift(rate / miss, 2 * (found.drift + relation) / miss)
 
     def _apart(self, known: Indices) -> Matrix:
-        """Return the time from each row to when drift is read, for each number of known assays."""
+        """Return the time from each assay to when drift is read, for each number of known assays."""
         return np.asarray(np.abs(self._clock[known - 1] + rows_ahead(known) - self._clock[:, None]))
 
-    def _scores(self, recipe: TimedRecipe) -> tuple[Vector, float, float, Logarithm | None]:
+    def _scores(self, recipe: TimedRecipe) -> _Scores:
         target = (self._rows.target if recipe.trusting else self._sound).copy()
         untested = slice(max(self._learned - _UNTESTED, 0), self._learned)
         target[untested] = self._sound[untested]
         _, mean, spread, logarithm = target_scores(target[: self._learned], recipe.log_shift)
         values = np.log(target.clip(min=0.0) + logarithm.shift) if logarithm else target
-        return (values - mean) / (spread or 1.0), mean, spread, logarithm
+        return _Scores((values - mean) / (spread or 1.0), mean, spread, logarithm)
 
     def _picked(self, recipe: TimedRecipe, views: tuple[View, ...]) -> tuple[Indices, Indices, Indices]:
         spans = "window" if self._rows.inputs.ndim == 2 else recipe.spans
         return self.views.pick_spans(views, spans, self._source)
 
-    def _posterior(self, recipe: TimedRecipe, rows: Indices, scores: Vector) -> Posterior:
-        features, slots = self._features[rows], max(int(self._source[-1]) + 1, MOST_COMPONENTS)
+    def _teaching(self, recipe: TimedRecipe, assays: Indices, whole: Averaging, scores: Vector) -> Posterior:
+        """Let some windows stand for each long assay, moved so that they have the mean of all."""
+        if whole.plain:
+            return self._posterior(recipe, assays, self._features[assays], None, scores)
+        most = max(_TEACHING_WINDOWS // max(int(whole.long[assays].sum()), 1), _FEWEST_WINDOWS)
+        windows, averaging = whole.of(assays, most)
+        features = self._features[windows]
+        features += (whole.mean(self._features)[assays] - averaging.mean(features))[averaging.owner]
+        return self._posterior(recipe, assays, features, averaging, scores)
+
+    def _posterior(
+        self,
+        recipe: TimedRecipe,
+        assays: Indices,
+        features: Matrix,
+        averaging: Averaging | None,
+        scores: Vector,
+    ) -> Posterior:
+        slots, clock, lines = (
+            max(int(self._source[-1]) + 1, MOST_COMPONENTS),
+            self._clock[assays],
+            self._rows.lines[assays],
+        )
 
         def part(views: tuple[View, ...], spread: float) -> KernelPart:
             columns, sources, spans = self._picked(recipe, views)
@@ -140,25 +192,48 @@ class KernelFitter:
             part(recipe.linear, recipe.sparsity),
             recipe.tied,
             np.exp(-recipe.fade * SPAN_AGES),
-            None if recipe.drift == "none" else np.abs(self._clock[rows, None] - self._clock[rows]),
+            None if recipe.drift == "none" else np.abs(clock[:, None] - clock),
             recipe.drift == "relation",
+            lines[:, None] == lines if lines.any() else True,
+            averaging,
+            self._narrowing,
         )
-        return Posterior(terms, scores[rows], self._rows.batches[rows])
+        return Posterior(terms, scores[assays], self._rows.batches[assays])
 
     def _solve(self, recipe: TimedRecipe, factors: Vector) -> _Solved:
-        scores, mean, spread, logarithm = self._scores(recipe)
-        posterior, learned = self._posterior(recipe, np.arange(len(scores)), scores), self._learned
-        found = posterior.parameters(factors)
-        covariance = found.in_time(posterior.signal(found), posterior.terms.apart)
-        covariance.flat[:: len(scores) + 1] += found.noise
-        if (together := same_unit(self._rows.batches)) is not None:
-            covariance += found.shared * together
+        scores, averaging, learned = self._scores(recipe), self._rows.averaging, self._learned
+        values = scores.values
+        posterior = self._posterior(recipe, np.arange(len(values)), self._features, averaging, values)
+        found, terms = posterior.parameters(factors), posterior.terms
+        signal, levels = posterior.signal(found), np.zeros(len(averaging.owner))
+        for tilts_left in reversed(range(1 + (_TILTS if scores.logarithm and not averaging.plain else 0))):
+            links = averaging.mean(signal)
+            covariance = found.in_time(averaging.mean(links.T), terms.apart, terms.same_line)
+            covariance.flat[:: len(values) + 1] += found.noise
+            if posterior.together is not None:
+                covariance += found.shared * posterior.together
+            if tilts_left:
+                dual = np.linalg.solve(covariance[:learned, :learned], values[:learned])
+                # A part of the step, since a whole one can overshoot where few assays hold it back.
+                levels += 0.75 * (scores.spread * dual @ links[:learned] - levels)
+                averaging, gaps = _tilted(self._rows.averaging, levels)
+                values = scores.values + gaps / (scores.spread or 1.0)
         if recipe.robust:
-            covariance.flat[:: len(scores) + 1] += _extra_noise(covariance, scores, learned)
-        lower, whitened = _whitened(covariance, scores)
-        if logarithm:  # a lognormal's mean lies above its median
-            mean += float(np.mean(whitened[:learned] ** 2)) * (found.noise + found.shared) * spread**2 / 2
-        return _Solved(posterior, lower, whitened, mean, spread, logarithm)
+            covariance.flat[:: len(values) + 1] += _extra_noise(covariance, values, learned)
+        lower, whitened = _whitened(covariance, values)
+        mean = scores.mean
+        if scores.logarithm:  # a lognormal's mean lies above its median
+            mean += (
+                float(np.mean(whitened[:learned] ** 2)) * (found.noise + found.shared) * scores.spread**2 / 2
+            )
+        return _Solved(found, averaging, links, lower, whitened, scores._replace(values=values, mean=mean))
+
+
+def _tilted(averaging: Averaging, levels: Vector) -> tuple[Averaging, Vector]:
+    """Return the weights v for windows of these logarithms, and each assay's Σ v·log(v / w)."""
+    levels = (levels - averaging.mean(levels)[averaging.owner]).clip(-_MOST_TILT, _MOST_TILT)
+    tilted = averaging.weighed(averaging.weights * np.exp(levels))
+    return tilted, tilted.mean(levels) - np.log(averaging.mean(np.exp(levels)))
 
 
 def _whitened(covariance: Matrix, scores: Vector) -> tuple[Matrix, Vector]:

@@ -20,10 +20,14 @@ _BIAS_GAIN, _BIAS_ODDS = 0.3, 0.1
 
 
 class Mixture:
-    """`estimates` is rows × kernels, NaN in the first rows; each was made from `known` assays."""
+    """`estimates` is rows × kernels, NaN in the first rows; each was made from `known` assays.
 
-    def __init__(self, estimates: Matrix, errors: Matrix, known: Indices) -> None:
-        self._made = ~np.isnan(estimates[:, 0])
+    `shares` has a row for each number of known assays, and so has `offsets`, with a column for each of the
+    `lines` and a last one for any other.
+    """
+
+    def __init__(self, estimates: Matrix, errors: Matrix, known: Indices, lines: Indices) -> None:
+        self._made, self._lines = ~np.isnan(estimates[:, 0]), lines
         self._estimates, self._errors, self._known = np.nan_to_num(estimates), np.nan_to_num(errors), known
         self._weights = self._made * np.minimum(known / _FULL_WEIGHT, 1.0) ** 2
         errors = self._errors * _slip_discounts(self._errors, self._made)[:, None]
@@ -33,9 +37,12 @@ class Mixture:
         self.shares = shares / shares.sum(axis=1, keepdims=True)
 
         misses = np.vecdot(errors, self.shares[known])
-        bias = smoothed(misses, _BIAS_GAIN)
-        with_and_without = np.column_stack([misses - bias[known], misses])
-        self.offsets = bias * self._shares(with_and_without, np.array([_BIAS_ODDS, 1.0]))[:, 0]
+        own = lines == np.arange(lines.max() + 2)[:, None]
+        bias = np.column_stack(
+            [smoothed(misses[each], _BIAS_GAIN)[running_sums(each).astype(int)] for each in own]
+        )
+        with_and_without = np.column_stack([misses - bias[known, lines], misses])
+        self.offsets = bias * self._shares(with_and_without, np.array([_BIAS_ODDS, 1.0]))[:, :1]
 
     def forward(self) -> Matrix:
         """Return each row's estimate by its 1, 2, … leading kernels (rows × sizes)."""
@@ -43,7 +50,7 @@ class Mixture:
         order = np.argsort(-shares, axis=1, kind="stable")
         shares, estimates = (np.take_along_axis(each, order, axis=1) for each in (shares, self._estimates))
         mixed = (shares * estimates).cumsum(axis=1) / shares.cumsum(axis=1)
-        return np.asarray(mixed + self.offsets[self._known, None])
+        return np.asarray(mixed + self.offsets[self._known, self._lines, None])
 
     def ensembles(self, known: int) -> tuple[Matrix, Vector]:
         """Return the weights of the 1, 2, … leading kernels after so many assays, and the RMSE to expect.
