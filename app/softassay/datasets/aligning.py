@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from softassay.datasets.storing import fingerprint, load, store
+from softassay.errors import Fix, InvalidInputError
 from softassay.schemas.alignment import AlignRequest
 from softassay.schemas.datasets import Dataset, Description
 from softassay.settings import Settings
@@ -18,6 +19,12 @@ def store_aligned(settings: Settings, request: AlignRequest, dataset_id: str | N
 
     database = database_of(settings)
     process, assays = load(database, request.process), load(database, request.assays)
+    if process.id in assays.ancestors or assays.id in process.ancestors:
+        raise InvalidInputError(
+            "One of the two is a copy of the other, with more rows.",
+            "invalid_input",
+            Fix("assays", say="Give the lab's sheet as {}, or the log itself if it holds the results."),
+        )
     with scratch_folder() as folder:
         with open_table(database, process.id) as log, open_table(database, assays.id) as sheet:
             aligned = align(log, sheet, request)

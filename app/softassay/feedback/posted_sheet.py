@@ -10,6 +10,7 @@ from pydantic import Field
 
 from softassay.errors import Fix, InvalidInputError, TooLargeError
 from softassay.feedback import amending, entering
+from softassay.feedback.basis import scaled_result, sheet_factor
 from softassay.feedback.entering import LabReport
 from softassay.feedback.inputs import readings_for
 from softassay.feedback.sheet import rows_of
@@ -18,7 +19,6 @@ from softassay.samples.checks import find_column, find_time_column
 from softassay.schemas.assays import FromLog, LedgerEntry, SheetReceipt, SkippedRow
 from softassay.schemas.audit import Author
 from softassay.schemas.datasets import Dataset
-from softassay.schemas.models import Quantity
 from softassay.serving.sensors import Sensors
 from softassay.serving.served import Served
 from softassay.settings import Settings
@@ -117,8 +117,7 @@ def _reports(
     if dataset.rows > MOST_ROWS:
         raise TooLargeError(f"A sheet may have {MOST_ROWS:,} rows, and this has {dataset.rows:,}. Split it.")
     column = find_column(dataset.columns, asked.target or version.target, "target")
-    if conflict := Quantity(target=version.target, unit=column.unit).conflict_with(version.quantity):
-        raise InvalidInputError(f"The sheet does not suit the model: {conflict}.", "other_quantity")
+    factor = sheet_factor(version, dataset, column.name)
     with open_table(database, dataset.id) as table:
         frame = (table.stored.fill_nan(None) if table.sparse else table.stored).collect()
     has_inputs = not asked.log and 2 * len(set(version.features) & set(frame.columns)) > len(version.features)
@@ -131,7 +130,7 @@ def _reports(
         else:
             cells = frame.row(each.row, named=True) if has_inputs else None
             period = each.start.timestamp(), each.end.timestamp()
-            yield each.row + 1, LabReport(*period, each.reported or each.value, cells)
+            yield each.row + 1, LabReport(*period, scaled_result(each.reported or each.value, factor), cells)
 
 
 def _clocks(dataset: Dataset, asked: PostedSheet) -> tuple[str, str]:

@@ -13,7 +13,7 @@ from softassay.signals.lines import MOST_LINES, LineName, find_line
 from softassay.signals.records import Window
 from softassay.signals.stops import LONGEST_SETTLING
 from softassay.signals.tag_map import TagMap
-from softassay.tables.options import Censored
+from softassay.tables.options import Censored, Scheme
 from softassay_models.ensemble.pool import Candidate, Member
 from softassay_models.envelope.tag_statistics import TagStatistics
 from softassay_models.samples import Label, Tag, Task
@@ -24,6 +24,7 @@ Origin = Literal["fit", "upkeep", "lambda", "import"]
 Upkeep = Literal["fixed", "auto"]
 Method = Literal["amlsen-lssvm", "pls-ols"]
 UPKEEP = "With `auto`, each change to the ledger leads to a new version, which goes into service by itself."
+_WORDS = {"teq": "TEQ scheme", "oxygen_reference": "reference O₂"}
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
 
 
@@ -54,13 +55,18 @@ class Quantity(BaseModel, frozen=True):
 
     target: str
     unit: str | None = None
+    teq: Scheme | None = None
+    oxygen_reference: float | None = None
 
     def conflict_with(self, other: "Quantity") -> str | None:
         """Say how the two differ. What only one of them states is no difference."""
         for name, own in self:
             theirs = getattr(other, name)
             if own is not None and theirs is not None and _spelling(name, own) != _spelling(name, theirs):
-                return f"its {name} is {own!r}, and not {theirs!r}"
+                return f"its {_WORDS.get(name, name)} is {own!r}, and not {theirs!r}"
+        # Of congeners that were summed here, it is known whether they were corrected.
+        if self.teq and other.teq and self.oxygen_reference != other.oxygen_reference:
+            return "only one of them is corrected to a reference O₂"
         return None
 
 
@@ -101,6 +107,8 @@ class Outcome(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=
     lineage: int | None = Field(None, description="For an automatic version, the ancestor that a user made.")
     assays: LedgerUse | None = None
     censored: Censored = Field("half", description="What a result such as `<0.002` counts as.")
+    teq: Scheme | None = Field(None, description="The scheme under which the target was summed.")
+    oxygen_reference: float | None = Field(None, description="The O₂, in %, that it was corrected to.")
     fingerprint: str | None = Field(None, description="Identifies the content of the training data.")
 
 
@@ -147,7 +155,7 @@ class Version(Outcome, _Heading, frozen=True):
     @property
     def quantity(self) -> Quantity:
         """What it estimates."""
-        return Quantity(target=self.target, unit=self.unit)
+        return Quantity.model_validate(self, from_attributes=True)
 
 
 class Imported(Version, frozen=True):

@@ -137,6 +137,7 @@ class Conventions(BaseModel, frozen=True):
     encoding: str | None = Field(None, description="The code page of files that are not in Unicode.")
     censored: Censored = "half"
     stamp: Stamp = "start"
+    dates_only: tuple[str, ...] = Field((), description="The time columns that give no time of day.")
     teq: Scheme | None = Field(None, description="The scheme under which congeners were summed.")
     oxygen_reference: float | None = Field(None, description="The O₂, in %, that results were corrected to.")
 

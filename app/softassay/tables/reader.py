@@ -167,7 +167,8 @@ def _widened(long: ReadTable, roles: Roles, limits: SizeLimits, codes: Codes) ->
         )
     pivot = Pivot(scan([part.path for part in long.parts], long.columns), roles, limits)
     if not pivot.count:
-        raise no_rows()
+        cause = f"No row has both a tag in {roles.tag.name!r} and a time."
+        raise InvalidInputError(cause, "no_rows", Fix("layout", "wide", say="To keep the rows, give {}."))
     parts = _written(pivot.frames(), codes.write)
     columns = tuple(
         column.model_copy(update={"unit": pivot.units.get(column.name)})

@@ -8,6 +8,7 @@ from softassay.tables.cells import flags, numbers, vocabulary
 from softassay.tables.cells.evidence import Example
 from softassay.tables.columns import Column
 from softassay.tables.layout.sources import ColumnSource
+from softassay.tables.layout.time_columns import holds_only_dates
 from softassay.tables.options import Conventions, as_text
 from softassay.tables.survey import Survey
 from softassay.wording import counted, listed, quoted
@@ -111,6 +112,7 @@ def conventions(survey: Survey) -> Conventions:
         decimal=context.options.decimal or (marks.pop() if len(marks) == 1 else context.earlier.decimal),
         date_order=survey.plan.order if survey.dates else context.earlier.date_order,
         censored=context.censored,
+        dates_only=tuple(each.name for each in context.sources if holds_only_dates(each, context.grid)),
         teq=earlier.teq,
         oxygen_reference=earlier.oxygen_reference,
     )

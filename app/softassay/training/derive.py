@@ -18,7 +18,7 @@ from softassay.signals.records import Window
 from softassay.signals.tag_map import feeds_of
 from softassay.store import models, versions
 from softassay.store.database import Database, database_of
-from softassay.tables.options import Censored
+from softassay.tables.options import Censored, Scheme
 from softassay.training.outcome import package
 from softassay.wording import listed
 from softassay_models import artifact
@@ -34,6 +34,8 @@ class _Manifest(BaseModel):
     preparation: Preparation | None
     window: Window | None
     censored: Censored = "half"
+    teq: Scheme | None = None
+    oxygen_reference: float | None = None
     fingerprint: str | None
     settings: ModelSettings = ModelSettings()
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import softassay_models
 from softassay.errors import UnavailableError
+from softassay.feedback.basis import quantity_in
 from softassay.feedback.following import follow_ledger
 from softassay.feedback.inputs import cells_for
 from softassay.schemas.assays import Cells, LedgerEntry
@@ -74,10 +75,13 @@ def learn(
         sensor = update_sensor(previous, samples, progress)
     else:
         sensor = fit_sensor(samples, str(recipe.method), recipe.options, recipe.level, progress)
+    quantity = quantity_in(dataset, recipe.target)
     return sensor, Outcome(
         preparation=preparation,
         window=dataset.window,
         censored=dataset.conventions.censored,
+        teq=quantity.teq,
+        oxygen_reference=quantity.oxygen_reference,
         fingerprint=dataset.fingerprint,
     )
 

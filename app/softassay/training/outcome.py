@@ -34,5 +34,7 @@ def describe(sensor: Sensor, source: Outcome) -> Outcome:
         lineage=source.lineage,
         assays=source.assays,
         censored=source.censored,
+        teq=source.teq,
+        oxygen_reference=source.oxygen_reference,
         fingerprint=source.fingerprint,
     )

@@ -5,13 +5,13 @@ from datetime import datetime
 from typing import Annotated, Literal, Self
 
 from fastapi import APIRouter, Body, Depends, Path, Query, Response
-from pydantic import BaseModel, Field, StrictFloat, StringConstraints, model_validator
+from pydantic import BaseModel, Field, FiniteFloat, StrictFloat, StringConstraints, model_validator
 
 from softassay.api.http.context import Actor, App, Editor, Paged
 from softassay.api.http.examples import DEMO_ASSAYS
 from softassay.api.http.fields import MAX_NUMBER, ModelName
 from softassay.api.http.times import past_instant, period
-from softassay.feedback import amending, entering, ledger
+from softassay.feedback import amending, basis, entering, ledger
 from softassay.feedback.posted_sheet import PostedSheet, add_sheet
 from softassay.schemas.assays import Assay, AssayId, Exclusion, FromLog, SheetReceipt
 from softassay.schemas.audit import Author
@@ -19,6 +19,7 @@ from softassay.schemas.pages import Page, page_from
 from softassay.signals.durations import moment
 from softassay.signals.values import Value
 from softassay.store import assays, models
+from softassay.tables.options import Scheme
 
 router = APIRouter(prefix="/models/{name}", tags=["assays"])
 
@@ -44,6 +45,9 @@ class NewAssay(FromLog, frozen=True, extra="forbid"):
     inputs: dict[str, Value] | None = Field(
         None, description="The tags' means during sampling. By default they come from the stored readings."
     )
+    unit: str | None = Field(None, max_length=100, description="fg, pg, ng and µg are converted.")
+    teq: Scheme | None = Field(None, description="The TEQ scheme. Another than the model's is refused.")
+    oxygen_reference: FiniteFloat | None = Field(None, description="Likewise the reference O₂, in %.")
     confirmed: bool = Field(False, description="The result has been checked, and is never held.")
     reason: str | None = Field(None, max_length=2000)
 
@@ -83,8 +87,16 @@ async def add_assay(
     """Store a lab result, and show it beside what was published while it was sampled."""
     served, zone = await app.sensors.get(name), app.settings.timezone
     start, end = past_instant(asked.start, zone, "start"), past_instant(asked.end, zone, "end")
+    stated = asked.model_dump(include={"unit", "teq", "oxygen_reference"}, exclude_none=True)
+    factor = basis.factor_to(served.version, served.version.quantity.model_copy(update=stated))
     report = entering.LabReport(
-        start, end, asked.value, asked.inputs, asked.confirmed, asked.log, asked.clock
+        start,
+        end,
+        basis.scaled_result(asked.value, factor),
+        asked.inputs,
+        asked.confirmed,
+        asked.log,
+        asked.clock,
     )
     await asyncio.to_thread(app.live.flush)
     assay, is_new = await asyncio.to_thread(

@@ -18,7 +18,7 @@ _OXYGEN_IN_AIR = 21.0
 # What waste incinerators report at.
 _USUAL_REFERENCE = 11.0
 _OXYGEN_NAME = re.compile(r"(?<![a-z])(o[2₂]|oxygen|sauerstoff)", re.IGNORECASE)
-_TEQ = ("teq", "teq_lower", "teq_upper")
+TEQ_COLUMNS = ("teq", "teq_lower", "teq_upper")
 
 
 def at_reference_oxygen(reading: ReadTable, options: ReadOptions) -> ReadTable:
@@ -26,14 +26,16 @@ def at_reference_oxygen(reading: ReadTable, options: ReadOptions) -> ReadTable:
     if options.oxygen is None and options.oxygen_reference is None:
         return reading
     reference = _USUAL_REFERENCE if options.oxygen_reference is None else options.oxygen_reference
-    results = [each for each in reading.columns if is_trace(each.unit) or (options.teq and each.name in _TEQ)]
+    results = [
+        each for each in reading.columns if is_trace(each.unit) or (options.teq and each.name in TEQ_COLUMNS)
+    ]
     if not results:
         raise InvalidInputError(
             "No column is in fg, pg, ng or µg, so none can be corrected for oxygen. Name the result like "
             "'dioxin [ng/Nm3]'.",
             "unclear_oxygen",
         )
-    if done := [each.name for each in results if _OXYGEN_NAME.search(f"{each.name} {each.unit}")]:
+    if done := [each.name for each in results if is_oxygen(f"{each.name} {each.unit}")]:
         raise InvalidInputError(f"{listed(done)} is corrected for oxygen already.", "unclear_oxygen")
     oxygen = _oxygen_column(reading.columns, options.oxygen)
 
@@ -62,7 +64,7 @@ def is_oxygen(name: str) -> bool:
 
 def _oxygen_column(columns: Sequence[Column], stated: str | None) -> str:
     numbers = [each.name for each in columns if each.kind == "number"]
-    named = list(filter(_OXYGEN_NAME.search, numbers))
+    named = list(filter(is_oxygen, numbers))
     if stated in numbers or (stated is None and len(named) == 1):
         return stated or named[0]
     raise InvalidInputError(

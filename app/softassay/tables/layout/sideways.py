@@ -97,6 +97,10 @@ def _all_rows(grid: Grid, first_line: int, limits: SizeLimits) -> list[list[str]
     return rows
 
 
+def _is_result(cell: str) -> bool:
+    return read_cell(cell).is_value or bool(vocabulary.BELOW_LIMIT.fullmatch(cell))
+
+
 def _stated_unit(heading: list[str]) -> str:
     """Return the unit in a sample's name such as A1 (pg/Nm³)."""
     found = (re.search(r".[(\[]([^()\[\]]+)[)\]]$", cell) for cell in heading)
@@ -117,7 +121,7 @@ def _samples(columns: list[list[str]], labels: list[str], first: int) -> tuple[l
             detection.append(column)
         elif flags.holds_flags(name, list(filter(None, column[first:]))):
             marks[len(samples)] = flags.bounds(name, pl.Series(column))
-        elif any(column[first:]) and not _ABOUT_ANALYTE.fullmatch(name):
+        elif any(map(_is_result, column[first:])) and not _ABOUT_ANALYTE.fullmatch(name):
             samples.append(column)
         else:
             left_out.append(name)

@@ -249,6 +249,11 @@ def _is_date(source: ColumnSource) -> bool:
     return not any(form and form.has_clock for form in forms)
 
 
+def holds_only_dates(source: ColumnSource, grid: Grid) -> bool:
+    """Whether the file gives no time of day. A workbook's date comes with a midnight that nobody wrote."""
+    return not source.date and _is_date(source) and (grid.place == "row" or ":" not in "".join(source.sample))
+
+
 def _joined(sources: list[ColumnSource], notes: list[str]) -> list[ColumnSource]:
     """Give each time of day the nearest date before it, else the one after it."""
     dates = [source for source in sources if _is_date(source)]
