@@ -60,6 +60,7 @@ def appraise(version: Version, sensor: Sensor) -> Appraisal:
         remarks += [*_on_exceedances(version, sensor), *_on_acceptance(version, acceptance)]
     else:
         remarks += _on_labels(version, validation)
+    remarks += _on_lines(validation)
     remarks.sort(key=lambda each: not each.against)
     grade: Literal["sound", "doubtful", "unproven"] = (
         "unproven" if not validation.skill else "doubtful" if remarks[0].against else "sound"
@@ -76,6 +77,12 @@ def acceptance_of(version: Version, sensor: Sensor) -> Acceptance | None:
 
 def _amount(version: Version, value: float | None) -> str:
     return f"{figure(value)} {version.unit or ''}".strip()
+
+
+def _on_lines(validation: Validation) -> Iterator[Remark]:
+    for line, own in (validation.lines or {}).items():
+        if validation.skill and own.skill_reason:
+            yield Remark(f"Line {line} is not proven. {own.skill_reason}", against=True)
 
 
 def _on_errors(version: Version, validation: Validation) -> Iterator[Remark]:

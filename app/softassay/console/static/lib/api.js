@@ -51,7 +51,8 @@ export class ApiError extends Error {
   /** The cause and the remedy. `spell` names a field and a value as the page does, where it can. */
   worded(spell) {
     const remedy = ({ field, values, say }) => {
-      if (field === "body") return say.replace("{}: ", "");
+      // The whole request, or a whole entry of a list, has no name that the user would know.
+      if (/^body$|\.\d+$/.test(field)) return say.replace("{}: ", "");
       const choices = values.length ? values : [undefined];
       const spelled = choices.map((value) => spell(field, value) ?? asWords(field, value));
       return say.replace("{}", () => spelled.join(" or "));

@@ -20,8 +20,10 @@ import { segments } from "../parts/forms.js";
 import { empty, heading, later, panel } from "../parts/layout.js";
 import {
   datasetLink,
+  lineChooser,
   loadModel,
   modelAddress,
+  onLine,
   outOfService,
   promoteButton,
   scoreOf,
@@ -37,10 +39,8 @@ const PERIODS = [
 ];
 
 export async function render(_query, name, candidateNumber) {
-  const [{ active }, candidate] = await Promise.all([
-    loadModel(name),
-    get(versionPath(name, candidateNumber)),
-  ]);
+  const [loaded, candidate] = await Promise.all([loadModel(name), get(versionPath(name, candidateNumber))]);
+  const { active, line: onlyLine } = loaded;
   const back = [modelAddress(name, "/versions"), `Versions of ${name}`];
   if (!active) return [heading("Compare versions", { back }), outOfService(name)];
   if (!candidate.validation)
@@ -51,11 +51,12 @@ export async function render(_query, name, candidateNumber) {
   const content = later(async () => {
     const rivals = await get(url`/models/${name}/compare`, {
       candidate: candidateNumber,
+      line: onlyLine,
       start: iso(Date.now() - length),
     });
     const sides = [
       { version: active, record: rivals.active },
-      { version: candidate, record: rivals.candidate },
+      { version: onLine(candidate, onlyLine), record: rivals.candidate },
     ];
     return [
       rivals.times.length
@@ -71,7 +72,10 @@ export async function render(_query, name, candidateNumber) {
   return [
     heading(`Version ${candidateNumber} against version ${active.version}`, {
       back,
-      actions: !candidate.active && promoteButton(candidate, active.version, "primary"),
+      actions: [
+        lineChooser(loaded, `/compare/${candidateNumber}`),
+        !candidate.active && promoteButton(candidate, active.version, "primary"),
+      ],
     }),
     panel(
       "Replay",

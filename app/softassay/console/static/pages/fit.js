@@ -49,6 +49,7 @@ function fitForm(datasets, first, models, name, recipe) {
   const unticked = new Set(recipe.exclude);
   const target = select("target", [], "", { required: true, onchange: showTarget });
   const [task, group] = [select("task", []), select("group", [])];
+  const line = select("line", [], "", { onchange: showTarget });
   const limit = input("limit", {
     inputmode: "decimal",
     value: recipe.limit,
@@ -57,7 +58,8 @@ function fitForm(datasets, first, models, name, recipe) {
   const unit = input("unit", { maxlength: 100 });
   const tagList = h("div");
   const targetColumn = () => dataset?.columns.find((each) => each.name === target.value);
-  const inputs = () => (dataset ? inputsOf(dataset, target.value) : []);
+  const inputs = () =>
+    dataset ? inputsOf(dataset, target.value).filter((tag) => tag.name !== line.value) : [];
 
   function showTasks(chosen) {
     const labels = limit.value.trim()
@@ -81,6 +83,11 @@ function fitForm(datasets, first, models, name, recipe) {
       [["", "Choose a column"], ...names],
       names.some(has) ? wanted.target : dataset && alignedTarget(dataset),
     );
+    setOptions(
+      line,
+      [["", dataset?.window?.line ? "As it was aligned" : "None: there is one line"], ...names],
+      wanted.line,
+    );
     setOptions(group, [["", "Nothing"], ...names], wanted.group);
     if (recipe.features)
       inputs().forEach((tag) => recipe.features.includes(tag.name) || unticked.add(tag.name));
@@ -89,7 +96,11 @@ function fitForm(datasets, first, models, name, recipe) {
 
   function onDataset(event) {
     dataset = datasets.find((each) => each.id === event.target.value);
-    showDataset({ target: target.value || recipe.target, group: group.value || null });
+    showDataset({
+      target: target.value || recipe.target,
+      group: group.value || null,
+      line: line.value || null,
+    });
   }
 
   async function onSubmit({ preset, ...values }) {
@@ -136,7 +147,10 @@ function fitForm(datasets, first, models, name, recipe) {
       models.map((model) => h("option", { value: model.name })),
     ),
     fields(field("Limit", limit, "Optional, in the target's unit."), field("Unit", unit)),
-    field("The sensor gives", task),
+    fields(
+      field("The sensor gives", task),
+      field("Line column", line, "If the assays come from sister lines."),
+    ),
     method,
   );
   return form(

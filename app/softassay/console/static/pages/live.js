@@ -11,12 +11,13 @@ import { action } from "../parts/forms.js";
 import { disclosure, later, panel } from "../parts/layout.js";
 import { followPromotions, loadModel, modelHeading, outOfService } from "../parts/model.js";
 import { column, numeric, tagTable } from "../parts/tables.js";
+import { unconfirmedNotice } from "../parts/tag-map.js";
 import { trendPanel } from "../parts/trend.js";
 
 export async function render(_query, name) {
   const path = url`/models/${name}`;
   const loaded = await loadModel(name);
-  const { model, active } = loaded;
+  const { model, active, line } = loaded;
   if (!active) return [modelHeading(loaded, ""), outOfService(name)];
 
   const plate = faceplate();
@@ -37,14 +38,14 @@ export async function render(_query, name) {
       inputs.replaceChildren(hasReadings ? inputsPanel(active, path) : feedPanel(active));
     hasInputs = hasReadings;
   }
-  watch("/predict", { model: name }, onAnswer, plate.lose);
+  watch("/predict", { model: name, line }, onAnswer, plate.lose);
 
   const drift = h("div");
   const trend = trendPanel(active);
   every(LAB_SECONDS, async () => {
     const [advice, assays] = await Promise.all([
-      labNotice(name),
-      getAll(`${path}/assays`, { posted: true, status: "accepted" }),
+      labNotice(active),
+      getAll(`${path}/assays`, { posted: true, status: "accepted", line }),
     ]);
     patch(drift, advice);
     trend.showAssays(assays);
@@ -52,6 +53,7 @@ export async function render(_query, name) {
   followPromotions(model, LAB_SECONDS);
   return [
     modelHeading(loaded, ""),
+    unconfirmedNotice(model),
     drift,
     h("section.panel", { "aria-label": "Live estimate" }, plate),
     trend,
@@ -63,8 +65,8 @@ export async function render(_query, name) {
 function inputsPanel(version, path) {
   const content = later(async () => {
     const [window, estimate] = await Promise.all([
-      get(`${path}/window`),
-      get("/predict", { model: version.name, contributions: true }),
+      get(`${path}/window`, { line: version.line }),
+      get("/predict", { model: version.name, line: version.line, contributions: true }),
     ]);
     const effects = estimate.contributions?.tags;
     const rows = version.statistics.map((each, at) => ({
@@ -93,12 +95,12 @@ function inputsPanel(version, path) {
   return panel("Inputs", { actions: action("Refresh", content.refresh) }, content);
 }
 
-function feedPanel({ name, statistics }) {
+function feedPanel({ name, line, statistics }) {
   const values = statistics.map((tag) => [
     tag.name,
     tag.shares ? Object.keys(tag.shares)[0] : Number(tag.mean?.toPrecision(4)),
   ]);
-  const body = JSON.stringify({ readings: [{ values: Object.fromEntries(values) }] }, null, 2);
+  const body = JSON.stringify({ line, readings: [{ values: Object.fromEntries(values) }] }, null, 2);
   return panel(
     "Feed this sensor",
     {
@@ -109,7 +111,7 @@ function feedPanel({ name, statistics }) {
       h(
         "pre",
         { tabindex: 0 },
-        `GET ${location.origin}${withQuery("/predict", { model: name })}\n\nPOST ${location.origin}/readings\n${body}`,
+        `GET ${location.origin}${withQuery("/predict", { model: name, line })}\n\nPOST ${location.origin}/readings\n${body}`,
       ),
     ),
   );

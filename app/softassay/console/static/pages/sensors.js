@@ -9,7 +9,7 @@ import { LAB_SECONDS, labNotice } from "../parts/drift.js";
 import { faceplate } from "../parts/faceplate.js";
 import { importButton } from "../parts/import.js";
 import { empty, heading, link, loading, notice, panel } from "../parts/layout.js";
-import { modelAddress, provenance, versionPath } from "../parts/model.js";
+import { modelAddress, onLine, provenance, sensorTitle, versionPath } from "../parts/model.js";
 import { sparkline } from "../parts/sparkline.js";
 import { column, table } from "../parts/tables.js";
 
@@ -21,7 +21,9 @@ export async function render() {
   let shownKeys;
 
   function onAnswer(estimates) {
-    const keys = estimates.map(({ model, version }) => `${model}/${version}`);
+    const keys = estimates.map(({ model, version, line, limit }) =>
+      JSON.stringify([model, version, line, limit]),
+    );
     if (keys.join() !== shownKeys) {
       shownKeys = keys.join();
       cards = new Map(keys.map((key, at) => [key, cards.get(key) ?? card(estimates[at])]));
@@ -57,17 +59,18 @@ export async function render() {
   ];
 }
 
-function card({ model, version: number }) {
+function card({ model, version: number, line, limit }) {
+  const name = sensorTitle(model, line);
   const plate = faceplate();
   const about = h("p.muted");
   const trend = h("div.sparkline");
   const news = h("div.news");
-  const title = h("header", h("h2", h("a", { href: modelAddress(model) }, model)), about);
-  const element = h("article.panel.sensor", { "aria-label": model }, title, plate, trend, news);
+  const title = h("header", h("h2", h("a", { href: modelAddress(model, "", { line }) }, name)), about);
+  const element = h("article.panel.sensor", { "aria-label": name }, title, plate, trend, news);
   let version, latest, asking;
 
   async function loadVersion() {
-    version = await get(versionPath(model, number));
+    version = onLine(await get(versionPath(model, number)), line, limit);
     fill(about, provenance(version));
     if (latest) plate.show(latest, version);
     await element.refresh().catch(() => {});
@@ -88,7 +91,7 @@ function card({ model, version: number }) {
   element.refresh = async () => {
     if (!version) return;
     fill(trend, await sparkline(version).catch(() => h("p.blank", "The trend is not available")));
-    patch(news, await labNotice(model));
+    patch(news, await labNotice(version));
   };
   return element;
 }

@@ -6,7 +6,7 @@ import { isAdmin } from "../lib/role.js";
 import { dateTime } from "../lib/time.js";
 import { lambdaPanel, membersPanel } from "../parts/ensemble.js";
 import { action } from "../parts/forms.js";
-import { confusionPanel, heldOutPanels, scoresPanel } from "../parts/held-out.js";
+import { confusionPanel, heldOutPanels, linesPanel, scoresPanel } from "../parts/held-out.js";
 import {
   badge,
   disclosure,
@@ -58,6 +58,7 @@ export async function render(query, name, number) {
     }),
     later(async () => appraisal(await get(`${path}/appraisal`)), "Weighing the evidence…"),
     scoresPanel(version),
+    linesPanel(version),
     version.labels ? confusionPanel(version) : heldOutPanels(version),
     importancePanel(version),
     originPanel(version),

@@ -22,7 +22,7 @@ import { column, numeric, paged, table } from "../parts/tables.js";
 
 export async function render(_query, name) {
   const loaded = await loadModel(name);
-  const { model, active } = loaded;
+  const { model, shared: active } = loaded;
   const path = url`/models/${name}`;
   const last = model.active_version ?? model.latest_version;
   const another = refitAddress({ name, version: last });

@@ -33,9 +33,13 @@ export function driftNotice({ advice }) {
 export const LAB_SECONDS = 20;
 
 /** What the lab's results ask of a sensor. The period is short, as the drift of the inputs is not wanted. */
-export const labNotice = async (name) =>
+export const labNotice = async ({ name, line }) =>
   driftNotice(
-    await get(url`/models/${name}/feedback`, { start: iso(Date.now() - 1000), end: iso(Date.now()) }, 30),
+    await get(
+      url`/models/${name}/feedback`,
+      { line, start: iso(Date.now() - 1000), end: iso(Date.now()) },
+      30,
+    ),
   );
 
 export function driftPanel(version, feedback) {

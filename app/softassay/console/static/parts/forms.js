@@ -73,13 +73,16 @@ async function busy(button, task, onError) {
   }
 }
 
-/** The control of a field. A refusal may name a part of one, such as `value.float`, or a group, such as `limits.O2`. */
+/** The control of a field. A refusal may name a part of one, such as `value.float`, a group, such as `limits.O2`, or
+ * the field of a list's entry, such as `tag_map.3.scale`.
+ */
 function controlFor(element, name) {
   const named = [...element.elements].filter((control) => control.name);
   const isWithin = (part, whole) => part.startsWith(`${whole}.`);
   return (
     named.find((control) => control.name === name) ??
-    named.find((control) => isWithin(name, control.name) || isWithin(control.name, name))
+    named.find((control) => isWithin(name, control.name) || isWithin(control.name, name)) ??
+    named.find((control) => /\.\d+\./.test(name) && name.endsWith(`.${control.name}`))
   );
 }
 

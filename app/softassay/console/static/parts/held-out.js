@@ -15,7 +15,7 @@ import {
 } from "../lib/format.js";
 import { dots, legend, level, line, logScale, plot, upright } from "../lib/plot.js";
 import { dateTime, displayZone, wallClock } from "../lib/time.js";
-import { columns, figures, later, panel, prose } from "./layout.js";
+import { badge, columns, figures, later, panel, prose } from "./layout.js";
 import { versionPath } from "./model.js";
 import { column, numeric, table } from "./tables.js";
 
@@ -83,6 +83,24 @@ export function scoresPanel(version) {
     ),
     interval?.reason && h("p.muted", prose(interval.reason)),
   );
+}
+
+/** Each line beside its own constant guess, since the pooled score can hide a line on which the model loses. */
+export function linesPanel({ validation, labels, preparation, unit }) {
+  if (!validation.lines) return null;
+  const score = (scores) => (labels ? percent(scores?.accuracy, 1) : number(scores?.rmse));
+  const shown = [
+    column("Line", (row) => tagName(row.name), "name"),
+    numeric("Assays", (row) => fixed(preparation.lines[row.name], 0)),
+    numeric("Scored", (row) => fixed(row.scored, 0)),
+    numeric(labels ? "Accuracy" : titled("RMSE", unit), score),
+    numeric(labels ? "Its commonest label" : "Its own mean", (row) => score(Object.values(row.baselines)[0])),
+    !labels && numeric("Inside the interval", (row) => percent(row.interval?.coverage)),
+    column("", (row) => (row.skill ? badge("normal", "Proven") : badge("warning", "Not proven")), "tight"),
+  ];
+  const rows = Object.entries(validation.lines).map(([name, scores]) => ({ ...scores, name }));
+  const note = "A line that is not proven stays uncertain until its own assays bear the model out.";
+  return panel("Line by line", { note }, table("Line by line", shown, rows));
 }
 
 export function confusionPanel({ labels, validation }) {

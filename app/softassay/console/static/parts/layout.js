@@ -101,5 +101,5 @@ export function later(build, text) {
 export function toast(text) {
   const message = h("p", prose(text));
   fill(document.querySelector("#toast"), message);
-  setTimeout(() => message.remove(), 7000);
+  setTimeout(() => message.remove(), 7000 + 40 * text.length);
 }

@@ -5,7 +5,7 @@ import { number, percent, sentence, withUnit } from "../lib/format.js";
 import { SENSOR_TABS } from "../lib/pages.js";
 import { isAdmin } from "../lib/role.js";
 import { RETRY_SECONDS, every, go, reload } from "../lib/visit.js";
-import { action, askWhy, audited } from "./forms.js";
+import { action, askWhy, audited, segments } from "./forms.js";
 import { badge, empty, heading, link, toast } from "./layout.js";
 
 export const ORIGINS = {
@@ -15,17 +15,62 @@ export const ORIGINS = {
   import: "Imported",
 };
 
-export const modelAddress = (name, tab = "") => `#${url`/models/${name}`}${tab}`;
+export const modelAddress = (name, tab = "", query) => withQuery(`#${url`/models/${name}`}${tab}`, query);
 export const versionPath = (name, number) => url`/models/${name}/versions/${number}`;
 export const versionAddress = (name, number) => `#${versionPath(name, number)}`;
 export const datasetAddress = (id) => `#${url`/data/${id}`}`;
 export const backtestAddress = (id) => `#${url`/backtests/${id}`}`;
 export const jobAddress = (id) => `#${url`/jobs/${id}`}`;
 
-/** A model, and its version in service or null. */
+export const lineTitle = (line) => (/^line/i.test(line) ? line : `Line ${line}`);
+
+export const sensorTitle = (name, line) => (line ? `${name} · ${lineTitle(line)}` : name);
+
+/** A version as it serves on one line: with that `line`, and the line's own limit and validation. */
+export const onLine = (version, line, limit) =>
+  line
+    ? { ...version, line, limit: limit ?? version.limit, validation: lineValidation(version, line) }
+    : version;
+
+function lineValidation({ validation }, line) {
+  const own = validation.lines?.[line];
+  return (own?.rmse ?? own?.accuracy) == null ? validation : own;
+}
+
+const sameLine = (one) => (other) => one?.toLowerCase() === other.toLowerCase();
+
+/** The line that the address names, or else the one that this tab last showed, or else the first. */
+function chosenLine(name, lines) {
+  if (!lines.length) return undefined;
+  const asked = new URLSearchParams(location.hash.split("?")[1]).get("line");
+  if (asked && !lines.some(sameLine(asked)))
+    throw new Error(`${name} has no line ${asked}. It has ${lines.join(", ")}.`);
+  const line = lines.find(sameLine(asked ?? sessionStorage.getItem(`softassay.line.${name}`))) ?? lines[0];
+  sessionStorage.setItem(`softassay.line.${name}`, line);
+  return line;
+}
+
+/**
+ * A model with its `lines`, of which the page shows `line`. `active` is the version in service on that line,
+ * and `shared` the same for all lines; both are null if none serves.
+ */
 export async function loadModel(name) {
   const model = await get(url`/models/${name}`);
-  return { model, active: model.active_version && (await get(versionPath(name, model.active_version))) };
+  const last = model.active_version ?? model.latest_version;
+  const version = last && (await get(versionPath(name, last)));
+  const [fitted, added] = [version?.lines ?? [], Object.keys(model.settings.lines)];
+  const lines = fitted.length ? [...fitted, ...added.filter((each) => !fitted.some(sameLine(each)))] : [];
+  const line = chosenLine(name, lines);
+  const limit = model.settings.lines[added.find(sameLine(line))]?.limit;
+  const shared = model.active_version && version;
+  return { model, lines, line, shared, active: shared && onLine(shared, line, limit) };
+}
+
+/** Change some of a model's settings, and show the page afresh. */
+export async function saveSettings(name, settings, reason) {
+  await put(withQuery(url`/models/${name}/settings`, { reason }), settings);
+  toast(`The settings of ${name} are in force.`);
+  reload();
 }
 
 /** What a version estimates, and where it comes from. */
@@ -34,13 +79,36 @@ export function provenance({ name, version, target, dataset }) {
   return [`${target} · `, own, dataset && [" · fitted on ", datasetLink(dataset)]];
 }
 
-export function modelHeading({ model, active }, tab, actions) {
+// These tabs show the whole model.
+const FOR_ALL_LINES = ["/versions", "/limits", "/audit"];
+
+export function lineChooser({ model, lines, line }, tab) {
+  const choices = lines.map((each) => [each, lineTitle(each)]);
+  return (
+    line && segments("Line", choices, line, (chosen) => go(modelAddress(model.name, tab, { line: chosen })))
+  );
+}
+
+export function modelHeading(loaded, tab) {
+  const { model, active, line } = loaded;
   const detail = active ? provenance(active) : "Out of service";
+  const lineOf = (path) => (FOR_ALL_LINES.includes(path) ? undefined : line);
   const tabs = SENSOR_TABS.map(([path, text]) =>
-    h("a", { href: modelAddress(model.name, path), "aria-current": path === tab && "page" }, text),
+    h(
+      "a",
+      {
+        href: modelAddress(model.name, path, { line: lineOf(path) }),
+        "aria-current": path === tab && "page",
+      },
+      text,
+    ),
   );
   return [
-    heading(model.name, { back: ["#/", "Sensors"], detail, actions }),
+    heading(sensorTitle(model.name, lineOf(tab)), {
+      back: ["#/", "Sensors"],
+      detail,
+      actions: lineOf(tab) && lineChooser(loaded, tab),
+    }),
     h("nav.tabs", { "aria-label": "Sensor" }, tabs),
   ];
 }

@@ -9,7 +9,7 @@ const [WIDTH, HEIGHT, STRIP] = [400, 80, 5];
 
 export async function sparkline(version) {
   const { labels, limit } = version;
-  const trend = await get(url`/models/${version.name}/trend`, { points: 145 });
+  const trend = await get(url`/models/${version.name}/trend`, { points: 145, line: version.line });
   const end = Math.max(Date.now(), Date.parse(trend.points.at(-1)?.time) || 0);
   const points = timed(trend, end);
   const runs = runsOf(points);

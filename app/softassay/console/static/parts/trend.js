@@ -49,7 +49,7 @@ export function trendPanel(version) {
     try {
       const trend = await get(
         url`/models/${version.name}/trend`,
-        { start: iso(start), end: iso(end), points: POINTS },
+        { start: iso(start), end: iso(end), points: POINTS, line: version.line },
         30,
       );
       if (mine !== turn) return;
