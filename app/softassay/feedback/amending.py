@@ -7,10 +7,11 @@ import sqlalchemy as sa
 from softassay.errors import ConflictError, Fix, InvalidInputError
 from softassay.feedback.comparison import scored
 from softassay.feedback.entering import checked, known_results, read_value
-from softassay.feedback.ledger import Ledger
+from softassay.feedback.ledger import Ledger, on_line
 from softassay.feedback.verdicts import changing
 from softassay.schemas.assays import AssayId, Exclusion, LedgerEntry
 from softassay.schemas.audit import Author
+from softassay.serving.sensors import line_in
 from softassay.store import assays, audit
 from softassay.store.database import Database
 
@@ -78,15 +79,16 @@ def remove(database: Database, author: Author, name: str, assay: AssayId) -> Non
                 Fix("status", "excluded", say="Exclude it with {} and a reason."),
             )
         assays.delete(connection, name, assay)
-        details = entry.model_dump(mode="json", include={"start", "end", "value"})
+        details = entry.model_dump(mode="json", include={"start", "end", "value"}) | on_line(entry.line)
         audit.record(connection, author, "assay_deleted", name, assay=assay, **details)
 
 
 def exclude_period(database: Database, author: Author, name: str, period: Exclusion) -> Exclusion:
     """Leave out every assay whose sampling overlaps a period, also those that are entered later."""
     with changing(database, author, name) as (connection, _):
-        period = assays.exclude(connection, name, period)
-        details = period.model_dump(mode="json", include={"start", "end"})
+        line = period.line and line_in(connection, name, period.line)
+        period = assays.exclude(connection, name, period.model_copy(update={"line": line}))
+        details = period.model_dump(mode="json", include={"start", "end"}) | on_line(line)
         audit.record(connection, author, "period_excluded", name, period=period.id, **details)
     return period
 

@@ -5,14 +5,14 @@ from statistics import fmean
 from typing import TypeVar
 
 from softassay.schemas.assays import Assay, Bias, BiasStep
-from softassay.schemas.models import Version
+from softassay.serving.served import Served
 
 A = TypeVar("A", bound=Assay)
 
 
-def default_rule(version: Version) -> Bias:
+def default_rule(served: Served) -> Bias:
     """Return the usual bias update. One beyond the model's own error would hide a fault."""
-    return Bias(enabled=True, bound=(version.validation and version.validation.rmse) or 0.0)
+    return Bias(enabled=True, bound=served.sensor.validation.rmse or 0.0)
 
 
 def bias_from(history: Sequence[Assay], version: int, rule: Bias) -> Bias:

@@ -56,18 +56,20 @@ class VersionComparison(BaseModel, frozen=True):
 
 
 def compare(
-    settings: Settings, name: str, numbers: tuple[int, int], start: float, end: float
+    settings: Settings, name: str, line: str, numbers: tuple[int, int], start: float, end: float
 ) -> VersionComparison:
     """Replay the active version and the candidate, given in this order. It runs in a child process."""
     database = database_of(settings)
-    both = [Sensors(database).load(name, number) for number in numbers]
-    learners = [(served, TrainingRows(served.version, served.sensor)) for served in both]
+    both = [Sensors(database).load(name, number).on(line) for number in numbers]
+    learners = [(served, TrainingRows(served)) for served in both]
     with database.read() as connection:
         times = _times(connection, start, end)
         replay = Replay(StoredReadings(connection))
         series = [[replay.at(now, served).estimate(now) for served in both] for now in times]
         history = [
-            each for each in Ledger(connection, both[0].version).with_status("accepted") if not each.sheet
+            each
+            for each in Ledger(connection, both[0].version).with_status("accepted", line)
+            if not each.sheet
         ]
         pairs = [[_on_assay(connection, *each, assay) for each in learners] for assay in history]
     shared = [[each for each in pair if each] for pair in pairs if all(pair)]

@@ -1,6 +1,7 @@
 """Has the sensor drifted from the lab, or the plant from the training rows?"""
 
 import math
+from collections.abc import Sequence
 from statistics import fmean
 
 import numpy as np
@@ -9,8 +10,9 @@ from pydantic import BaseModel, Field
 
 from softassay.feedback.cusum import Cusum, lab_drift, periods_judged
 from softassay.feedback.ledger import Ledger
-from softassay.schemas.assays import Bias
+from softassay.schemas.assays import Assay, Bias
 from softassay.schemas.models import Upkeep
+from softassay.schemas.verdict import NO_VERDICT
 from softassay.serving.live.inputs import WindowInputs
 from softassay.serving.live.needs import ReadingsNeeded
 from softassay.serving.live.recent import Recent
@@ -37,6 +39,7 @@ class Feedback(BaseModel, frozen=True):
     """How the active version has done against the lab."""
 
     model: str
+    line: str | None
     version: int
     assays: int = Field(
         description="The assays that were held against this version and, under `auto`, its ancestors."
@@ -62,15 +65,17 @@ def report(connection: sa.Connection, served: Served, start: float, end: float) 
     """Judge a version on all its assays, and its inputs on the readings of this period."""
     version, validation = served.version, served.sensor.validation
     ledger = Ledger(connection, version)
-    history = ledger.with_status("accepted")
+    history, line = ledger.with_status("accepted", served.line), served.line
     held = [assay for replicates in periods_judged(history, version) for assay in replicates]
     residuals = [assay.residual for assay in held if assay.residual is not None]
     covered = [assay.covered for assay in held if assay.covered is not None]
     sums = lab_drift(history, version)
-    upkeep, track = served.settings.upkeep, assays.verdict_of(connection, version).track or served.track
+    upkeep = served.settings.upkeep
+    track = assays.verdicts_of(connection, version).get(line, NO_VERDICT).track or served.track
     refit = upkeep == "fixed" and (sums.drift or track.stale)
     return Feedback(
         model=version.name,
+        line=line or None,
         version=version.version,
         assays=len(held),
         mean_residual=fmean(residuals) if residuals else None,
@@ -84,17 +89,15 @@ def report(connection: sa.Connection, served: Served, start: float, end: float) 
         widening=track.widening,
         skill=track.skill,
         input_drift=input_drift(connection, served, start, end),
-        bias=assays.bias_of(connection, version),
+        bias=assays.biases_of(connection, version.name).get(version.version, {}).get(line, Bias()),
         upkeep=upkeep,
         refit=refit,
-        advice=_advice(ledger, sums, track, refit),
+        advice=_advice(ledger.with_status("held", line), sums, track, refit),
     )
 
 
-def _advice(ledger: Ledger, sums: Cusum, track: Track, refit: bool) -> list[str]:
-    advice = [
-        f"Assay {each.id} is held: confirm, correct or withdraw it." for each in ledger.with_status("held")
-    ]
+def _advice(held: Sequence[Assay], sums: Cusum, track: Track, refit: bool) -> list[str]:
+    advice = [f"Assay {each.id} is held: confirm, correct or withdraw it." for each in held]
     if sums.drift and sums.direction:
         advice.append(
             f"The sensor has drifted: the lab's results keep coming in {sums.direction} the estimates."
@@ -113,7 +116,7 @@ def _advice(ledger: Ledger, sums: Cusum, track: Track, refit: bool) -> list[str]
 def input_drift(connection: sa.Connection, served: Served, start: float, end: float) -> list[TagDrift]:
     """Average the tags over short stretches spread evenly through the period's running time."""
     window = served.window.model_copy(update={"memory": False})
-    needs = ReadingsNeeded(window, served.reader.names, served.settings.tag_limits)
+    needs = ReadingsNeeded(window, served.reader.names, served.settings.tag_limits, line=served.feed)
     recent = Recent([needs], extra=end - start)
     first = readings.first_time(connection, start)
     if first is None or first >= end:

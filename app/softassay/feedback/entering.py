@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from softassay.errors import Fix, InvalidInputError
 from softassay.feedback import inputs, slips
 from softassay.feedback.comparison import LONGEST_STANDING, against_estimate, against_log, scored
-from softassay.feedback.ledger import Ledger, truth
+from softassay.feedback.ledger import Ledger, on_line, sample_of, truth
 from softassay.feedback.verdicts import changing
 from softassay.schemas.assays import AssayId, LedgerEntry
 from softassay.schemas.audit import Author
@@ -26,7 +26,7 @@ from softassay.wording import listed, quoted
 # Long-term samplers collect for four to six weeks.
 LONGEST_SAMPLING = 45 * 86400.0
 _NO_READINGS = (
-    "No readings cover this period, so no fit can use it yet. Send it again with `inputs` or a `log`."
+    "No readings cover this period, so no fit can use it yet. Send it again with a log of those days."
 )
 _REPLAYED = "Too little was published in this period, so the estimate was made now from its inputs."
 
@@ -49,7 +49,7 @@ def add(database: Database, author: Author, served: Served, report: LabReport) -
     with inputs.readings_for(database, served, report.log, report.clock) as source:
         entry = described(database, source, served, report)
     with changing(database, author, served.version.name) as (connection, ledger):
-        twins = [ledger.entry(each) for each in ledger.items if each.end == entry.end]
+        twins = [ledger.entry(each) for each in ledger.items if sample_of(each) == sample_of(entry)]
         if same := next((each for each in twins if entry.value in (each.value, each.corrected_from)), None):
             return ledger.shown(completed(connection, author, ledger, same, entry)), False
         if twins:
@@ -65,7 +65,8 @@ def store_new(connection: sa.Connection, author: Author, ledger: Ledger, entry: 
     """Store an assay that the ledger does not have."""
     name, action = ledger.version.name, "assay_held" if entry.status == "held" else "assay_added"
     entry = assays.add(connection, name, entry)
-    audit.record(connection, author, action, name, assay=entry.id, value=entry.reported or entry.value)
+    details = on_line(entry.line) | {"assay": entry.id, "value": entry.reported or entry.value}
+    audit.record(connection, author, action, name, **details)
     return entry
 
 
@@ -131,6 +132,7 @@ def described(database: Database, source: ReadingSource, served: Served, report:
     if start == end and window:
         start -= window
     entry = LedgerEntry(
+        line=served.line,
         start=moment(start),
         end=moment(end),
         received=schema.now(),
@@ -144,7 +146,9 @@ def described(database: Database, source: ReadingSource, served: Served, report:
 
     detail = end - start <= 86400
     with database.read() as connection:
-        logged = estimates.entries(connection, version.name, start - LONGEST_STANDING, end, detail)
+        logged = estimates.entries(
+            connection, version.name, start - LONGEST_STANDING, end, detail, served.line
+        )
     published, estimate = against_log(logged, min(start, end - 1), end, window)
     notes = [] if entry.inputs else [_NO_READINGS]
     if estimate is None and entry.inputs:

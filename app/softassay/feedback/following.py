@@ -5,7 +5,7 @@ from collections.abc import Callable
 import polars as pl
 
 from softassay.feedback.ledger import Ledger
-from softassay.feedback.sheet import assayed, clocks_of, rows_of
+from softassay.feedback.sheet import assayed, clocks_of, line_column_of, rows_of
 from softassay.schemas.assays import Cells, LedgerEntry
 from softassay.schemas.datasets import Dataset
 from softassay.schemas.models import LedgerUse, Unused, Version
@@ -34,7 +34,10 @@ def follow_ledger(
         return table, use
 
     frame = assayed(table, version.target).collect()
-    ledger.sheet = rows_of(frame.lazy(), version.target, clocks_of(dataset))
+    line_column = line_column_of(dataset, version.recipe.line)
+    ledger.sheet = rows_of(frame.lazy(), version.target, clocks_of(dataset), line_column)
+    if line_column:  # a posted assay may be of line B, where the sheet has only 1 and 2
+        frame = frame.with_columns(pl.Series(line_column, [row.line for row in ledger.sheet], pl.String))
     is_kept, rows = [], []
     for row in ledger.sheet:
         item = ledger.overrides.get(row.row, row)
@@ -57,9 +60,8 @@ def follow_ledger(
             use.unused.append(Unused(assay=entry.id, reason=lack))
         else:
             use.added.append(entry.id)
-            rows.append(
-                (len(frame) + len(rows), (cells or {}) | _times(dataset, entry) | _result(version, entry))
-            )
+            row_cells = (cells or {}) | _sample(version, dataset, entry) | _result(version, entry)
+            rows.append((len(frame) + len(rows), row_cells))
 
     bounds = {companion_name(version.target, role): pl.Float64() for role in BOUND_ROLES.values()}
     changed = [
@@ -82,17 +84,25 @@ def _lack(version: Version, dataset: Dataset, entry: LedgerEntry, cells: Cells |
     kinds = {column.name: column.kind for column in dataset.columns}
     if isinstance(entry.value, str) and kinds[version.target] == "number":
         return "Its result is not a number."
+    line_column = line_column_of(dataset, version.recipe.line)
+    if bool(entry.line) != bool(line_column):
+        return (
+            "It names no line." if line_column else f"It is of line {entry.line}, and this fit has no lines."
+        )
     if cells is None:
         return "No readings cover its period."
     offered = dataset.window.tags if dataset.window else [name for name in kinds if kinds[name] != "time"]
-    tags = set(version.recipe.features or offered) - {version.target, *version.recipe.exclude}
+    tags = set(version.recipe.features or offered) - {version.target, line_column, *version.recipe.exclude}
     known = sum(cells.get(tag) is not None for tag in tags)
     return f"It has a value for only {known} of the {len(tags)} tags." if 2 * known < len(tags) else None
 
 
-def _times(dataset: Dataset, entry: LedgerEntry) -> dict[str, object]:
-    clocks = clocks_of(dataset)
-    return {clocks[0]: entry.start, clocks[1]: entry.end} if clocks else {}
+def _sample(version: Version, dataset: Dataset, entry: LedgerEntry) -> dict[str, object]:
+    """Return the cells that say when and where an assay was sampled."""
+    cells: dict[str, object] = dict(zip(clocks_of(dataset) or (), (entry.start, entry.end), strict=False))
+    if line_column := line_column_of(dataset, version.recipe.line):
+        cells[line_column] = entry.line
+    return cells
 
 
 def _result(version: Version, entry: LedgerEntry) -> dict[str, object]:

@@ -10,7 +10,7 @@ import numpy as np
 from softassay.feedback.ledger import truth
 from softassay.feedback.sheet import POSTED_COLUMN
 from softassay.schemas.assays import Assay
-from softassay.schemas.models import Version
+from softassay.serving.served import Served
 from softassay.signals.durations import moment
 from softassay_models.samples import Label
 from softassay_models.sensor.fitted import Sensor
@@ -47,7 +47,8 @@ def held_out_rows(sensor: Sensor) -> list[HeldOutRow]:
 class TrainingRows:
     """Finds posted assays among a version's training rows. It is never judged on one that it has learned."""
 
-    def __init__(self, version: Version, sensor: Sensor) -> None:
+    def __init__(self, served: Served) -> None:
+        version, sensor = served.version, served.sensor
         self._version, self._sensor, held_out = version, sensor, sensor.held_out
         self._added = set(version.assays.added if version.assays else ())
         # Going forward in time, the earliest rows are learned and never held out.

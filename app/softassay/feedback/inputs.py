@@ -43,12 +43,13 @@ def readings_for(
         return
     with open_table(database, log) as table:
         check_tags(table.columns, table.rows, served.sensor.tags)
-        yield LoggedReadings(table, clock)
+        yield LoggedReadings(table, clock, served)
 
 
 def with_readings(entry: LedgerEntry, source: ReadingSource, served: Served) -> LedgerEntry:
     """Return the assay with the cells that these readings give, if they cover enough of its period."""
-    if (cells := row_over(source, served.window, *entry.period, served.settings.tag_limits)) is None:
+    cells = row_over(source, served.window, *entry.period, served.settings.tag_limits, served.feed)
+    if cells is None:
         return entry
     taken = {"averaging": _averaging(served.window), "window": served.window.length}
     return with_cells(entry, cells).model_copy(update=taken | {"inputs_version": served.version.version})
@@ -75,7 +76,8 @@ def cells_for(
     is_whole = _is_like(window, entry) and own.keys() >= set(tags)
     if own and (entry.inputs_version is None or is_whole):
         return own
-    return row_over(StoredReadings(connection), window, *entry.period, settings.tag_limits) or own or None
+    limits, feed = settings.of_line(entry.line).tag_limits, entry.line or settings.reads_line
+    return row_over(StoredReadings(connection), window, *entry.period, limits, feed) or own or None
 
 
 def own_cells(window: Window, entry: LedgerEntry) -> Cells:

@@ -3,7 +3,9 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import datetime
 from functools import cached_property
+from typing import Any
 
 import orjson
 import sqlalchemy as sa
@@ -14,10 +16,24 @@ from softassay.schemas.assays import AssayId, Exclusion, LedgerEntry
 from softassay.schemas.models import Version
 from softassay.schemas.pages import Page, Paging, page_from
 from softassay.schemas.training_set import LIMIT_LABELS
+from softassay.serving.sensors import line_in
+from softassay.signals.lines import same_line
 from softassay.store import assays, models, versions
 from softassay.store.database import Database
 from softassay.wording import quoted
 from softassay_models.samples import Label
+
+Sample = tuple[datetime | None, str]
+
+
+def sample_of(assay: LedgerEntry | SheetRow) -> Sample:
+    """Return what an assay shares with its replicates, and with itself when it is sent again."""
+    return assay.end, assay.line.casefold()
+
+
+def on_line(line: str) -> dict[str, Any]:
+    """Return the audit trail's detail for a line, if there is one."""
+    return {"line": line} if line else {}
 
 
 class Ledger:
@@ -38,13 +54,13 @@ class Ledger:
         A posted assay does so once a later dataset holds it too.
         """
         by_id = {row.id: row for row in self.sheet}
-        by_end = defaultdict(list)
+        by_sample = defaultdict(list)
         for row in self.sheet:
-            by_end[row.end].append(row)
+            by_sample[sample_of(row)].append(row)
         found: dict[int, LedgerEntry] = {}
         for entry in self.stored:
             if isinstance(entry.id, int):
-                candidates = by_end[entry.end]
+                candidates = by_sample[sample_of(entry)]
             else:
                 candidates = [by_id[entry.id]] if entry.id in by_id else []
             for row in candidates:
@@ -78,7 +94,7 @@ class Ledger:
             for entry in self.stored
             if isinstance(entry.id, str) or (entry.inputs and entry.status == "accepted")
         ]
-        periods = [[each.start, each.end] for each in self.periods]
+        periods = [[each.start, each.end, each.line] for each in self.periods]
         return hashlib.sha256(orjson.dumps([counted, periods])).hexdigest()[:16] if counted or periods else ""
 
     def entry(self, item: LedgerEntry | SheetRow) -> LedgerEntry:
@@ -115,13 +131,17 @@ class Ledger:
         if (start := item.start) is None or (end := item.end) is None:
             return None
         for period in self.periods:
-            if (start < period.end and period.start < end) or period.start <= start == end <= period.end:
+            overlaps = (
+                start < period.end and period.start < end
+            ) or period.start <= start == end <= period.end
+            if overlaps and same_line(period.line or item.line, item.line):
                 return period
         return None
 
-    def with_status(self, status: str) -> list[LedgerEntry]:
-        """Return the stored assays that have this status."""
-        return [entry for entry in self.stored if self.status_of(entry) == status]
+    def with_status(self, status: str, line: str | None = None) -> list[LedgerEntry]:
+        """Return the stored assays that have this status: those of one line, or all."""
+        found = [entry for entry in self.stored if self.status_of(entry) == status]
+        return found if line is None else [entry for entry in found if same_line(entry.line, line)]
 
 
 def current_version(connection: sa.Connection, name: str) -> Version:
@@ -145,22 +165,26 @@ def dataset_of(version: Version) -> str:
 
 def sheet_of(database: Database, version: Version) -> Sequence[SheetRow]:
     """Return a version's first sheet. An imported version has none."""
-    return first_sheet(database, version.dataset, version.target) if version.dataset else ()
+    if version.dataset is None:
+        return ()
+    return first_sheet(database, version.dataset, version.target, version.recipe.line)
 
 
 def listing(
-    database: Database, name: str, paging: Paging, status: str | None, posted: bool | None
+    database: Database, name: str, paging: Paging, status: str | None, posted: bool | None, line: str
 ) -> Page[LedgerEntry]:
-    """List a model's assays, the latest sampled first."""
+    """List a model's assays, of one line or of all, the latest sampled first."""
     with database.read() as connection:
-        version = current_version(connection, name)
+        version, line = current_version(connection, name), line and line_in(connection, name, line)
     sheet = sheet_of(database, version)
     with database.read() as connection:
         ledger = Ledger(connection, version, sheet)
     wanted = [
         each
         for each in reversed(ledger.items)
-        if status in (None, ledger.status_of(each)) and posted in (None, isinstance(each.id, int))
+        if status in (None, ledger.status_of(each))
+        and posted in (None, isinstance(each.id, int))
+        and same_line(line or each.line, each.line)
     ]
     page = page_from(wanted, paging)
     return Page(**dict(page) | {"items": [ledger.shown(item) for item in page.items]})

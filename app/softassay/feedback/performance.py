@@ -12,13 +12,14 @@ from softassay.schemas.backtests import BacktestFindings, BacktestRow, Performan
 _WORTH_IT = 0.05
 # With fewer scored assays, the standard error of an RMSE is over 15% of it.
 _FEW = 20
+_POLICIES = {"bias": "the bias update", "auto": "automatic upkeep"}
 
 
 def findings_of(
     rows: Mapping[str, Sequence[BacktestRow]], labels: bool, notes: list[str]
 ) -> BacktestFindings:
     """Score every policy and baseline, and recommend the simplest policy that no other clearly beats."""
-    scores = {name: _performance(each, rows["last"], labels) for name, each in rows.items()}
+    scores = _scores(rows, labels)
     errors = {
         name: (1 - (each.accuracy or 0)) if labels else (each.rmse or 0) for name, each in scores.items()
     }
@@ -26,10 +27,10 @@ def findings_of(
     least = min(errors[name] for name in policies)
     chosen = next(name for name in policies if errors[name] * (1 - _WORTH_IT) <= least)
     if chosen == "fixed":
-        advice = "Keep `fixed`: neither a bias update nor refits would have clearly helped."
+        advice = "Keep the sensor fixed: neither a bias update nor refits would have clearly helped."
     else:
         gain = percent(1 - errors[chosen] / errors["fixed"])
-        advice = f"Use `{chosen}`: its error was {gain} below that of `fixed`."
+        advice = f"Switch on {_POLICIES[chosen]}: its error was {gain} below that of a fixed sensor."
     baselines = [name for name in get_args(Yardstick) if name in rows]
     if errors[best := min(baselines, key=errors.__getitem__)] < errors[chosen] * (1 - _WORTH_IT):
         advice += f" A baseline did better still ({YARDSTICKS[best]}): check that the sensor earns its place."
@@ -39,10 +40,20 @@ def findings_of(
         scored=len(rows["last"]),
         policies={name: scores[name] for name in policies},
         baselines={name: scores[name] for name in baselines},
+        lines={
+            line: _scores(
+                {name: [row for row in each if row.line == line] for name, each in rows.items()}, labels
+            )
+            for line in sorted({row.line for row in rows["last"] if row.line})
+        },
         recommended=chosen,
         advice=advice,
         notes=notes,
     )
+
+
+def _scores(rows: Mapping[str, Sequence[BacktestRow]], labels: bool) -> dict[str, Performance]:
+    return {name: _performance(each, rows["last"], labels) for name, each in rows.items()}
 
 
 def _performance(rows: Sequence[BacktestRow], last: Sequence[BacktestRow], labels: bool) -> Performance:

@@ -4,8 +4,8 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
 
+import polars as pl
 from pydantic import Field
 
 from softassay.errors import Fix, InvalidInputError, TooLargeError
@@ -13,6 +13,7 @@ from softassay.feedback import amending, entering
 from softassay.feedback.basis import scaled_result, sheet_factor
 from softassay.feedback.entering import LabReport
 from softassay.feedback.inputs import readings_for
+from softassay.feedback.ledger import Sample, sample_of
 from softassay.feedback.sheet import rows_of
 from softassay.feedback.verdicts import changing
 from softassay.samples.checks import find_column, find_time_column
@@ -22,6 +23,8 @@ from softassay.schemas.datasets import Dataset
 from softassay.serving.sensors import Sensors
 from softassay.serving.served import Served
 from softassay.settings import Settings
+from softassay.signals.lines import MOST_LINES, LineName, find_line, same_line
+from softassay.signals.values import as_text
 from softassay.store import datasets
 from softassay.store.database import Database, database_of
 from softassay.store.dataset_rows import open_table
@@ -30,6 +33,7 @@ from softassay.wording import listed
 
 # All of a sheet is entered in one transaction, which must stay short.
 MOST_ROWS = 5000
+_NO_COLUMN = "none"
 
 
 class PostedSheet(FromLog, frozen=True, extra="forbid"):
@@ -39,6 +43,10 @@ class PostedSheet(FromLog, frozen=True, extra="forbid"):
     target: str | None = Field(None, description="The column of results. By default the model's target.")
     start: str | None = Field(None, description="The column with the start of sampling, if there is one.")
     end: str | None = Field(None, description="The column with the end of sampling, or the only time.")
+    line_column: str | None = Field(
+        None, description="Names each row's line, or `none`. By default as fitted."
+    )
+    line: LineName = Field("", description="The line of the rows that name none.")
     reason: str | None = Field(None, max_length=2000)
 
 
@@ -46,20 +54,25 @@ def add_sheet(settings: Settings, author: Author, name: str, number: int, asked:
     """Enter each row as version `number` sees it, all or none. It runs in a child process."""
     database, receipt = database_of(settings), SheetReceipt()
     served = Sensors(database).load(name, number)
-    by_end: dict[datetime | None, list[tuple[int, LedgerEntry]]] = defaultdict(list)
-    with readings_for(database, served, asked.log, asked.clock) as source:
-        for row, report in _reports(database, served, asked, receipt):
-            with _skipping(receipt, row):
-                entry = entering.described(database, source, served, report)
-                by_end[entry.end].append((row, entry))
+    by_line = defaultdict(list)
+    for row, line, report in _reports(database, served, asked, receipt):
+        with _skipping(receipt, row):
+            by_line[served.on(line, live=True)].append((row, report))
+    by_sample: dict[Sample, list[tuple[int, LedgerEntry]]] = defaultdict(list)
+    for own, reports in by_line.items():
+        with readings_for(database, own, asked.log, asked.clock) as source:
+            for row, report in reports:
+                with _skipping(receipt, row):
+                    entry = entering.described(database, source, own, report)
+                    by_sample[sample_of(entry)].append((row, entry))
 
     with changing(database, author, name) as (connection, ledger):
         known, earlier = entering.known_results(ledger, served), defaultdict(list)
         for item in ledger.items:
-            if item.end in by_end:
-                earlier[item.end].append(ledger.entry(item))
-        for end, rows in by_end.items():
-            for row, entry, old in _paired(rows, earlier[end]):
+            if sample_of(item) in by_sample:
+                earlier[sample_of(item)].append(ledger.entry(item))
+        for sample, rows in by_sample.items():
+            for row, entry, old in _paired(rows, earlier[sample]):
                 with _skipping(receipt, row):
                     if old is None:
                         new = entering.checked(entry, known, confirmed=False)
@@ -110,7 +123,7 @@ def _paired(
 
 def _reports(
     database: Database, served: Served, asked: PostedSheet, receipt: SheetReceipt
-) -> Iterator[tuple[int, LabReport]]:
+) -> Iterator[tuple[int, str, LabReport]]:
     version = served.version
     with database.read() as connection:
         dataset = datasets.get(connection, asked.dataset)
@@ -121,7 +134,9 @@ def _reports(
     with open_table(database, dataset.id) as table:
         frame = (table.stored.fill_nan(None) if table.sparse else table.stored).collect()
     has_inputs = not asked.log and 2 * len(set(version.features) & set(frame.columns)) > len(version.features)
-    for each in rows_of(frame.lazy(), column.name, _clocks(dataset, asked)):
+    for each in rows_of(
+        frame.lazy(), column.name, _clocks(dataset, asked), _line_column(frame, dataset, served, asked)
+    ):
         if each.value is None or each.start is None or each.end is None:
             lack = "result" if each.value is None else "time"
             receipt.skipped.append(SkippedRow(row=each.row + 1, reason=f"It has no {lack}."))
@@ -130,7 +145,31 @@ def _reports(
         else:
             cells = frame.row(each.row, named=True) if has_inputs else None
             period = each.start.timestamp(), each.end.timestamp()
-            yield each.row + 1, LabReport(*period, scaled_result(each.reported or each.value, factor), cells)
+            report = LabReport(*period, scaled_result(each.reported or each.value, factor), cells)
+            yield each.row + 1, each.line or asked.line, report
+
+
+def _line_column(frame: pl.DataFrame, dataset: Dataset, served: Served, asked: PostedSheet) -> str | None:
+    """Find the column of lines. One that the caller overlooked would put every result on a single line."""
+    if asked.line_column == _NO_COLUMN:
+        served.on(asked.line, live=True)
+        return None
+    if asked.line_column:
+        return find_column(dataset.columns, asked.line_column, "line_column").name
+    if not served.lines or served.line_column in frame.columns:
+        return served.line_column or None
+    for column in dataset.columns:
+        names = set(filter(None, map(as_text, frame[column.name].unique().head(MOST_LINES + 2).to_list())))
+        names_others = any(not same_line(each, asked.line) for each in names)
+        if names_others and all(find_line(each, served.lines) for each in names):
+            raise InvalidInputError(
+                f"The column {column.name!r} seems to name lines.",
+                "which_column",
+                Fix("line_column", column.name, say="If it does, give {}."),
+                Fix("line_column", _NO_COLUMN, say="If not, give {}."),
+            )
+    served.on(asked.line, live=True)
+    return None
 
 
 def _clocks(dataset: Dataset, asked: PostedSheet) -> tuple[str, str]:

@@ -1,5 +1,7 @@
 """Which version of a model serves, and under which settings."""
 
+from collections.abc import Iterable
+
 import sqlalchemy as sa
 
 from softassay.errors import ConflictError, Fix
@@ -9,6 +11,7 @@ from softassay.schemas.audit import Author
 from softassay.schemas.models import Model, ModelSettings, Promoted, Version
 from softassay.schemas.verdict import Verdict
 from softassay.serving.settings import check_settings
+from softassay.signals.lines import find_line, lines_in_service
 from softassay.store import assays, audit, models, versions
 from softassay.store.database import Database
 
@@ -32,7 +35,7 @@ def put_in_service(connection: sa.Connection, author: Author, name: str, number:
         serving = versions.get(connection, name, model.active_version or 0)
         check_meaning(serving, version)
         if not (author.reason or "").strip():
-            check_skill(serving, assays.verdict_of(connection, serving), version)
+            check_skill(serving, assays.verdicts_of(connection, serving).values(), version)
         notes = _consequences(connection, serving, version)
     if version and not version.active and (cause := _end_of_auto(connection, model, version)):
         models.configure(connection, author, name, model.settings.model_copy(update={"upkeep": "fixed"}))
@@ -63,10 +66,10 @@ def check_meaning(serving: Version, version: Version) -> None:
         )
 
 
-def check_skill(serving: Version, verdict: Verdict, version: Version) -> None:
+def check_skill(serving: Version, judged: Iterable[Verdict], version: Version) -> None:
     """Refuse to put a version without skill in the place of one that has shown skill, then or since."""
-    has_skill = verdict.track.skill if verdict.track else serving.validation and serving.validation.skill
-    if has_skill and version.validation and not version.validation.skill:
+    earned = (each.track.skill for each in judged if each.track)
+    if not _has_skill(version) and (_has_skill(serving) or any(earned)):
         raise ConflictError(
             f"Version {version.version} has shown no skill, and the version in service has.",
             "reason_needed",
@@ -74,11 +77,15 @@ def check_skill(serving: Version, verdict: Verdict, version: Version) -> None:
         )
 
 
+def _has_skill(version: Version) -> bool:
+    return bool(version.validation and version.validation.skill)
+
+
 def _change_of_meaning(serving: Version, version: Version) -> str | None:
     if conflict := version.quantity.conflict_with(serving.quantity):
         return conflict
     if bool(version.lines) != bool(serving.lines):
-        return "it serves several lines, and that one" if version.lines else "it has no lines, and that has"
+        return "it has lines, and that has none" if version.lines else "it has no lines, and that has"
     if version.task != serving.task:
         return f"it is a {version.task}, and not a {serving.task}"
     for name, stated in (*serving.quantity, ("limit", serving.limit)):
@@ -92,16 +99,19 @@ def _change_of_meaning(serving: Version, version: Version) -> str | None:
 
 
 def _consequences(connection: sa.Connection, serving: Version, version: Version) -> list[str]:
-    notes = []
-    ended, resumed = (assays.bias_of(connection, each) for each in (serving, version))
-    if ended.enabled:
+    notes, biases = [], assays.biases_of(connection, version.name)
+    for line, bias in biases.get(serving.version, {}).items():
+        where = line and f" on line {line}"
         notes.append(
-            f"This ends the bias update of version {serving.version}, which added {ended.value:.3g}."
+            f"This ends the bias update of version {serving.version}{where}, which added {bias.value:.3g}."
         )
-    if resumed.enabled:
+    for line, bias in biases.get(version.version, {}).items():
+        where = line and f" on line {line}"
         notes.append(
-            f"Version {version.version} has a bias update of its own, which adds {resumed.value:.3g}."
+            f"Version {version.version} has a bias update of its own{where}, which adds {bias.value:.3g}."
         )
+    lines = lines_in_service(version.lines, models.get(connection, version.name).settings.lines)
+    notes += [f"Line {line} goes out of service." for line in serving.lines if not find_line(line, lines)]
     if serving.limit is not None and version.limit != serving.limit:
         notes.append(f"The limit changes from {serving.limit:g} to {version.limit:g}.")
     if version.recipe.level != serving.recipe.level:

@@ -4,10 +4,12 @@ from collections import Counter
 from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
+from zlib import crc32
 
 import polars as pl
 
 from softassay.schemas.datasets import Dataset
+from softassay.signals.values import as_text
 from softassay.store import datasets
 from softassay.store.database import Database
 from softassay.store.dataset_rows import open_table
@@ -20,7 +22,7 @@ POSTED_COLUMN = "feedback assay"
 
 
 class SheetRow(NamedTuple):
-    """`id` is made from the end of sampling, so it is the same in every dataset that holds the assay."""
+    """`id` is made from the line and the end of sampling, so every dataset gives an assay the same one."""
 
     id: str
     row: int
@@ -28,6 +30,7 @@ class SheetRow(NamedTuple):
     end: datetime | None
     value: Label
     reported: str | None
+    line: str
 
 
 def assayed(table: Table, target: str) -> pl.LazyFrame:
@@ -48,25 +51,43 @@ def clocks_of(dataset: Dataset) -> tuple[str, str] | None:
     return (fullest.name, fullest.name) if fullest else None
 
 
-def rows_of(frame: pl.LazyFrame, target: str, clocks: tuple[str, str] | None) -> list[SheetRow]:
+def line_column_of(dataset: Dataset, named: str | None) -> str | None:
+    """Return the column of lines: the one that a fit `named`, or else the one that aligned the dataset."""
+    return named or (dataset.window.line if dataset.window else None)
+
+
+def rows_of(
+    frame: pl.LazyFrame, target: str, clocks: tuple[str, str] | None, line_column: str | None
+) -> list[SheetRow]:
     """Describe each row of a frame."""
     bounds = {sign: companion_name(target, role) for sign, role in BOUND_ROLES.items()}
-    wanted = pl.selectors.by_name({target, *(clocks or ()), *bounds.values()}, require_all=False)
+    names = {target, line_column or target, *(clocks or ()), *bounds.values()}
+    wanted = pl.selectors.by_name(names, require_all=False)
     rows, seen = [], Counter[str]()
     for at, cells in enumerate(frame.select(wanted).collect().iter_rows(named=True)):
         start, end = (cells[clocks[0]], cells[clocks[1]]) if clocks else (None, None)
-        name = f"{end:%Y%m%dT%H%M%SZ}" if end else f"row{at + 1}"
+        line = as_text(cells[line_column]) if line_column else ""
+        name = f"{end:%Y%m%dT%H%M%SZ}{_suffix(line)}" if end else f"row{at + 1}"
         seen[name] += 1
         limits = (f"{sign}{cells[each]:.12g}" for sign, each in bounds.items() if cells.get(each) is not None)
         unique = name if seen[name] == 1 else f"{name}-{seen[name]}"
-        rows.append(SheetRow(unique, at, start, end, cells[target], next(limits, None)))
+        rows.append(SheetRow(unique, at, start, end, cells[target], next(limits, None), line))
     return rows
 
 
+def _suffix(line: str) -> str:
+    """An id stands in addresses and commands, so it takes only a short and plain name as it is."""
+    line = line.casefold()
+    is_plain = line.isascii() and line.isalnum() and len(line) <= 12
+    return line and f"_{line if is_plain else format(crc32(line.encode()), 'x')}"
+
+
 @lru_cache(maxsize=8)
-def first_sheet(database: Database, dataset_id: str, target: str) -> list[SheetRow]:
+def first_sheet(database: Database, dataset_id: str, target: str, line_column: str | None) -> list[SheetRow]:
     """Return the assays of a stored dataset, which never changes."""
     with database.read() as connection:
-        clocks = clocks_of(datasets.get(connection, dataset_id))
+        dataset = datasets.get(connection, dataset_id)
     with open_table(database, dataset_id) as table:
-        return rows_of(assayed(table, target), target, clocks)
+        return rows_of(
+            assayed(table, target), target, clocks_of(dataset), line_column_of(dataset, line_column)
+        )

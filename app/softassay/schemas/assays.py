@@ -44,6 +44,7 @@ class Assay(BaseModel, frozen=True):
     """A lab result beside the sensor's estimate for the same hours."""
 
     id: AssayId = Field(0, description="A number if it was posted; a text if it is a row of the first sheet.")
+    line: str = Field("", description="Empty for a model without lines.")
     start: datetime | None = Field(description="Null only in a first sheet without times.")
     end: datetime | None
     value: int | float | str
@@ -109,6 +110,7 @@ class Exclusion(BaseModel, frozen=True, from_attributes=True):
     start: datetime
     end: datetime
     reason: str
+    line: str = Field("", description="Empty if it holds for every line.")
 
 
 class SkippedRow(BaseModel, frozen=True):

@@ -44,6 +44,7 @@ class BacktestFindings(BaseModel, frozen=True):
     features: list[str] = Field([], description="The tags that the first fit took.")
     policies: dict[Policy, Performance] = {}
     baselines: dict[Yardstick, Performance] = {}
+    lines: dict[str, dict[Policy | Yardstick, Performance]] = Field({}, description="The same for each line.")
     recommended: Policy | None = None
     advice: str | None = None
     notes: list[str] = []
@@ -53,6 +54,7 @@ class BacktestRow(BaseModel, frozen=True):
     """An assay beside what would have been published as its sampling ended."""
 
     end: datetime
+    line: str | None = None
     assay: float | Label
     value: float | Label | None
     lower: float | None = None

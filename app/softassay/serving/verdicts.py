@@ -15,11 +15,11 @@ class Verdicts:
         self._database = database
         self._refreshing = threading.Lock()
         self._revision = -1
-        self._by_version: dict[str, Verdict] = {}
+        self._by_version: dict[tuple[str, str], Verdict] = {}
 
     def of(self, served: Served) -> Verdict:
-        """Return a version's verdict."""
-        return self._by_version.get(served.version.job, NO_VERDICT)
+        """Return a version's verdict on its line."""
+        return self._by_version.get((served.version.job, served.line), NO_VERDICT)
 
     def refresh(self) -> None:
         """Read them again if they can have changed. Whatever changes one is on the audit trail."""

@@ -12,7 +12,7 @@ from softassay.schemas.assays import AssayId, Bias, Exclusion, LedgerEntry
 from softassay.schemas.models import Version
 from softassay.schemas.verdict import Verdict
 from softassay.store import live_schema
-from softassay.store.live_schema import assays, biases, exclusions
+from softassay.store.live_schema import assays, exclusions
 from softassay.store.schema import versions
 
 
@@ -67,38 +67,35 @@ def lift(connection: sa.Connection, model: str, number: int) -> Exclusion:
     return Exclusion.model_validate(row)
 
 
-def verdicts(connection: sa.Connection) -> dict[str, Verdict]:
-    """Return every verdict by the id of its version."""
-    return {row.version: Verdict(**row.record) for row in connection.execute(live_schema.verdicts.select())}
+def verdicts(connection: sa.Connection) -> dict[tuple[str, str], Verdict]:
+    """Return every verdict by the id of its version, and its line."""
+    rows = connection.execute(sa.select(*live_schema.verdicts.c["version", "line", "record"]))
+    return {(row.version, row.line): Verdict(**row.record) for row in rows}
 
 
-def verdict_of(connection: sa.Connection, version: Version) -> Verdict:
-    """Return one version's verdict."""
+def verdicts_of(connection: sa.Connection, version: Version) -> dict[str, Verdict]:
+    """Return one version's verdicts by line."""
     table = live_schema.verdicts
-    return Verdict(**connection.scalar(sa.select(table.c.record).where(table.c.version == version.job)) or {})
+    rows = connection.execute(sa.select(*table.c["line", "record"]).where(table.c.version == version.job))
+    return {row.line: Verdict(**row.record) for row in rows}
 
 
-def set_verdicts(connection: sa.Connection, model: str, by_version: Mapping[str, Verdict]) -> None:
-    """Replace the verdicts of a model's versions."""
+def biases_of(connection: sa.Connection, model: str) -> dict[int, dict[str, Bias]]:
+    """Return the bias updates that are switched on, by the number of their version and by line."""
+    table, found = live_schema.verdicts, dict[int, dict[str, Bias]]()
+    query = sa.select(*table.c["line", "bias"], versions.c.number).join(versions)
+    for row in connection.execute(query.where(versions.c.model == model)):
+        if row.bias["enabled"]:
+            found.setdefault(row.number, {})[row.line] = Bias(**row.bias)
+    return found
+
+
+def set_verdicts(
+    connection: sa.Connection, model: str, found: Mapping[tuple[str, str], tuple[Verdict, Bias]]
+) -> None:
+    """Replace all of a model's verdicts and biases, which come by the id of their version, and line."""
     table, own = live_schema.verdicts, sa.select(versions.c.id).where(versions.c.model == model)
     connection.execute(table.delete().where(table.c.version.in_(own)))
-    for version_id, verdict in by_version.items():
-        connection.execute(table.insert().values(version=version_id, record=verdict.model_dump(mode="json")))
-
-
-def biases_of(connection: sa.Connection, model: str) -> dict[tuple[str, int], Bias]:
-    """Return a model's biases by the id and the number of their version."""
-    query = sa.select(biases, versions.c.number).join(versions).where(versions.c.model == model)
-    return {(row.version, row.number): Bias(**row.record) for row in connection.execute(query)}
-
-
-def bias_of(connection: sa.Connection, version: Version) -> Bias:
-    """Return a version's bias, which is off until someone sets it."""
-    return biases_of(connection, version.name).get((version.job, version.version), Bias())
-
-
-def set_bias(connection: sa.Connection, version_id: str, bias: Bias | None) -> None:
-    """Replace or remove a version's bias."""
-    connection.execute(biases.delete().where(biases.c.version == version_id))
-    if bias is not None:
-        connection.execute(biases.insert().values(version=version_id, record=bias.model_dump()))
+    for (version_id, line), (verdict, bias) in found.items():
+        records = {"record": verdict.model_dump(mode="json"), "bias": bias.model_dump()}
+        connection.execute(table.insert().values(version=version_id, line=line, **records))

@@ -58,20 +58,16 @@ exclusions = sa.Table(
     sa.Column("start", UtcTime, nullable=False),
     sa.Column("end", UtcTime, nullable=False),
     sa.Column("reason", sa.Text, nullable=False),
+    sa.Column("line", sa.Text, nullable=False),
     sqlite_autoincrement=True,
 )
 
-# What serving needs from the ledger, worked out at each change.
+# What serving needs from the ledger, worked out at each change, and the bias update with its steps.
 verdicts = sa.Table(
     "verdicts",
     metadata,
     sa.Column("version", sa.ForeignKey("versions.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("line", sa.Text, primary_key=True),
     sa.Column("record", Json, nullable=False),
-)
-
-biases = sa.Table(
-    "biases",
-    metadata,
-    sa.Column("version", sa.ForeignKey("versions.id", ondelete="CASCADE"), primary_key=True),
-    sa.Column("record", Json, nullable=False),
+    sa.Column("bias", Json, nullable=False),
 )

@@ -22,6 +22,7 @@ from softassay.store.database import Database, database_of
 from softassay.store.dataset_rows import open_table
 from softassay.tables.table import Table
 from softassay.training.outcome import package
+from softassay.training.relations import window_after
 from softassay_models.sensor.fitted import Sensor
 
 Progress = Callable[[float], None]
@@ -43,7 +44,9 @@ def fit(settings: Settings, job: str) -> Fitted:
         version = versions.of_job(connection, job)
         dataset = datasets.get(connection, str(version.dataset))
         model, window = models.get(connection, version.name), dataset.window
-        if window is None and model.active_version:
+        if window:
+            window = window.model_copy(update={"tag_map": (*window.tag_map, *model.settings.tag_map)})
+        elif model.active_version:
             window = window_of(versions.get(connection, model.name, model.active_version), model.settings)
         if version.updates:
             parent = versions.finished(connection, version.name, version.updates)
@@ -78,7 +81,7 @@ def learn(
     quantity = quantity_in(dataset, recipe.target)
     return sensor, Outcome(
         preparation=preparation,
-        window=dataset.window,
+        window=window_after(dataset, samples),
         censored=dataset.conventions.censored,
         teq=quantity.teq,
         oxygen_reference=quantity.oxygen_reference,

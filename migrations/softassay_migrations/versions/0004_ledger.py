@@ -1,4 +1,4 @@
-"""Excluded periods, verdicts, and what each stored assay measures."""
+"""Excluded periods, verdicts with the biases in them, and what each stored assay measures."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -17,6 +17,7 @@ def upgrade() -> None:
         sa.Column("start", sa.DateTime, nullable=False),
         sa.Column("end", sa.DateTime, nullable=False),
         sa.Column("reason", sa.Text, nullable=False),
+        sa.Column("line", sa.Text, nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_exclusions"),
         sa.ForeignKeyConstraint(["model"], ["models.name"], "fk_exclusions_model", ondelete="CASCADE"),
         sqlite_autoincrement=True,
@@ -24,14 +25,20 @@ def upgrade() -> None:
     verdicts = op.create_table(
         "verdicts",
         sa.Column("version", sa.Text, nullable=False),
+        sa.Column("line", sa.Text, nullable=False),
         sa.Column("record", sa.JSON, nullable=False),
-        sa.PrimaryKeyConstraint("version", name="pk_verdicts"),
+        sa.Column("bias", sa.JSON, nullable=False),
+        sa.PrimaryKeyConstraint("version", "line", name="pk_verdicts"),
         sa.ForeignKeyConstraint(["version"], ["versions.id"], "fk_verdicts_version", ondelete="CASCADE"),
     )
     biases = op.get_bind().execute(
         sa.table("biases", sa.column("version"), sa.column("record", sa.JSON)).select()
     )
-    op.bulk_insert(verdicts, [{"version": job, "record": {"bias": bias["value"]}} for job, bias in biases])
+    rows = [
+        {"version": job, "line": "", "record": {"bias": bias["value"]}, "bias": bias} for job, bias in biases
+    ]
+    op.bulk_insert(verdicts, rows)
+    op.drop_table("biases")
     _name_quantities(op.get_bind())
 
 

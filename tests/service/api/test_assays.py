@@ -1,5 +1,9 @@
+import io
+import zipfile
+
 import pytest
 
+from softassay_models import artifact
 from tests.service.api.test_feedback import post_assay
 from tests.service.live_plant import Plant, iso
 from tests.service.plant_data import INPUTS, assay_csv, body_of, fit, predict, reasons, upload
@@ -20,8 +24,10 @@ def listed(client, name, **query):
 
 
 def learned(client, version):
-    path = f"/models/{version['name']}/versions/{version['version']}/held-out"
-    return [row["measured"] for row in body_of(client.get(path))["items"]]
+    """Every result that a version was fitted on, also the first ones, which are never held out."""
+    export = client.get(f"/models/{version['name']}/versions/{version['version']}/export").content
+    held_out = artifact.loads(zipfile.ZipFile(io.BytesIO(export)).read("model.npz")).held_out
+    return [*held_out.earlier, *held_out.target]
 
 
 def actions(client, name):

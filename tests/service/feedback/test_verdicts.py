@@ -28,7 +28,7 @@ def test_assays_that_contradict_a_sensor_end_its_good_quality_until_others_bear_
         pytest.approx(width(after) / width(before), 0.01),
     )
     with service.services.database.read() as connection:
-        assert assays.verdict_of(connection, versions.get(connection, name, 1)).drift
+        assert assays.verdicts_of(connection, versions.get(connection, name, 1))[""].drift
 
     for hour in range(3, 20):
         post_assay(client, name, hour, before["value"])

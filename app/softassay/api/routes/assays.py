@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, FiniteFloat, StrictFloat, StringConstrain
 
 from softassay.api.http.context import Actor, App, Editor, Paged
 from softassay.api.http.examples import DEMO_ASSAYS
-from softassay.api.http.fields import MAX_NUMBER, ModelName
+from softassay.api.http.fields import MAX_NUMBER, Line, ModelName
 from softassay.api.http.times import past_instant, period
 from softassay.feedback import amending, basis, entering, ledger
 from softassay.feedback.posted_sheet import PostedSheet, add_sheet
@@ -17,6 +17,7 @@ from softassay.schemas.assays import Assay, AssayId, Exclusion, FromLog, SheetRe
 from softassay.schemas.audit import Author
 from softassay.schemas.pages import Page, page_from
 from softassay.signals.durations import moment
+from softassay.signals.lines import LineName
 from softassay.signals.values import Value
 from softassay.store import assays, models
 from softassay.tables.options import Scheme
@@ -42,6 +43,7 @@ class NewAssay(FromLog, frozen=True, extra="forbid"):
     start: datetime
     end: datetime
     value: StrictFloat | str = Field(description=_RESULT)
+    line: LineName = Field("", description="For a model with lines, which one was sampled.")
     inputs: dict[str, Value] | None = Field(
         None, description="The tags' means during sampling. By default they come from the stored readings."
     )
@@ -74,6 +76,7 @@ class NewExclusion(BaseModel, extra="forbid"):
     start: datetime
     end: datetime
     reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
+    line: LineName = Field("", description="By default every line.")
 
 
 @router.post("/assays", status_code=201, responses={200: {"model": Assay, "description": "Already stored"}})
@@ -83,9 +86,10 @@ async def add_assay(
     name: ModelName,
     asked: Annotated[NewAssay, Body(examples=[_PERIOD | {"value": 0.043}])],
     response: Response,
+    line: Line = "",
 ) -> Assay:
     """Store a lab result, and show it beside what was published while it was sampled."""
-    served, zone = await app.sensors.get(name), app.settings.timezone
+    served, zone = (await app.sensors.get(name)).on(asked.line or line, live=True), app.settings.timezone
     start, end = past_instant(asked.start, zone, "start"), past_instant(asked.end, zone, "end")
     stated = asked.model_dump(include={"unit", "teq", "oxygen_reference"}, exclude_none=True)
     factor = basis.factor_to(served.version, served.version.quantity.model_copy(update=stated))
@@ -133,9 +137,10 @@ def list_assays(
     posted: Annotated[
         bool | None, Query(description="True leaves out the first sheet, false all else.")
     ] = None,
+    line: Annotated[LineName, Query(description="By default every line.")] = "",
 ) -> object:
     """List all of a model's assays, those of its first sheet too, the latest sampled first."""
-    return ledger.listing(app.database, name, paging, status, posted)
+    return ledger.listing(app.database, name, paging, status, posted, line)
 
 
 @router.patch("/assays/{id}")
@@ -168,7 +173,7 @@ def exclude_period(
 ) -> Exclusion:
     """Exclude every assay whose sampling overlaps a period, also those that come later."""
     start, end = map(moment, period(asked.start, asked.end, app.settings.timezone, 0))
-    excluded = Exclusion(start=start, end=end, reason=asked.reason)
+    excluded = Exclusion(start=start, end=end, reason=asked.reason, line=asked.line)
     excluded = amending.exclude_period(app.database, Author(actor, asked.reason), name, excluded)
     app.live.verdicts.refresh()
     return excluded

@@ -16,8 +16,9 @@ from softassay.schemas.audit import Author
 from softassay.schemas.backtests import Backtest, BacktestPlan, BacktestRow, Policy, Yardstick
 from softassay.schemas.pages import Page, page_from
 from softassay.signals.durations import Duration, format_duration
+from softassay.signals.lines import LineName, choose_line
 from softassay.store import backtests, datasets, models
-from softassay.training import backtesting
+from softassay.training.history import checked_first
 
 router = APIRouter(prefix="/backtests", tags=["backtests"])
 
@@ -54,7 +55,7 @@ async def start_backtest(
 
 def _submit(app: Services, author: Author, asked: BacktestRequest) -> Backtest:
     with app.database.read() as connection:
-        first = backtesting.checked_first(datasets.get(connection, asked.dataset), asked.target, asked.first)
+        first = checked_first(datasets.get(connection, asked.dataset), asked.target, asked.first)
     delay = format_duration(asked.lab_delay)
     plan = BacktestPlan(
         dataset=asked.dataset,
@@ -89,13 +90,16 @@ def list_backtest_rows(
     policy: Annotated[
         Policy | Yardstick | None, Query(description="Or a baseline. By default the recommended policy.")
     ] = None,
+    line: Annotated[LineName, Query(description="By default every line.")] = "",
 ) -> Page[BacktestRow]:
     """List each scored assay beside what would have been published as its sampling ended."""
     with app.database.read() as connection:
         backtest = backtests.get(connection, id)
         if backtest.recommended is None:
             raise ConflictError(f"The backtest has the status `{backtest.status}`.", "not_fitted", job=id)
-        return page_from(backtests.rows(connection, id, policy or backtest.recommended), paging)
+        rows = backtests.rows(connection, id, policy or backtest.recommended)
+    line = line and choose_line(backtest.name or id, line, backtest.lines, "")
+    return page_from([row for row in rows if not line or row.line == line], paging)
 
 
 @router.delete("/{id}", status_code=204)

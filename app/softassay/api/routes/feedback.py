@@ -7,7 +7,7 @@ from fastapi import APIRouter, Body, Query, Response
 from pydantic import BaseModel, Field, FiniteFloat
 
 from softassay.api.http.context import App, Editor, Services, Signed
-from softassay.api.http.fields import MAX_NUMBER, ModelName, Wait
+from softassay.api.http.fields import MAX_NUMBER, Line, ModelName, Wait
 from softassay.api.http.times import QueryTime, period
 from softassay.api.routes.fits import ACCEPTED, follow
 from softassay.feedback import candidates, drift, verdicts
@@ -17,6 +17,8 @@ from softassay.feedback.drift import Feedback
 from softassay.schemas.assays import Bias
 from softassay.schemas.audit import Author
 from softassay.schemas.models import Version
+from softassay.serving.served import Served
+from softassay.signals.lines import LineName
 from softassay.training import upkeep
 
 router = APIRouter(prefix="/models/{name}", tags=["lab feedback"])
@@ -36,13 +38,16 @@ class BiasRule(BaseModel, extra="forbid"):
     bound: FiniteFloat | None = Field(
         None, gt=0, description="The largest bias, in the target's unit. By default the validation RMSE."
     )
+    line: LineName = Field("", description="For a model with lines, which one.")
     reason: str | None = Field(None, max_length=2000)
 
 
 @router.get("/feedback")
-async def show_feedback(app: App, name: ModelName, start: Start = None, end: End = None) -> Feedback:
+async def show_feedback(
+    app: App, name: ModelName, start: Start = None, end: End = None, line: Line = ""
+) -> Feedback:
     """Show the active version's residuals, interval coverage, CUSUM drift flag, input drift and bias."""
-    served, span = await app.sensors.get(name), period(start, end, app.settings.timezone, _WEEK)
+    served, span = await _on_line(app, name, line), period(start, end, app.settings.timezone, _WEEK)
 
     def read() -> Feedback:
         with app.database.read() as connection:
@@ -53,23 +58,31 @@ async def show_feedback(app: App, name: ModelName, start: Start = None, end: End
 
 @router.put("/bias")
 async def set_bias(
-    app: App, author: Editor, name: ModelName, rule: Annotated[BiasRule, Body(examples=[{"gain": 0.3}])]
+    app: App,
+    author: Editor,
+    name: ModelName,
+    rule: Annotated[BiasRule, Body(examples=[{"gain": 0.3}])],
+    line: Line = "",
 ) -> Bias:
     """Let the assays put a bounded offset on the active version's estimates."""
-    served = await app.sensors.get(name)
-    bound = rule.bound or default_rule(served.version).bound
+    served = await _on_line(app, name, rule.line or line)
+    bound = rule.bound or default_rule(served).bound
     bias = Bias(enabled=rule.enabled, gain=rule.gain, bound=bound)
-    return await asyncio.to_thread(_set_bias, app, author.because(rule.reason), served.version, bias)
+    return await asyncio.to_thread(_set_bias, app, author.because(rule.reason), served, bias)
 
 
 @router.delete("/bias")
-async def remove_bias(app: App, author: Editor, name: ModelName) -> Bias:
+async def remove_bias(app: App, author: Editor, name: ModelName, line: Line = "") -> Bias:
     """Switch the bias update off. The estimates are the model's own again."""
-    return await asyncio.to_thread(_set_bias, app, author, (await app.sensors.get(name)).version, Bias())
+    return await asyncio.to_thread(_set_bias, app, author, await _on_line(app, name, line), Bias())
 
 
-def _set_bias(app: Services, author: Author, version: Version, rule: Bias) -> Bias:
-    bias = verdicts.set_bias(app.database, author, version, rule)
+async def _on_line(app: Services, name: str, line: str) -> Served:
+    return (await app.sensors.get(name)).on(line, live=True)
+
+
+def _set_bias(app: Services, author: Author, served: Served, rule: Bias) -> Bias:
+    bias = verdicts.set_bias(app.database, author, served, rule)
     app.live.verdicts.refresh()
     return bias
 
@@ -81,11 +94,12 @@ async def compare_versions(
     candidate: Annotated[int, Query(ge=1, le=MAX_NUMBER, openapi_examples={"first": {"value": 1}})],
     start: Start = None,
     end: End = None,
+    line: Line = "",
 ) -> VersionComparison:
     """Replay the stored readings and assays through the active version and a candidate."""
-    active, span = await app.sensors.get(name), period(start, end, app.settings.timezone, _WEEK)
+    active, span = await _on_line(app, name, line), period(start, end, app.settings.timezone, _WEEK)
     return await app.children.run(
-        candidates.compare, app.settings, name, (active.version.version, candidate), *span
+        candidates.compare, app.settings, name, active.line, (active.version.version, candidate), *span
     )
 
 
