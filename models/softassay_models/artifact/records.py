@@ -13,7 +13,7 @@ from softassay_models.envelope.subspace import Subspace
 from softassay_models.envelope.tag_statistics import TagStatistics
 from softassay_models.numerics.pls import Pls
 from softassay_models.numerics.scaling import Scaler
-from softassay_models.pls_ols.layers import Perceptron, Radial
+from softassay_models.pls_ols.layers import Perceptron, Radial, Ramps, StepNetwork
 from softassay_models.pls_ols.outputs import Concentration, Probabilities
 from softassay_models.pls_ols.pool import NetworkPool
 from softassay_models.pls_ols.reduction import Reduction
@@ -63,6 +63,8 @@ NAMES: dict[type, str] = {
     Pls: "Pls",
     Perceptron: "Perceptron",
     Radial: "Radial",
+    Ramps: "Ramps",
+    StepNetwork: "StepNetwork",
     Concentration: "Concentration",
     Probabilities: "Probabilities",
 }

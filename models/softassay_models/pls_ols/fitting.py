@@ -13,11 +13,14 @@ from softassay_models.arrays import Indices, Matrix
 from softassay_models.ensemble.pool import Candidate, Member
 from softassay_models.numerics import folds
 from softassay_models.pls_ols import presets
-from softassay_models.pls_ols.members import Fold, Training
+from softassay_models.pls_ols.layers import Radial, StepNetwork
+from softassay_models.pls_ols.members import Fold, Trained, Training
 from softassay_models.pls_ols.outputs import Concentration, Probabilities
 from softassay_models.pls_ols.pool import NetworkPool
 from softassay_models.pls_ols.reduction import MAX_COMPONENTS, Fence, Reduction
+from softassay_models.pls_ols.steps import fit_steps
 from softassay_models.pls_ols.targets import Classification, Regression, Task
+from softassay_models.pls_ols.weights import convex_weights
 
 # Choices and weights settle long before this many rows. The final networks learn from all of them.
 _SEARCH_ROWS = {"default": 3000, "paper": 10_000}
@@ -70,6 +73,9 @@ def fit_pool(
         plan.elman.fit(inner, whole, rng),
     )
     scored = task.take(sample[np.concatenate([fold.rows for fold in inner])])
+    steps = None
+    if plan.steps:
+        radial, steps = _blend(radial, fit_steps(plan.rbf, inner, whole, rng), scored.encoded())
     members = tuple(
         Member(name, 1.0, scored.rmse(each.held_out), {**scored.scores(each.held_out), **each.details})
         for name, each in (("RBF", radial), ("BP", bp), ("Elman", elman))
@@ -80,7 +86,19 @@ def fit_pool(
     )
     facts = {"preset": preset, "components": count, "folds": len(splits), **task.facts()}
     perceptrons = {"BP": bp.network, "Elman": elman.network}
-    return NetworkPool(reduction, perceptrons, radial.network, members, candidates, decoders, facts)
+    return NetworkPool(reduction, perceptrons, radial.network, members, candidates, decoders, facts, steps)
+
+
+def _blend(
+    smooth: Trained[Radial], stepped: Trained[StepNetwork], targets: Matrix
+) -> tuple[Trained[Radial], StepNetwork | None]:
+    """Share the RBF member between its two kinds of network, by their held-out outputs."""
+    outputs = np.array([smooth.held_out, stepped.held_out])
+    fusion = convex_weights(outputs, targets)
+    rest, share = fusion.weights.tolist()
+    views = (smooth.details["views"] if rest else []) + (stepped.details["views"] if share else [])
+    details = smooth.details | {"networks": len(views), "views": views, "steps_weight": share}
+    return Trained(smooth.network.times(rest), fusion.fitted(outputs), details), stepped.network.times(share)
 
 
 def _search_rows(task: Task, units: Indices, most: int) -> Indices:

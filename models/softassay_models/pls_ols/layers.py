@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from softassay_models.arrays import Matrix, Vector
+from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.pls_ols.networks.perceptron import settle
 
 
@@ -66,3 +66,33 @@ class Radial:
         """Scale the outputs. A weight of 0 leaves no neurons."""
         kept = slice(None if weight else 0)
         return Radial(self.centres, self.precisions[kept], weight * self.readouts[kept], weight * self.bias)
+
+
+@dataclass(frozen=True)
+class Ramps:
+    """Ramp i rises from 0 with the slope `gains[i]`, while z-score `inputs[i]` goes from `low` to `high`."""
+
+    inputs: Indices
+    low: Vector
+    high: Vector
+    gains: Vector
+
+    def heights(self, scores: Matrix) -> Matrix:
+        """Return rows × ramps, from z-scores or from features that begin with them."""
+        heights: Matrix = scores.take(self.inputs, axis=1)
+        np.minimum(np.maximum(heights, self.low, out=heights), self.high, out=heights)
+        heights -= self.low
+        heights *= self.gains
+        return heights
+
+
+@dataclass(frozen=True)
+class StepNetwork:
+    """One RBF network whose features are the heights of ramps."""
+
+    ramps: Ramps
+    radial: Radial
+
+    def times(self, weight: float) -> "StepNetwork | None":
+        """Scale the outputs. A weight of 0 leaves no network."""
+        return StepNetwork(self.ramps, self.radial.times(weight)) if weight else None

@@ -8,7 +8,7 @@ import numpy as np
 
 from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.numerics.kernels import rbf, squared_distances
-from softassay_models.pls_ols.layers import Perceptron, Radial, side_by_side
+from softassay_models.pls_ols.layers import Perceptron, Radial, StepNetwork, side_by_side
 from softassay_models.pls_ols.networks.marquardt import Schedule, train
 from softassay_models.pls_ols.networks.perceptron import Architecture, gao_hidden_size
 from softassay_models.pls_ols.networks.radial import kmeans, solve_outputs, spacing_width
@@ -42,7 +42,7 @@ class Fold:
 
 
 View = Callable[[Training], Vector]
-Network = TypeVar("Network", Perceptron, Radial)
+Network = TypeVar("Network", Perceptron, Radial, StepNetwork)
 
 
 @dataclass(frozen=True)

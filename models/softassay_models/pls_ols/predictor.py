@@ -11,20 +11,21 @@ import numpy as np
 
 from softassay_models.arrays import Matrix
 from softassay_models.numerics.kernels import in_batches
-from softassay_models.pls_ols.layers import Perceptron, Radial
+from softassay_models.pls_ols.layers import Perceptron, Radial, StepNetwork
 from softassay_models.pls_ols.networks.perceptron import settle
 from softassay_models.pls_ols.outputs import Concentration, Probabilities
 from softassay_models.pls_ols.reduction import Reduction
 
 
 class EnsemblePredictor:
-    """The sum of a perceptron and an RBF layer, either of which may have no neurons."""
+    """The sum of a perceptron and an RBF layer, either of which may have no neurons, and any steps."""
 
     def __init__(
         self,
         reduction: Reduction,
         perceptron: Perceptron,
         radial: Radial,
+        steps: StepNetwork | None,
         decoder: Concentration | Probabilities,
     ) -> None:
         # Operands in the shape of a row spare numpy its broadcasting, which is half the cost of a small call.
@@ -36,6 +37,9 @@ class EnsemblePredictor:
         self._networks, self._centres, outputs = radial.readouts.shape
         self._readout = np.vstack([perceptron.readout, radial.readouts.reshape(-1, outputs)])
         self._bias = (perceptron.bias + radial.bias)[None]
+        self._steps = steps and _StepLayer(steps)
+        if steps:
+            self._bias += steps.radial.bias
 
         rotations, plane, columns = reduction.pls.rotations, reduction.plane, len(reduction.low)
         scaled = (radial.precisions[:, None] * radial.centres).reshape(-1, radial.centres.shape[1])
@@ -54,10 +58,12 @@ class EnsemblePredictor:
             lengths += np.outer(distance, np.append(radial.precisions[:, -1], 1))
         self._input_lengths = lengths[:columns] if lengths[:columns].any() else None
         self._projection_lengths = lengths[columns:]
+        # A row's arguments are held several times over.
+        self._cells = 4 * self._table.shape[1] + (self._steps.cells if self._steps else 0)
 
     def predict(self, inputs: Matrix) -> Matrix:
         """Return estimates (rows) or probabilities (rows × classes)."""
-        return in_batches(self._predict, inputs, 4 * self._table.shape[1])  # it holds several such arrays
+        return in_batches(self._predict, inputs, self._cells)
 
     def _predict(self, inputs: Matrix) -> Matrix:
         standard = self._standardise(inputs)
@@ -76,4 +82,28 @@ class EnsemblePredictor:
             gaussians = neurons[:, self._hidden :].reshape(-1, self._networks, self._centres)  # a view
             gaussians -= lengths[:, :-1, None]
             np.exp(gaussians, out=gaussians)
-        return self._decode(neurons.dot(self._readout) + self._bias)
+        outputs = neurons.dot(self._readout)
+        if self._steps:
+            outputs += self._steps.outputs(standard)
+        return self._decode(outputs + self._bias)
+
+
+class _StepLayer:
+    """A network on ramps, without its bias. Its own table spares the other neurons the many ramps."""
+
+    def __init__(self, network: StepNetwork) -> None:
+        ramps, radial = network.ramps, network.radial
+        scale = np.sqrt(radial.precisions)
+        as_rows = replace(ramps, low=ramps.low[None], high=ramps.high[None], gains=ramps.gains * scale)
+        centres = radial.centres * scale
+        self._heights, self._readout = as_rows.heights, radial.readouts[0]
+        self._table, self._offsets = np.ascontiguousarray(2 * centres.T), -np.vecdot(centres, centres)[None]
+        self.cells = sum(centres.shape)
+
+    def outputs(self, standard: Matrix) -> Matrix:
+        heights = self._heights(standard)
+        exponents = heights.dot(self._table)
+        exponents += self._offsets
+        exponents -= np.vecdot(heights, heights, keepdims=True)
+        outputs: Matrix = np.exp(exponents, out=exponents).dot(self._readout)
+        return outputs

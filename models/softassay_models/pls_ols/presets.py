@@ -21,13 +21,17 @@ _DISTANCE_SIZE = 0.4  # the spread of the distance from the PLS subspace, beside
 
 @dataclass(frozen=True)
 class Preset:
-    """How to train the three members and fuse them. `anchored` ensembles all hold the RBF member."""
+    """How to train the three members and fuse them. `anchored` ensembles all hold the RBF member.
+
+    With `steps`, that member also has a network on ramps.
+    """
 
     bp: PerceptronPlan
     rbf: RadialPlan
     elman: PerceptronPlan
     fuse: Callable[[Matrix, Matrix], Fusion]
     anchored: bool = False
+    steps: bool = False
 
 
 def paper_plan(view: View, rows: int) -> Preset:
@@ -71,6 +75,7 @@ def classification_plan(count: int) -> Preset:
         PerceptronPlan(with_distance(scores(many)), ELMAN_PASSES, schedule, _RESTARTS),
         partial(convex_weights, prior_rows=50),
         anchored=True,
+        steps=True,
     )
 
 

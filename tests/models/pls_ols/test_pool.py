@@ -34,14 +34,22 @@ def test_a_prediction_does_not_depend_on_the_other_rows_or_their_order(fitted):
     np.testing.assert_allclose(predict(inputs[order]), alone[order], rtol=1e-7, atol=1e-12)
 
 
+def gaussians(radial, features):
+    squares = (features[:, None] - radial.centres) ** 2
+    layers = zip(radial.precisions, radial.readouts, strict=True)
+    return radial.bias + sum(np.exp(-squares @ scale) @ readout for scale, readout in layers)
+
+
 def test_every_candidate_is_the_weighted_sum_of_its_networks(fitted):
     model, inputs = fitted
     pool = model.pool_
-    features, radial = pool.reduction.features(inputs), pool.radial
-    squares = (features[:, None] - radial.centres) ** 2
+    features = pool.reduction.features(inputs)
     outputs = {name: network.outputs(features) for name, network in pool.perceptrons.items()}
-    layers = zip(radial.precisions, radial.readouts, strict=True)
-    outputs["RBF"] = radial.bias + sum(np.exp(-squares @ scale) @ readout for scale, readout in layers)
+    outputs["RBF"] = gaussians(pool.radial, features)
+    if pool.steps:
+        ramps = pool.steps.ramps
+        heights = ramps.gains * (features[:, ramps.inputs] - ramps.low).clip(0, ramps.high - ramps.low)
+        outputs["RBF"] += gaussians(pool.steps.radial, heights)
     for at, candidate in enumerate(pool.candidates):
         fused = sum(member.weight * outputs[member.name] for member in candidate.members)
         assert sum(member.weight for member in candidate.members) == pytest.approx(1)
