@@ -95,6 +95,8 @@ class Envelope:
         gaps = ~within & (categorical | ~np.isfinite(values))
         excursions = ~within & ~gaps
         inputs = self.inputs(np.where(gaps, np.nan, values))
+        if not excursions.any():
+            return Inspection(inputs, self._distance(inputs), gaps, np.zeros(values.shape))
         reach = _FAR * spread
         overshoot = np.where(excursions, values.clip(low - reach, high + reach) - values.clip(low, high), 0.0)
         excess = np.divide(np.abs(overshoot), spread, out=excursions * _FAR, where=spread > 0)
@@ -143,7 +145,11 @@ class Envelope:
         mean, gain, axes, pulls = self._form
         scores = (inputs - mean) * gain
         along = scores.dot(axes)
-        nearest = np.minimum.reduce(_reaches(scores, pulls), axis=1)
+        reaches = _reaches(scores, pulls)
+        if len(reaches) == 1:
+            nearest = np.minimum.reduce(reaches, axis=1)
+        else:  # numpy finds the place of a row's least value twice as fast as the value
+            nearest = reaches[np.arange(len(reaches)), reaches.argmin(axis=1)]
         distance: Vector = np.abs(np.vecdot(scores, scores) - np.vecdot(along, along) + nearest)
         return distance
 

@@ -104,6 +104,6 @@ class _StepLayer:
         heights = self._heights(standard)
         exponents = heights.dot(self._table)
         exponents += self._offsets
-        exponents -= np.vecdot(heights, heights, keepdims=True)
+        exponents -= np.vecdot(heights, heights)[:, None]
         outputs: Matrix = np.exp(exponents, out=exponents).dot(self._readout)
         return outputs

@@ -8,10 +8,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from softassay_models.amlsen.layers import SubModel, fuse_kernels, fuse_penalties
+from softassay_models.amlsen.layers import SubModel, fuse_kernels, fuse_penalties, rmse
 from softassay_models.amlsen.learned.gross_errors import suspect, unexplained
 from softassay_models.amlsen.learned.pool import LearnedPool
 from softassay_models.amlsen.learned.recipes import LARGE_RECIPES, RECIPES, KernelRecipe
+from softassay_models.amlsen.learned.thinning import thin
 from softassay_models.amlsen.learned.training_rows import PenaltyPath, TrainingRows
 from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.numerics import folds
@@ -56,7 +57,7 @@ def fit_learned(inputs: Matrix, target: Vector, groups: Indices | None) -> Learn
     models = _first_layer([each[1:] for each in by_recipe], target[np.concatenate(tests)], floor, unit)
     finals = [each[0][0] for each in by_recipe]
     names, details = zip(*map(_described, recipes, finals), strict=True)
-    return LearnedPool(
+    pool = LearnedPool(
         fuse_kernels(models, names, details, penalties, unit),
         parts[0].views,
         parts[0].centres,
@@ -66,6 +67,7 @@ def fit_learned(inputs: Matrix, target: Vector, groups: Indices | None) -> Learn
         large,
         int(suspect(target).sum()),
     )
+    return thin(pool, unit * np.array([rmse(model.errors) for model in models]))
 
 
 def _splits(units: Indices, groups: Indices | None) -> list[tuple[Indices, Indices]]:

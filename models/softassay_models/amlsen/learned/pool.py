@@ -31,6 +31,8 @@ class Machine:
     """One LSSVM, or several that share a kernel, collapsed. Its output for the features f of a row is
 
     Σᵢ dualᵢ / √(1 + ‖gains ∘ (f − centreᵢ)[curved]‖²) + f[linear] · slopes + bias.
+
+    A centre whose dual is 0 costs nothing.
     """
 
     curved: Indices
@@ -59,60 +61,59 @@ class MachineSum:
         floor: float | None,
     ) -> None:
         self._transform, self._weights = transform, weights
-        self._floor = -np.inf if floor is None else floor
-        self._slopes = np.zeros((places.max() + 1, len(machines)))
+        self._floor = np.array(-np.inf if floor is None else floor)
+        self._slopes = np.zeros((len(machines), places.max() + 1))
         self._biases = np.array([machine.bias for machine in machines])
         self._logged = np.array([machine.logarithm is not None for machine in machines])
+        self._any_logged = bool(self._logged.any())
         logarithms = [machine.logarithm or Logarithm(0.0, np.inf) for machine in machines]
         self._shifts, self._ceilings = np.array([(each.shift, each.ceiling) for each in logarithms]).T.copy()
         for at, machine in enumerate(machines):
-            np.add.at(self._slopes[:, at], places[machine.linear], machine.slopes)
+            np.add.at(self._slopes[at], places[machine.linear], machine.slopes)
 
-        # Each kernel's 1 + d² is a product of (its features, their squared length, 1) with its own table.
-        curved = [(at, machine) for at, machine in enumerate(machines) if len(machine.curved)]
-        self._duals = np.array([machine.dual for _, machine in curved]).reshape(len(curved), len(centres))
-        self._owners = np.eye(len(machines))[[at for at, _ in curved]]
-        self._tables: list[tuple[slice, Matrix]] = []
-        read = [np.unique(places[machine.curved]) for _, machine in curved]
+        # Each kernel's 1 + d² is a product of its own table with (its features, their squared length, 1).
+        curved = [(at, machine) for at, machine in enumerate(machines) if machine.dual.any()]
+        read = [np.unique(places[machine.curved], return_inverse=True) for _, machine in curved]
         # The last two places of each kernel pick any feature, and are then written over.
-        self._picks = np.concatenate([np.arange(0), *(np.append(each, [0, 0]) for each in read)])
-        self._squares = np.zeros((len(self._picks), 2 * len(curved)))
+        self._picks = np.concatenate([np.arange(0), *(np.append(each, [0, 0]) for each, _ in read)])
+        self._squares = np.zeros((2 * len(curved), len(self._picks)))
         self._ones = np.tile([0.0, 1.0], len(curved))
         self._places = np.zeros(2 * len(curved), np.intp)
-        end = 0
-        for at, (_, machine) in enumerate(curved):
-            table, squares = distance_table(centres[:, machine.curved] * machine.gains), machine.gains**2
-            table[:-2] *= machine.gains[:, None]
-            table[-1] += 1.0
-            if len(read[at]) < len(squares):  # the same inputs, span after span
-                merged = table[:-2].reshape(-1, len(read[at]), len(centres)).sum(axis=0)
-                table, squares = np.vstack([merged, table[-2:]]), squares.reshape(-1, len(merged)).sum(axis=0)
-            else:
-                self._picks[end : end + len(squares)] = places[machine.curved]
-            start, end = end, end + len(table)
-            self._tables.append((slice(start, end), np.ascontiguousarray(table)))
-            self._squares[start : end - 2, 2 * at] = squares
-            self._places[2 * at : 2 * at + 2] = end - 2, end - 1
+        self._duals = np.zeros((len(machines), sum(np.count_nonzero(each.dual) for each in machines)))
+        self._tables: list[tuple[slice, slice, Matrix]] = []
+        columns = rows = slice(0, 0)
+        for at, ((owner, machine), (own, merged)) in enumerate(zip(curved, read, strict=True)):
+            kept = np.flatnonzero(machine.dual)
+            whole = distance_table(centres[np.ix_(kept, machine.curved)] * machine.gains)
+            table = np.vstack([np.zeros((len(own), len(kept))), whole[-2], whole[-1] + 1.0])
+            np.add.at(table, merged, whole[:-2] * machine.gains[:, None])
+            columns = slice(columns.stop, columns.stop + len(table))
+            rows = slice(rows.stop, rows.stop + len(kept))
+            self._tables.append((columns, rows, table.T))
+            self._duals[owner, rows] = machine.dual[kept]
+            self._squares[2 * at, columns][:-2] = np.bincount(merged, machine.gains**2)
+            self._places[2 * at : 2 * at + 2] = columns.stop - 2, columns.stop - 1
 
     def predict(self, inputs: Matrix) -> Vector:
         """Estimate the target of each row (Eq. 19)."""
         if len(inputs) == 1:  # numpy is twice as quick with operands of one shape
             return np.array([self._estimate(inputs[0])])
-        return in_batches(self._estimate, inputs, self._duals.size + len(self._slopes))
+        return in_batches(self._estimate, inputs, self._duals.shape[1] + self._slopes.shape[1])
 
     def _estimate(self, inputs: Matrix) -> Vector:
-        features = self._transform(inputs)
-        lifted = features.take(self._picks, axis=-1)
-        lifted.T[self._places] = (np.square(lifted).dot(self._squares) + self._ones).T
-        kernels = np.empty((len(self._tables), *features.shape[:-1], self._duals.shape[1]))
-        for at, (columns, table) in enumerate(self._tables):
-            np.matmul(lifted[..., columns], table, out=kernels[at])
+        """Work with a column for each row, so that numpy's loops run along the rows."""
+        features = self._transform(inputs).T
+        lifted = features.take(self._picks, axis=0)
+        lifted[self._places] = (self._squares.dot(np.square(lifted)).T + self._ones).T
+        kernels = np.empty((self._duals.shape[1], *features.shape[1:]))
+        for columns, rows, table in self._tables:
+            table.dot(lifted[columns], out=kernels[rows])
         np.divide(1.0, np.sqrt(kernels, out=kernels), out=kernels)  # twice as quick as np.reciprocal
-        outputs = np.vecdot(kernels.swapaxes(0, -2), self._duals).dot(self._owners)
-        outputs += features.dot(self._slopes)
+        outputs = (self._duals.dot(kernels) + self._slopes.dot(features)).T
         outputs += self._biases
-        np.exp(np.minimum(outputs, self._ceilings), out=outputs, where=self._logged)
-        outputs -= self._shifts
+        if self._any_logged:
+            np.exp(np.minimum(outputs, self._ceilings), out=outputs, where=self._logged)
+            outputs -= self._shifts
         estimates: Vector = np.maximum(outputs, self._floor).dot(self._weights)
         return estimates
 
@@ -164,7 +165,9 @@ class LearnedPool:
         def lay_out(read: Callable[[Matrix], Matrix], at: Indices) -> MachineSum:
             return MachineSum(read, at, transform(self.centres), machines, weights[chosen], self.floor)
 
-        steady = lay_out(views.transform, places)
+        read = np.concatenate([each for machine in machines for each in (machine.curved, machine.linear)])
+        fewer, moved = views.only(places[read])
+        steady = lay_out(fewer.transform, moved[places])
         if self.offset is None:
             return steady
         return TimedPredictor(steady, lambda: lay_out(transform, np.arange(len(places))), self.offset)

@@ -1,7 +1,7 @@
 """The input metrics: several views of the same inputs, side by side in one matrix of features."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.numerics.pca import principal_axes
 from softassay_models.numerics.pls import fit_pls
+from softassay_models.numerics.ramps import quantile_ramps
 from softassay_models.numerics.scaling import Scaler
 from softassay_models.samples import BAND_EDGES, BANDS
 
@@ -65,7 +66,7 @@ class Views:
         scores = scaler.transform(inputs)
         low, high = scores.min(axis=0), scores.max(axis=0)
         margin = reach * (high - low)
-        ramp_inputs, ramp_low, ramp_high = _ramps(scores)
+        ramp_inputs, ramp_low, ramp_high = quantile_ramps(scores, _RAMPS, _MOST_RAMPS)
         pls = _pls_directions(scores, target)
         projection = np.hstack([pls, _principal_directions(scores)])
         count = 2 * len(low) + len(ramp_low) + projection.shape[1]
@@ -92,13 +93,33 @@ class Views:
 
     def transform(self, inputs: Matrix) -> Matrix:
         """Return every feature of these rows, or of one row given as a vector."""
-        scores = np.minimum(np.maximum(self.scaler.transform(inputs), self.low), self.high)
+        # Column after column in memory, numpy's loops run along the many rows and not the few inputs.
+        scores = np.minimum(np.maximum(self.scaler.transform(np.asfortranarray(inputs)), self.low), self.high)
         bent = np.arcsinh((scores - self.bend_centre) / self.bend_width)
-        ramps = np.minimum(np.maximum(scores.take(self.ramp_inputs, axis=-1), self.ramp_low), self.ramp_high)
-        features = np.concatenate((scores, bent, ramps, scores.dot(self.projection)), axis=-1)
+        ramps = scores.T.take(self.ramp_inputs, axis=0).T
+        np.minimum(np.maximum(ramps, self.ramp_low, out=ramps), self.ramp_high, out=ramps)
+        features = np.concatenate((scores.T, bent.T, ramps.T, self.projection.T.dot(scores.T))).T
         features *= self.gain
         features -= self.offset
         return features
+
+    def only(self, used: Indices) -> tuple["Views", Indices]:
+        """Return views without the ramps and components that are not `used`, and each feature's new place."""
+        ramps_start = 2 * len(self.low)
+        kept = np.arange(len(self.gain)) < ramps_start
+        kept[used] = True
+        ramps, components = np.split(kept[ramps_start:], [len(self.ramp_low)])
+        views = replace(
+            self,
+            ramp_inputs=self.ramp_inputs[ramps],
+            ramp_low=self.ramp_low[ramps],
+            ramp_high=self.ramp_high[ramps],
+            projection=self.projection[:, components],
+            pls_components=int(components[: self.pls_components].sum()),
+            gain=self.gain[kept],
+            offset=self.offset[kept],
+        )
+        return views, np.cumsum(kept) - 1
 
     def transform_with_past(self, inputs: Matrix) -> Matrix:
         """Return the window's features, then each further span's z-scores and bent inputs.
@@ -176,13 +197,6 @@ def _bends(scores: Matrix) -> tuple[Vector, Vector]:
     spiked = (ordered[half:] == ordered[: len(scores) - half]).any(axis=0)
     chosen = np.array(options)[np.where(spiked, 0, likelihoods.argmax(axis=0)), :, np.arange(len(span))]
     return chosen[:, 0].copy(), chosen[:, 1].copy()
-
-
-def _ramps(scores: Matrix) -> tuple[Indices, Vector, Vector]:
-    steps = int(np.clip(_MOST_RAMPS // scores.shape[1], 1, _RAMPS))
-    knots = np.sort(scores, axis=0)[np.linspace(0, len(scores) - 1, steps + 1).round().astype(np.intp)].T
-    inputs, step = np.nonzero(np.diff(knots) > 1e-9)
-    return inputs, knots[inputs, step], knots[inputs, step + 1]
 
 
 def _ramp_gains(ramps: Matrix, inputs: Indices, lengths: Vector) -> Vector:
