@@ -19,6 +19,9 @@ app = typer.Typer(help="List, add, correct and exclude a model's lab results.", 
 Json = Mapping[str, Any]
 AssayArgument = Annotated[str, typer.Argument(metavar="ID", help="From `softassay assays list`.")]
 Result = Annotated[str, typer.Argument(metavar="RESULT", help='Such as 0.043 or "<0.002", or a label.')]
+Clock = Annotated[
+    str | None, typer.Option("--time", metavar="COLUMN", help="The log's time column, of several.")
+]
 Log = Annotated[
     list[Path] | None,
     typer.Option(
@@ -26,9 +29,14 @@ Log = Annotated[
     ),
 ]
 
-_FLAGS = {name: f"--{name} " for name in ("start", "end", "target", "reason", "log", "unit", "teq")}
+Line = Annotated[str | None, typer.Option(metavar="NAME", help="For a model with lines, which one.")]
+Confirmed = Annotated[bool, typer.Option("--confirmed", help="It has been checked: never hold it.")]
+
+_FLAGS = {name: f"--{name} " for name in ("line", "start", "end", "target", "reason", "log", "unit", "teq")}
 _FLAGS |= {
     "inputs": "--input ",
+    "line_column": "--line-column ",
+    "clock": "--time ",
     "confirmed": "--confirmed",
     "value": "RESULT",
     "oxygen_reference": "--oxygen ",
@@ -47,19 +55,19 @@ def list_assays(
     status: Annotated[
         Literal["accepted", "held", "excluded"] | None, typer.Option(help="Only these.")
     ] = None,
+    line: Line = None,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
     """List the assays, those of the first sheet too, and the excluded periods."""
     with connect(url) as remote:
-        every = [
-            each for each in remote.every(model_path(name, "assays")) if status in (None, each["status"])
-        ]
+        every = remote.every(model_path(name, "assays"), **given({"status": status, "line": line}))
         periods = remote.every(model_path(name, "exclusions"))
     text = _table(every[::-1]) if every else "There are none."
     if periods:
         rows = [
-            [str(each["id"]), _time(each["start"]), _time(each["end"]), each["reason"]] for each in periods
+            [str(each["id"]), _time(each["start"]), _time(each["end"]), _on(each) + each["reason"]]
+            for each in periods
         ]
         text += "\n\n" + columns([["Excluded period", "From (UTC)", "To", "Reason"], *rows])
     result(as_json, every, text)
@@ -74,13 +82,13 @@ def add(
     inputs: Annotated[
         list[str] | None, _text("A tag's mean, in place of readings. Repeatable.", "TAG=VALUE", "--input")
     ] = None,
+    line: Line = None,
     log: Log = None,
+    clock: Clock = None,
     unit: Annotated[str | None, _text("The result's unit, if it is not the model's.", "TEXT")] = None,
     teq: Annotated[str | None, _text("Its TEQ scheme, to be checked against the model's.", "SCHEME")] = None,
     oxygen: Annotated[float | None, _text("Its reference oxygen, to be checked too.", "PERCENT")] = None,
-    confirmed: Annotated[
-        bool, typer.Option("--confirmed", help="It has been checked: never hold it.")
-    ] = False,
+    confirmed: Confirmed = False,
     read: reading.Read = None,
     reason: Reason = None,
     url: Url = None,
@@ -88,7 +96,7 @@ def add(
 ) -> None:
     """Add one result."""
     fields = {"inputs": dict(reading.pairs(inputs, "--input", last=True)), "reason": reason}
-    fields |= {"unit": unit, "teq": teq}
+    fields |= {"unit": unit, "teq": teq, "line": line, "clock": clock}
     with (
         connect(url) as remote,
         progress() as advance,
@@ -109,7 +117,10 @@ def sheet(
     target: Annotated[str | None, _text("The results. By default the model's target.", "COLUMN")] = None,
     start: Annotated[str | None, _text("The start of sampling.", "COLUMN")] = None,
     end: Annotated[str | None, _text("The end of sampling, or the only time.", "COLUMN")] = None,
+    line_column: Annotated[str | None, _text("Each row's line. By default as fitted.", "COLUMN")] = None,
+    line: Line = None,
     log: Log = None,
+    clock: Clock = None,
     timezone: reading.Timezone = None,
     read: reading.Read = None,
     read_log: Annotated[list[str] | None, _text("Like --read, for the log.", "NAME=VALUE")] = None,
@@ -119,6 +130,7 @@ def sheet(
 ) -> None:
     """Add a whole sheet. A result that differs from the ledger's corrects it, and none is doubled."""
     asked = {"target": target, "start": start, "end": end, "reason": reason}
+    asked |= {"line": line, "line_column": line_column, "clock": clock}
     how_log = reading.options(read_log, "--read-log", timezone=timezone)
     with (
         connect(url) as remote,
@@ -148,12 +160,13 @@ def correct(
     name: Name,
     assay: AssayArgument,
     value: Result,
+    confirmed: Confirmed = False,
     reason: Reason = None,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
     """Give an assay another result."""
-    _amend(url, name, assay, {"value": value, "reason": reason}, as_json)
+    _amend(url, name, assay, {"value": value, "confirmed": confirmed, "reason": reason}, as_json)
 
 
 @app.command()
@@ -173,15 +186,16 @@ def exclude(
     ] = None,
     start: Annotated[str | None, _text("The start of the period.", "TIME")] = None,
     end: Annotated[str | None, _text("Its end.", "TIME")] = None,
+    line: Annotated[str | None, _text("The period's line. By default all.", "NAME")] = None,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
     """Keep an assay, or all those of a period, out of every later fit and score."""
-    if assay and not (start or end):
+    if assay and not (start or end or line):
         _amend(url, name, assay, {"status": "excluded", "reason": reason}, as_json)
     elif start and end and not assay:
         with connect(url) as remote, reading.as_flags(_FLAGS):
-            asked = {"start": start, "end": end, "reason": reason}
+            asked = given({"start": start, "end": end, "reason": reason, "line": line})
             period = remote.call("POST", model_path(name, "exclusions"), json=asked)
         result(as_json, period, f"Excluded. `softassay assays lift {name} {period['id']}` undoes it.")
     else:
@@ -240,11 +254,15 @@ def _table(assays: list[Any]) -> str:
             each["reported"] or _number(each["value"]),
             _estimate(each["estimate"]),
             each["status"],
-            " ".join(_remarks(each)),
+            _on(each) + " ".join(_remarks(each)),
         ]
         for each in assays
     ]
     return columns([["ID", "Ended (UTC)", "Result", "Estimate", "Status", ""], *rows])
+
+
+def _on(entry: Json) -> str:
+    return f"Line {entry['line']}. " if entry["line"] else ""
 
 
 def _remarks(assay: Json) -> list[str]:

@@ -1,6 +1,6 @@
 """Commands that keep a sensor true: retrain it, choose its upkeep, and backtest that choice."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 import typer
@@ -9,9 +9,12 @@ from softassay.cli import jobs, reading, summary
 from softassay.cli.models import Name, Reason
 from softassay.cli.remote import Url, connect, given
 from softassay.cli.terminal import AsJson, columns, progress, result
+from softassay.client import Client
 from softassay.client.connection import model_path
 from softassay.errors import ConflictError
 from softassay.figures import YARDSTICKS, figure, percent
+from softassay.signals.lines import lines_in_service
+from softassay.wording import counted
 
 app = typer.Typer()
 
@@ -34,27 +37,58 @@ def upkeep(
         Literal["fixed", "bias", "auto"] | None,
         typer.Argument(help="`bias` is `fixed` with the bias update. Without one, nothing changes."),
     ] = None,
+    line: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Of a model with lines. By default all.")
+    ] = None,
     reason: Reason = None,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
     """Show how a sensor has done against the lab, or choose how it follows the lab."""
     with connect(url) as remote:
-        feedback = remote.call("GET", model_path(name, "feedback"), patient=True)
+        queries = [given({"line": each}) for each in ([line] if line else _lines(remote, name))]
+
+        def read() -> list[Any]:
+            return [
+                remote.call("GET", model_path(name, "feedback"), params=each, patient=True)
+                for each in queries
+            ]
+
+        found = read()
         if policy:
             why, wants_bias = given({"reason": reason}), policy == "bias"
-            if wants_bias != feedback["bias"]["enabled"]:
-                remote.call("PUT", model_path(name, "bias"), json={"enabled": wants_bias, **why})
             settings = {"upkeep": "auto" if policy == "auto" else "fixed"}
+            for query, feedback in zip(queries, found, strict=True):
+                if wants_bias != feedback["bias"]["enabled"]:
+                    remote.call("PUT", model_path(name, "bias"), json={"enabled": wants_bias, **query, **why})
             remote.call("PUT", model_path(name, "settings"), json=settings, params=why)
-            feedback = remote.call("GET", model_path(name, "feedback"), patient=True)
+            found = read()
+    result(as_json, found if found[0]["line"] and not line else found[0], "\n\n".join(map(_standing, found)))
+
+
+def _lines(remote: Client, name: str) -> Sequence[str]:
+    """Return the lines that a model serves, or the empty name if it has none."""
+    model = remote.call("GET", model_path(name))
+    number = model["active_version"]
+    fitted = remote.call("GET", model_path(name, "versions", number))["lines"] if number else []
+    return lines_in_service(fitted, model["settings"]["lines"]) or [""]
+
+
+def _standing(feedback: Mapping[str, Any]) -> str:
+    where = f" on line {feedback['line']}" if feedback["line"] else ""
     bias = f", with a bias of {figure(feedback['bias']['value'])}" if feedback["bias"]["enabled"] else ""
-    lines = [f"{name} version {feedback['version']}: upkeep is {feedback['upkeep']}{bias}."]
+    said = [
+        f"{feedback['model']} version {feedback['version']}{where}: upkeep is {feedback['upkeep']}{bias}."
+    ]
     if feedback["assays"]:
-        rmse = f"RMSE {figure(feedback['rmse'])} (validation {figure(feedback['expected_rmse'])}), "
-        held = f"{rmse if feedback['rmse'] is not None else ''}{percent(feedback['coverage'])} as estimated"
-        lines.append(f"On {feedback['assays']} later assays: {held}.")
-    result(as_json, feedback, "\n".join([*lines, *feedback["advice"]]))
+        share = percent(feedback["coverage"])
+        if feedback["rmse"] is None:
+            scores = f"{share} right"
+        else:
+            rmse = f"RMSE {figure(feedback['rmse'])} (validation {figure(feedback['expected_rmse'])})"
+            scores = rmse if feedback["coverage"] is None else f"{rmse}, {share} inside their intervals"
+        said.append(f"On {counted(feedback['assays'], 'later assay')}: {scores}.")
+    return "\n".join([*said, *feedback["advice"]])
 
 
 @app.command(rich_help_panel=PANEL)
@@ -85,15 +119,16 @@ def backtest(
         found = remote.call("GET", f"/backtests/{job}")
     reading.show_notes(found["notes"])
     heading = f"On {found['scored']:,} assays, each estimated before its result was known:"
-    result(as_json, found, f"{heading}\n{_scores(found)}\n\n{found['advice']}")
-
-
-def _scores(found: Mapping[str, Any]) -> str:
     labels = found["recipe"]["task"] == "classification"
-    every = found["policies"] | {YARDSTICKS[name]: each for name, each in found["baselines"].items()}
+    tables = [f"{heading}\n{_scores(found['policies'] | found['baselines'], labels)}"]
+    tables += [f"Line {line}:\n{_scores(each, labels)}" for line, each in found["lines"].items()]
+    result(as_json, found, "\n\n".join([*tables, found["advice"]]))
+
+
+def _scores(every: Mapping[str, Any], labels: bool) -> str:
     rows = [
         [
-            name,
+            YARDSTICKS.get(name, name),
             percent(each["accuracy"]) if labels else figure(each["rmse"]),
             *("" if each[key] is None else percent(each[key]) for key in ("good", "covered_when_good")),
         ]

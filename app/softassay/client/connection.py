@@ -46,11 +46,11 @@ class Connection:
             response.read()
             return response.json()
 
-    def every(self, path: str) -> list[Any]:
+    def every(self, path: str, **query: Any) -> list[Any]:
         """Return the items of all pages."""
         items: list[Any] = []
         while True:
-            page = self.call("GET", path, params={"offset": len(items), "limit": 1000})
+            page = self.call("GET", path, params=query | {"offset": len(items), "limit": 1000})
             items += page["items"]
             if not page["items"] or len(items) >= page["total"]:
                 return items

@@ -23,6 +23,7 @@ def amend(
     assay: AssayId,
     value: float | str | None,
     status: Literal["accepted", "excluded"] | None,
+    confirmed: bool,
 ) -> LedgerEntry:
     """Correct an assay's result, change its status, or both. Accepting a held assay confirms it."""
     if status == "excluded" and not (author.reason or "").strip():
@@ -31,7 +32,9 @@ def amend(
         entry = ledger.find(assay)
         if value is not None:
             known = known_results(ledger, but=assay)
-            entry = correct(connection, author, ledger, entry, value, known, confirmed=status == "accepted")
+            entry = correct(
+                connection, author, ledger, entry, value, known, confirmed or status == "accepted"
+            )
         if status not in (None, entry.status):
             restoring = "assay_confirmed" if entry.status == "held" else "assay_restored"
             action, reason = ("assay_excluded", author.reason) if status == "excluded" else (restoring, None)

@@ -61,6 +61,7 @@ class Amendment(BaseModel, extra="forbid"):
     status: Literal["accepted", "excluded"] | None = Field(
         None, description="`accepted` confirms a held assay, or restores an excluded one."
     )
+    confirmed: bool = Field(False, description="The new result has been checked, and is never held.")
     reason: str | None = Field(None, max_length=2000, description="An exclusion needs one.")
 
     @model_validator(mode="after")
@@ -152,7 +153,8 @@ def amend_assay(
     asked: Annotated[Amendment, Body(examples=[{"value": 0.034, "reason": "Revised by the lab"}])],
 ) -> Assay:
     """Correct, confirm, exclude or restore an assay."""
-    entry = amending.amend(app.database, author.because(asked.reason), name, assay, asked.value, asked.status)
+    author = author.because(asked.reason)
+    entry = amending.amend(app.database, author, name, assay, asked.value, asked.status, asked.confirmed)
     app.live.verdicts.refresh()
     return entry
 

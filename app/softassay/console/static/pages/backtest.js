@@ -5,15 +5,14 @@ import { NONE, count, number, percent, titled } from "../lib/format.js";
 import { colour, dots, legend, level, line, plot } from "../lib/plot.js";
 import { dateTime, wallClock } from "../lib/time.js";
 import { every, go, reload } from "../lib/visit.js";
+import { POLICIES } from "../parts/drift.js";
 import { audited, segments } from "../parts/forms.js";
 import { badge, heading, notes, notice, panel, prose } from "../parts/layout.js";
-import { modelAddress } from "../parts/model.js";
+import { lineTitle, modelAddress } from "../parts/model.js";
 import { column, numeric, table } from "../parts/tables.js";
 
 const NAMES = {
-  fixed: "Fixed",
-  bias: "Bias update",
-  auto: "Automatic",
+  ...POLICIES,
   last: "The last assay",
   mean: "The mean so far",
   pls: "PLS, refitted",
@@ -41,17 +40,28 @@ export async function render(_query, id) {
     await Promise.all(names.map(async (policy) => [policy, await getAll(`${path}/rows`, { policy })])),
   );
   const labels = test.recipe.task === "classification";
+  const findings = h("div.stack");
+  function show(line) {
+    const own = Object.fromEntries(
+      names.map((name) => [name, rows[name].filter((row) => !line || row.line === line)]),
+    );
+    const figures = test.lines[line] ?? { ...test.policies, ...test.baselines };
+    const note = `On ${count(own.last.length, "assay")}, each estimated before its result was known.`;
+    fill(
+      findings,
+      panel("Scores", { note }, scores(test, figures, labels), notes(test.notes)),
+      // One curve through several lines would jump between them.
+      !labels && (line || !lines.length) && trendPanel(test, own),
+      errorPanel(test, own, labels),
+    );
+  }
+  const lines = Object.keys(test.lines).map((line) => [line, lineTitle(line)]);
+  show("");
   return [
     title,
     notice("quiet", h("p", h("strong", prose(test.advice)))),
-    panel(
-      "Scores",
-      { note: `On ${count(test.scored, "assay")}, each estimated before its result was known.` },
-      scores(test, labels),
-      notes(test.notes),
-    ),
-    !labels && trendPanel(test, rows),
-    errorPanel(test, rows, labels),
+    lines.length > 0 && segments("Line", [["", "All lines"], ...lines], "", show),
+    findings,
   ];
 }
 
@@ -70,7 +80,7 @@ function underWay(path) {
   return h("section.panel", state, bar, h("p.muted", "You can leave this page. The backtest goes on."));
 }
 
-function scores({ policies, baselines, recommended, recipe }, labels) {
+function scores({ recommended, recipe }, figures, labels) {
   const figure =
     (key, show) =>
     ([, each]) =>
@@ -89,7 +99,7 @@ function scores({ policies, baselines, recommended, recipe }, labels) {
     !labels && numeric("Inside, when good", figure("covered_when_good", percent)),
     !labels && numeric("Interval's width", figure("width", number)),
   ];
-  return table("Scores", columns, Object.entries({ ...policies, ...baselines }), {
+  return table("Scores", columns, Object.entries(figures), {
     marked: ([name]) => name === recommended,
   });
 }
@@ -107,7 +117,7 @@ function trendPanel({ policies, recommended, recipe }, rows) {
         dateTime(row.end),
         `Lab ${number(row.assay)}`,
         `Estimate ${number(row.value)}, ${row.quality}`,
-        row.reasons.join(", "),
+        row.reasons.join(", ").replaceAll("_", " "),
       ]);
     const assays = (some, style) => ({ ...series(some, "assay"), ...style, hover: hover(some) });
     const bounded = own.filter((row) => row.lower != null);

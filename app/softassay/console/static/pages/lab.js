@@ -16,13 +16,13 @@ export async function render(_query, name) {
 
   const path = url`/models/${name}`;
   const drift = later(async () => {
-    const feedback = await get(`${path}/feedback`);
+    const feedback = await get(`${path}/feedback`, { line: active.line });
     return [driftNotice(feedback), columns(driftPanel(active, feedback), inputDriftPanel(feedback))];
   });
   const retrain = audited("Retrain with these assays", {
     submit: "Retrain",
     title: `Retrain ${name}?`,
-    consequence: `A new version is fitted like version ${active.version}, on the accepted assays. It serves only once you promote it.`,
+    consequence: `A new version is fitted like version ${active.version}, on the accepted assays${active.line ? " of all lines" : ""}. It serves only once you promote it.`,
     run: async (reason) => go(jobAddress((await post(`${path}/retrain`, undefined, { reason })).job)),
   });
   const refresh = () => [...ledger.parts, drift].forEach((part) => part.refresh());

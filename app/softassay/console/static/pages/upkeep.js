@@ -1,14 +1,21 @@
 // How a sensor follows the lab, and the backtests that show which way suits it.
-import { get, post, put, url, withQuery } from "../lib/api.js";
+import { get, post, url } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { NONE, count } from "../lib/format.js";
 import { isAdmin } from "../lib/role.js";
 import { dateTime } from "../lib/time.js";
-import { go, reload } from "../lib/visit.js";
-import { biasRow, driftNotice } from "../parts/drift.js";
+import { go } from "../lib/visit.js";
+import { POLICIES, biasRow, driftNotice } from "../parts/drift.js";
 import { audited, field, fields, form, input } from "../parts/forms.js";
 import { empty, later, panel } from "../parts/layout.js";
-import { backtestAddress, loadModel, modelHeading, outOfService, statusBadge } from "../parts/model.js";
+import {
+  backtestAddress,
+  loadModel,
+  modelHeading,
+  outOfService,
+  saveSettings,
+  statusBadge,
+} from "../parts/model.js";
 import { column, paged, table } from "../parts/tables.js";
 
 export async function render(_query, name) {
@@ -17,10 +24,10 @@ export async function render(_query, name) {
   if (!active) return [modelHeading(loaded, "/upkeep"), outOfService(name)];
 
   const policy = later(async () => {
-    const feedback = await get(url`/models/${name}/feedback`);
+    const feedback = await get(url`/models/${name}/feedback`, { line: active.line });
     return [
       driftNotice(feedback),
-      panel("Following the lab", {}, autoRow(model), biasRow(active, feedback.bias)),
+      panel("Following the lab", {}, autoRow(model, active.line), biasRow(active, feedback.bias)),
     ];
   });
   const note = "The log and assays of this version, replayed forward in time under each policy.";
@@ -33,7 +40,7 @@ export async function render(_query, name) {
   return [modelHeading(loaded, "/upkeep"), policy, panel("Backtests", { note }, backtests)];
 }
 
-function autoRow({ name, settings }) {
+function autoRow({ name, settings }, line) {
   const isOn = settings.upkeep === "auto";
   const state = isOn
     ? "On: each accepted assay leads to a new version, which goes into service by itself."
@@ -43,12 +50,10 @@ function autoRow({ name, settings }) {
     consequence: isOn
       ? "The version in service stays."
       : "New versions go into service without anyone's approval, if they pass the guards of a promotion. A rollback ends this.",
-    run: (reason) =>
-      put(withQuery(url`/models/${name}/settings`, { reason }), { upkeep: isOn ? "fixed" : "auto" }).then(
-        reload,
-      ),
+    run: (reason) => saveSettings(name, { upkeep: isOn ? "fixed" : "auto" }, reason),
   });
-  return h("div.setting", h("p", h("strong", "Automatic upkeep"), h("span.muted", state)), button);
+  const title = line ? "Automatic upkeep, of all lines" : "Automatic upkeep";
+  return h("div.setting", h("p", h("strong", title), h("span.muted", state)), button);
 }
 
 function startForm({ name, dataset, recipe }) {
@@ -78,7 +83,7 @@ function listing({ items }) {
     column("State", (each) => statusBadge(each.status), "tight"),
     column("The lab's delay", (each) => each.lab_delay, "tight"),
     column("Scored", (each) => (each.scored ? count(each.scored, "assay") : NONE), "tight"),
-    column("Recommended", (each) => each.recommended ?? NONE),
+    column("Recommended", (each) => POLICIES[each.recommended] ?? NONE),
   ];
   return table("Backtests", columns, items);
 }

@@ -3,8 +3,9 @@ import { getAll, post } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { exact, quantity, titled, typedNumber } from "../lib/format.js";
 import { dateTime, displayZone, typedInstant } from "../lib/time.js";
-import { action, dialog, field, fields, form, input, select } from "./forms.js";
+import { action, checkbox, dialog, field, fields, form, input, select } from "./forms.js";
 import { disclosure, link, notes, notice, panel } from "./layout.js";
+import { lineTitle } from "./model.js";
 
 export const timeInput = (name, required) =>
   input(name, { type: "datetime-local", required, max: "9999-12-31T23:59" });
@@ -24,6 +25,9 @@ export const resultField = (version) =>
         "A number, or such as <0.002.",
       );
 
+export const confirmedField = () =>
+  checkbox("confirmed", "Checked with the lab: accept it, however unlikely");
+
 export async function entryPanel(version, path, onStored) {
   const timed = (await getAll("/datasets")).filter(({ columns }) =>
     columns.some(({ kind }) => kind === "time"),
@@ -38,12 +42,19 @@ export async function entryPanel(version, path, onStored) {
       select("log", choices("The live feed")),
       "For hours that the feed lacks, an uploaded log.",
     );
+  const clockField = () =>
+    field("The log's times", input("clock", { placeholder: "As found" }), "Their column, if it has several.");
   const result = h("div", { role: "status" });
 
-  async function onSubmit({ start, end, value, log }) {
+  async function onSubmit({ start, end, value, ...others }) {
     result.replaceChildren();
     const period = { start: typedInstant(start ?? end), end: typedInstant(end) };
-    const assay = await post(`${path}/assays`, { ...period, log, value: typedResult(version, value) });
+    const assay = await post(`${path}/assays`, {
+      ...period,
+      ...others,
+      line: version.line,
+      value: typedResult(version, value),
+    });
     const beside = assay.estimate
       ? `The estimate for those hours was ${quantity(version, assay.estimate.value)}.`
       : "There is no estimate for those hours.";
@@ -59,7 +70,7 @@ export async function entryPanel(version, path, onStored) {
   }
 
   async function onSheet(values) {
-    fill(result, receiptNotice(await post(`${path}/assays/sheet`, values)));
+    fill(result, receiptNotice(await post(`${path}/assays/sheet`, { ...values, line: version.line })));
     onStored();
   }
 
@@ -68,6 +79,7 @@ export async function entryPanel(version, path, onStored) {
       "Enter a whole sheet",
       { submit: "Enter its results", onSubmit: onSheet },
       h("p", "A result that differs from the ledger's corrects it. None is doubled."),
+      version.line && h("p", `A row that names no line is of ${lineTitle(version.line)}.`),
       field("Lab sheet", select("dataset", choices("Choose an upload"), "", { required: true })),
       h("div.actions", link("#/data", "Upload a file first")),
       logField(),
@@ -76,6 +88,8 @@ export async function entryPanel(version, path, onStored) {
         field("Result", input("target", { placeholder: version.target })),
         field("Start of sampling", input("start", { placeholder: "As found" })),
         field("End of sampling", input("end", { placeholder: "As found" })),
+        version.line && field("Line", input("line_column", { placeholder: "As found" })),
+        clockField(),
       ),
     );
 
@@ -90,8 +104,14 @@ export async function entryPanel(version, path, onStored) {
       resultField(version),
       logField(),
     ),
+    disclosure("More", confirmedField(), clockField()),
   );
-  return panel("Enter an assay", {}, entry, result);
+  return panel(
+    version.line ? `Enter an assay of ${lineTitle(version.line)}` : "Enter an assay",
+    {},
+    entry,
+    result,
+  );
 }
 
 function receiptNotice({ added, corrected, unchanged, held, skipped }) {

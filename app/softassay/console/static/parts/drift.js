@@ -1,5 +1,5 @@
 // Whether the sensor has drifted from the lab, or the plant from the training rows.
-import { get, put, remove, url } from "../lib/api.js";
+import { get, put, url } from "../lib/api.js";
 import { h, tagName } from "../lib/dom.js";
 import {
   count,
@@ -17,7 +17,10 @@ import { iso } from "../lib/time.js";
 import { reload } from "../lib/visit.js";
 import { audited } from "./forms.js";
 import { badge, empty, figures, notice, panel, prose } from "./layout.js";
+import { lineTitle } from "./model.js";
 import { column, numeric, tagTable } from "./tables.js";
+
+export const POLICIES = { fixed: "Fixed", bias: "Bias update", auto: "Automatic" };
 
 export function driftNotice({ advice }) {
   return (
@@ -64,6 +67,7 @@ export function driftPanel(version, feedback) {
           ["Mean residual", signed(feedback.mean_residual, decimalsOf(version)), version.unit],
           ["RMSE", number(feedback.rmse), `validation ${number(feedback.expected_rmse)}`],
           ["Inside the interval", percent(coverage), `aim ${percent(expected)}`],
+          ["Interval widened", `× ${fixed(feedback.widening, 1)}`, "by recent misses"],
         ),
     cusumPlot(cusum, version.labels),
     biasRow(version, feedback.bias),
@@ -114,9 +118,17 @@ export function biasRow(version, bias) {
     consequence: bias.enabled
       ? "The published estimates lose their offset at once."
       : "The published estimates get an offset that follows the lab's results and never exceeds the validation RMSE.",
-    run: (reason) => (bias.enabled ? remove(path, { reason }) : put(path, { reason })).then(reload),
+    run: (reason) => put(path, { enabled: !bias.enabled, line: version.line, reason }).then(reload),
   });
-  return h("div.setting", h("p", h("strong", "Bias update"), h("span.muted", state)), button);
+  return h(
+    "div.setting",
+    h(
+      "p",
+      h("strong", version.line ? `Bias update, of ${lineTitle(version.line)}` : "Bias update"),
+      h("span.muted", state),
+    ),
+    button,
+  );
 }
 
 export function inputDriftPanel({ input_drift: tags }) {

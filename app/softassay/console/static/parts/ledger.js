@@ -4,9 +4,10 @@ import { h } from "../lib/dom.js";
 import { NONE, decimalsOf, exact, quantity, signed, span } from "../lib/format.js";
 import { isAdmin } from "../lib/role.js";
 import { dateTime, displayZone, typedInstant } from "../lib/time.js";
-import { resultField, resultOf, timeInput, typedResult } from "./assay-entry.js";
-import { action, audited, dialog, field, input, reasonField } from "./forms.js";
-import { badge, empty, later, notice, panel } from "./layout.js";
+import { confirmedField, resultField, resultOf, timeInput, typedResult } from "./assay-entry.js";
+import { action, audited, dialog, field, input, reasonField, select } from "./forms.js";
+import { badge, empty, later, notice, panel, prose } from "./layout.js";
+import { lineTitle } from "./model.js";
 import { column, numeric, paged, table } from "./tables.js";
 
 const whyField = () =>
@@ -18,25 +19,26 @@ const whyField = () =>
 
 /** `held` is a notice for the top of the page. `parts` are what `onChange` should refresh. */
 export function ledgerPanels(version, path, retrain, onChange) {
+  const { line } = version;
   const controls = (assay) => assayControls(version, `${path}/assays/${assay.id}`, assay, onChange);
   const held = later(async () =>
-    (await getAll(`${path}/assays`, { status: "held" })).map((assay) =>
+    (await getAll(`${path}/assays`, { status: "held", line })).map((assay) =>
       notice(
         "warning",
-        h("p", h("strong", `The assay of ${dateTime(assay.end)} is held. `), assay.reason),
+        h("p", h("strong", `The assay of ${dateTime(assay.end)} is held. `), prose(assay.reason)),
         controls(assay),
       ),
     ),
   );
   const assays = paged(
-    (paging) => get(`${path}/assays`, paging),
+    (paging) => get(`${path}/assays`, { ...paging, line }),
     ({ items }) => assayTable(version, items, controls),
     10,
   );
   const periods = later(async () => periodTable(path, await getAll(`${path}/exclusions`), onChange));
   const panels = [
     panel("Assays", { note: "Every later fit follows this list.", actions: retrain }, assays),
-    panel("Excluded periods", { actions: isAdmin() && excludeButton(path, onChange) }, periods),
+    panel("Excluded periods", { actions: isAdmin() && excludeButton(path, line, onChange) }, periods),
   ];
   return { held, panels, parts: [held, assays, periods] };
 }
@@ -109,8 +111,9 @@ function assayControls(version, path, assay, onChange) {
     asking(
       "Correct",
       "The first result stays on the audit trail.",
-      ({ value, reason }) => change({ value: typedResult(version, value), reason }),
+      ({ value, ...others }) => change({ value: typedResult(version, value), ...others }),
       () => resultField(version),
+      confirmedField,
       reasonField,
     ),
     assay.status === "excluded"
@@ -132,9 +135,11 @@ function assayControls(version, path, assay, onChange) {
   );
 }
 
-function excludeButton(path, onChange) {
-  const onSubmit = ({ start, end, reason }) =>
-    post(`${path}/exclusions`, { start: typedInstant(start), end: typedInstant(end), reason }).then(onChange);
+function excludeButton(path, line, onChange) {
+  const onSubmit = ({ start, end, ...others }) =>
+    post(`${path}/exclusions`, { start: typedInstant(start), end: typedInstant(end), ...others }).then(
+      onChange,
+    );
   return action("Exclude a period…", () =>
     dialog(
       "Exclude a period",
@@ -142,6 +147,18 @@ function excludeButton(path, onChange) {
       h("p", "Every assay whose sampling overlaps it is left out, also one that is entered later."),
       field("From", timeInput("start", true), `In ${displayZone()} time.`),
       field("To", timeInput("end", true)),
+      line &&
+        field(
+          "On",
+          select(
+            "line",
+            [
+              [line, lineTitle(line)],
+              ["", "All lines"],
+            ],
+            line,
+          ),
+        ),
       whyField(),
     ),
   );
@@ -159,6 +176,8 @@ function periodTable(path, periods, onChange) {
   const columns = [
     column("From", (period) => dateTime(period.start), "tight"),
     column("To", (period) => dateTime(period.end), "tight"),
+    periods.some(({ line }) => line) &&
+      column("On", ({ line }) => (line ? lineTitle(line) : "All lines"), "tight"),
     column("Why", (period) => period.reason, "name"),
     column("", lift, "controls"),
   ];
