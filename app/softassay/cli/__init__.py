@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from softassay.cli import assays, files, fit, keys, models, predict, service, simulate, upkeep
+from softassay.cli import assays, datasets, files, fit, keys, models, predict, service, simulate, upkeep
 from softassay.cli.terminal import remark
 from softassay.errors import BusyError, SoftassayError, UnavailableError
 
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 for commands in (service, fit, models, predict, upkeep, files, simulate):
     app.add_typer(commands.app)
+app.add_typer(datasets.app, name="datasets", rich_help_panel="Make a sensor")
 app.add_typer(assays.app, name="assays", rich_help_panel=upkeep.PANEL)
 app.add_typer(keys.app, name="keys", rich_help_panel=service.PANEL)
 
@@ -28,6 +29,7 @@ _ADVICE = {
     "no_key": "Put it in SOFTASSAY_KEY. `softassay keys create` makes one.",
     "unreachable": "Start it in another terminal with `softassay serve`, or give its address with --url or "
     "SOFTASSAY_URL.",
+    "no_dataset": "`softassay datasets list` lists them.",
     "no_model": "`softassay models` lists the names.",
     "no_version": "`softassay models {model}` lists them.",
     "no_assay": "`softassay assays list {model}` lists them.",

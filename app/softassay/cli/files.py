@@ -48,7 +48,7 @@ def _add_download(route: str, description: str) -> None:
         as_json: AsJson = False,
     ) -> None:
         with connect(url) as remote:
-            _save(remote, f"{_version_path(remote, name, version)}/{route}", output, force, as_json)
+            save(remote, f"{_version_path(remote, name, version)}/{route}", output, force, as_json)
 
 
 _add_download("report", "Save a version's report: one HTML file to open in a browser, print or send.")
@@ -100,7 +100,7 @@ def backup(
     if path and output:
         raise typer.BadParameter("Give PATH or --output, not both.")
     with connect(url) as remote:
-        _save(remote, "/backup", path or output, force, as_json, private=True)
+        save(remote, "/backup", path or output, force, as_json, private=True)
 
 
 def _version_path(remote: Client, name: str, number: int | None) -> str:
@@ -112,7 +112,7 @@ def _version_path(remote: Client, name: str, number: int | None) -> str:
     return model_path(name, "versions", number)
 
 
-def _save(
+def save(
     remote: Client, route: str, output: Path | None, force: bool, as_json: bool, private: bool = False
 ) -> None:
     """Download to `output`. In a folder, by default this one, the service names the file."""

@@ -6,20 +6,14 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from softassay.cli import jobs, reading, summary
+from softassay.cli import aligning, jobs, reading, summary
 from softassay.cli.remote import Url, connect, given
 from softassay.cli.terminal import AsJson, progress, remark, result
 
 app = typer.Typer()
 
 _RECIPE_FIELDS = ("target", "exclude", "group", "line", "limit", "task", "level", "method")
-_ALIGN_FIELDS = ("start", "end", "window", "time", "running", "max_hold", "min_coverage")
-_FLAGS = {name: f"--{name.replace('_', '-')} " for name in (*_RECIPE_FIELDS, *_ALIGN_FIELDS)}
-_FLAGS |= {"features": "--feature ", "delays": "--delay "}
-
-
-def _lab(text: str, metavar: str | None = None, *names: str) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="A process log and a lab sheet")
+_FLAGS = aligning.FLAGS | {name: f"--{name} " for name in _RECIPE_FIELDS} | {"features": "--feature "}
 
 
 def _model(text: str, metavar: str | None = None, *names: str) -> Any:
@@ -39,20 +33,22 @@ def fit(
             "--name", metavar="NAME", help="By default the target's. A name in use gets a new version."
         ),
     ] = None,
-    lab: Annotated[Path | None, _lab("The lab sheet, with the target. FILE is then the log.", "FILE")] = None,
-    start: Annotated[str | None, _lab("The lab's column with the start of sampling.", "COLUMN")] = None,
-    end: Annotated[str | None, _lab("The lab's column with the end of sampling.", "COLUMN")] = None,
-    window: Annotated[str | None, _lab("Or one length, ending at each assay's time.", "6h")] = None,
-    running: Annotated[str | None, _lab('When the plant runs, such as "steam > 20".', "TEST")] = None,
-    delay: Annotated[
-        list[str] | None, _lab("A tag's time to reach the stack. Repeatable.", "TAG=20m")
+    lab: Annotated[
+        Path | None, aligning.option("The lab sheet, with the target. FILE is then the log.", "FILE")
     ] = None,
-    max_hold: Annotated[str | None, _lab("How long a reading stands when none follows.", "15m")] = None,
-    min_coverage: Annotated[float | None, _lab("The share of a window to be covered.", "0.5")] = None,
-    clock: Annotated[
-        str | None, _lab("The log's time column, if it has several.", "COLUMN", "--time")
+    start: aligning.Start = None,
+    end: aligning.End = None,
+    window: aligning.Length = None,
+    running: aligning.Runs = None,
+    delay: aligning.Delay = None,
+    derived: aligning.Derived = None,
+    flow: aligning.Flow = None,
+    max_hold: aligning.MaxHold = None,
+    min_coverage: aligning.MinCoverage = None,
+    clock: aligning.Clock = None,
+    read_lab: Annotated[
+        list[str] | None, aligning.option("Like --read, for the lab sheet.", "NAME=VALUE")
     ] = None,
-    read_lab: Annotated[list[str] | None, _lab("Like --read, for the lab sheet.", "NAME=VALUE")] = None,
     limit: Annotated[float | None, _model("The emission limit, in the target's unit.", "NUMBER")] = None,
     unit: Annotated[str | None, _model("The target's unit, if the file does not give it.", "TEXT")] = None,
     feature: Annotated[list[str] | None, _model("Use only these inputs. Repeatable.", "COLUMN")] = None,
@@ -80,6 +76,7 @@ def fit(
     decimal: reading.Decimal = None,
     date_order: reading.DateOrder = None,
     timezone: reading.Timezone = None,
+    teq: reading.Teq = None,
     read: reading.Read = None,
     wait: Annotated[bool, typer.Option(help="Wait for the fit to end. Ctrl-C cancels it.")] = True,
     url: Url = None,
@@ -99,29 +96,21 @@ def fit(
             "upkeep": upkeep, "options": options | given({"preset": preset, "lambda": tradeoff}),
         }
     )  # fmt: skip
-    alignment = given(
-        {
-            "start": start, "end": end, "window": window, "running": running, "time": clock,
-            "delays": dict(reading.pairs(delay, "--delay", last=True)),
-            "max_hold": max_hold, "min_coverage": min_coverage,
-        }
+    alignment = aligning.request(
+        delay, derived, start=start, end=end, window=window, running=running, flow=flow, time=clock,
+        max_hold=max_hold, min_coverage=min_coverage,
     )  # fmt: skip
     if lab is None and (alignment or read_lab):
         raise typer.BadParameter("The options for aligning need a lab sheet.", param_hint="--lab")
-    if lab is not None and not (window or (start and end)):
-        raise typer.BadParameter(
-            "Say when each assay was sampled: --start COLUMN --end COLUMN, or --window 6h.",
-            param_hint="--lab",
-        )
-    try:
-        json.dumps([recipe, alignment], allow_nan=False)
-    except ValueError:
-        raise typer.BadParameter("A number must be finite.") from None
+    if lab is not None:
+        aligning.check_period(alignment)
+    aligning.check_finite(recipe)
     how = reading.options(
-        read, sheet=sheet, encoding=encoding, decimal=decimal, date_order=date_order, timezone=timezone
-    )
+        read, sheet=sheet, encoding=encoding, decimal=decimal, date_order=date_order, timezone=timezone,
+        teq=None if lab else teq,
+    )  # fmt: skip
     # Two programs wrote the two files, so only the time zone carries over.
-    how_lab = reading.options(read_lab, "--read-lab", timezone=how.get("timezone", [None])[-1])
+    how_lab = reading.options(read_lab, "--read-lab", timezone=how.get("timezone", [None])[-1], teq=teq)
 
     with connect(url) as remote, progress() as advance:
         with jobs.uploading(remote, advance, keep=True) as uploads:
@@ -130,9 +119,8 @@ def fit(
             else:
                 assays = uploads.add([lab], how_lab, "--read-lab")
                 process = uploads.add(files, how, "--read")
-                dataset = uploads.align(
-                    {"process": process, "assays": assays, "target": target, **alignment}, _FLAGS
-                )
+                asked = given({"process": process, "assays": assays, "target": target, "line": line})
+                dataset = uploads.align(asked | alignment, reading.remedies() | _FLAGS)
             with reading.as_flags(_FLAGS):
                 version = remote.fit(dataset, wait=False, **recipe)
         if wait:

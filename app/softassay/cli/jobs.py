@@ -11,7 +11,7 @@ from softassay.client import Client
 from softassay.client.answers import VersionJson
 from softassay.errors import SoftassayError, UnavailableError
 
-_SKIPPED_SHOWN = 5
+_SKIPPED_SHOWN, _CHANGES_SHOWN = 5, 20
 
 
 class Uploads:
@@ -32,18 +32,26 @@ class Uploads:
         self._advance("Aligning", None)
         with reading.as_flags(flags):
             dataset = self._remote.align(**request)
-        made, skipped = self._made(dataset, "Aligned"), dataset["skipped"]
-        for each in skipped[:_SKIPPED_SHOWN]:
-            remark(f"  Skipped assay {each['row']}: {each['reason']}")
-        if len(skipped) > _SKIPPED_SHOWN:
-            remark(f"  Skipped {len(skipped) - _SKIPPED_SHOWN} more assays; the report lists them.")
-        return made
+        return self._made(dataset, "Aligned")
 
     def _made(self, dataset: Mapping[str, Any], step: str, flag: str | None = None) -> str:
         self.made.append(dataset["id"])
-        remark(f"{step}: {dataset['rows']:,} rows, {len(dataset['columns']):,} columns.")
-        reading.show_notes(dataset["notes"], flag)
+        tell(dataset, step, flag)
         return self.made[-1]
+
+
+def tell(dataset: Mapping[str, Any], step: str, flag: str | None = None) -> None:
+    """Say what the service decided, which assays it skipped, and which cells a later file changed."""
+    remark(f"{step}: {dataset['rows']:,} rows, {len(dataset['columns']):,} columns.")
+    reading.show_notes(dataset["notes"], flag)
+    skipped = dataset["skipped"]
+    for each in skipped[:_SKIPPED_SHOWN]:
+        remark(f"  Skipped assay {each['row']}: {each['reason']}")
+    if len(skipped) > _SKIPPED_SHOWN:
+        remark(f"  Skipped {len(skipped) - _SKIPPED_SHOWN} more assays; the report lists them.")
+    for each in dataset["changes"][:_CHANGES_SHOWN]:
+        before, after = ("empty" if each[key] is None else each[key] for key in ("before", "after"))
+        remark(f"  Row {each['row']}, {each['column']}: {before} became {after}.")
 
 
 @contextmanager

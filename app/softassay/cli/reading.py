@@ -1,6 +1,6 @@
 """The options that say how to read a file, and an error's fields spelled as flags."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Annotated, Any
 
@@ -22,6 +22,7 @@ Encoding = Annotated[str | None, _option("Such as utf-8, cp1251 or gbk.", "NAME"
 Decimal = Annotated[str | None, _option("The decimal mark.", "point|comma")]
 DateOrder = Annotated[str | None, _option("How to read 03/04/2025.", "dmy|mdy|ymd")]
 Timezone = Annotated[str | None, _option("For times without one, such as Europe/Berlin.", "ZONE")]
+Teq = Annotated[str | None, _option("Sum 17 congeners under this scheme.", "i-teq|who-2005|…")]
 Read = Annotated[
     list[str] | None,
     _option("Any other reading option, such as header_row=3 or number=O2. Repeatable.", "NAME=VALUE"),
@@ -49,14 +50,12 @@ def options(read: list[str] | None, flag: str = "--read", **flags: str | None) -
     return fields
 
 
-def remedies(flag: str = "--read") -> dict[str, str]:
-    """Return how each reading option is spelled, up to its value."""
+def remedies(flag: str = "--read", own: Collection[str] = _OWN_FLAG) -> dict[str, str]:
+    """Return how each reading option is spelled, up to its value. The command has flags of its `own`."""
     from softassay.tables.options import ReadOptions  # loads pydantic, which --help does without
 
     spelled = {name: f"{flag} {name}=" for name in ReadOptions.model_fields}
-    return spelled | (
-        {name: f"--{name.replace('_', '-')} " for name in _OWN_FLAG} if flag == "--read" else {}
-    )
+    return spelled | ({name: f"--{name.replace('_', '-')} " for name in own} if flag == "--read" else {})
 
 
 @contextmanager

@@ -169,9 +169,10 @@ def test_a_misread_file_is_corrected_without_choosing_it_again(visit, service, c
     misread = page.url.rsplit("/", 1)[1]
 
     tab.click("Correct…")
+    page.get_by_text("How to read it").click()
     page.get_by_label("Time zone of the file").fill("Mars/Olympus")
-    page.get_by_text("The kind of each column").click()
-    page.get_by_label("Kind of line").select_option("Text")
+    page.get_by_text("Rows and columns").click()
+    page.get_by_label("Columns of text").fill("line")
     tab.click("Read it again")
     expect(page.get_by_role("alert")).to_contain_text("'Mars/Olympus' is not a time zone")
     page.get_by_label("Time zone of the file").fill("UTC-5")

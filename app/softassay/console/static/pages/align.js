@@ -9,6 +9,9 @@ import { disclosure, empty, heading, link, panel } from "../parts/layout.js";
 import { datasetAddress } from "../parts/model.js";
 
 const OPERATORS = [">", ">=", "<", "<=", "==", "!="];
+const RESULT = /^teq$|dioxin|dxn|pcdd|^(result|value)\b/i;
+const NO_RESULT =
+  /(^|[\W_])(id|no|nr|number|line|lo[dq]|limit|lower|upper)([\W_]|$)|^(sample|run|batch|o[2₂])\b/i;
 
 const namesOf = (dataset, ...kinds) =>
   dataset.columns.filter((each) => kinds.includes(each.kind)).map((each) => [each.name]);
@@ -20,21 +23,9 @@ export async function render(query) {
     detail: "Each assay gets one row, with every tag's mean over the time in which it was sampled.",
   });
   if (!isAdmin()) return [title, empty("This needs an admin key.")];
-  if (datasets.length < 2) {
-    return [
-      title,
-      empty(
-        "This needs two uploads with a time column: the process log and the lab's results.",
-        link("#/data", "Upload data", "primary"),
-      ),
-    ];
-  }
-  // A first guess: the dataset we came from and the one uploaded nearest to it in time, of which the longer is the log.
-  const first = datasets.find((each) => each.id === query.with) ?? datasets[0];
-  const apart = (each) => Math.abs(Date.parse(each.created) - Date.parse(first.created));
-  const [second] = datasets.filter((each) => each !== first).sort((a, b) => apart(a) - apart(b));
-  const [log, lab] = [first, second].sort((a, b) => b.rows - a.rows);
-  const delays = h("div.stack");
+  const guess = firstGuess(datasets, query.with);
+  if (!guess) return [title, needsUploads()];
+  const [log, lab] = guess;
 
   function side(name, label, chosen, build) {
     const content = h("div.stack", build(chosen));
@@ -49,90 +40,140 @@ export async function render(query) {
     const isNumber = columns.some((each) => each.name === tag && each.kind === "number");
     const number = Number(typedNumber(value));
     const running = tag && { tag, operator, value: isNumber && Number.isFinite(number) ? number : value };
-    const pairs = [...delays.children].map((row) => [
-      row.querySelector("select").value,
-      row.querySelector("input").value.trim(),
-    ]);
     const request = {
       ...values,
       running,
       min_coverage: Number(coverage),
-      delays: Object.fromEntries(pairs.filter(([, delay]) => delay)),
+      delays: pairsIn(element, "delays"),
+      derived: pairsIn(element, "derived"),
     };
     go(datasetAddress((await post("/datasets/align", request)).id));
   }
 
-  return [
-    title,
-    form(
-      { submit: "Align", onSubmit },
-      h(
-        "div.columns",
-        panel("Lab results", {}, side("assays", "Assays", lab, labFields)),
-        panel(
-          "Process log",
-          {},
-          side("process", "Log", log, (dataset) => logFields(dataset, delays)),
-        ),
-      ),
+  const element = form(
+    { submit: "Align", onSubmit },
+    h(
+      "div.columns",
+      panel("Lab results", {}, side("assays", "Assays", lab, labFields)),
+      panel("Process log", {}, side("process", "Log", log, logFields)),
     ),
-  ];
+  );
+  return [title, element];
+}
+
+const needsUploads = () =>
+  empty(
+    "This needs two uploads with a time column: the process log and the lab's results.",
+    link("#/data", "Upload data", "primary"),
+  );
+
+/** The dataset we came from and another file uploaded nearest to it in time, of which the longer is the log. */
+function firstGuess(datasets, id) {
+  const extended = new Set(datasets.flatMap((each) => each.ancestors));
+  const first = datasets.find((each) => each.id === id) ?? datasets[0];
+  const origin = (each) => each.ancestors[0] ?? each.id;
+  const names = (each) => each.columns.map(({ name }) => name).join();
+  const isOther = (each) => origin(each) !== origin(first) && names(each) !== names(first);
+  const apart = (each) => Math.abs(Date.parse(each.created) - Date.parse(first.created));
+  const [second] = datasets
+    .filter((each) => !extended.has(each.id) && isOther(each))
+    .sort((a, b) => apart(a) - apart(b));
+  return second && [first, second].sort((a, b) => b.rows - a.rows);
+}
+
+/** The likeliest column of results: by its name, then by its unit, then the last that numbers nothing. */
+function likelyResult({ columns }) {
+  const numbers = columns.filter((each) => each.kind === "number" && !NO_RESULT.test(each.name));
+  return (
+    numbers.find((each) => RESULT.test(each.name)) ??
+    numbers.find((each) => /^[fpnµμu]g/.test(each.unit)) ??
+    numbers.at(-1)
+  )?.name;
+}
+
+/** Rows of a name and a text, such as a tag and its delay. `build` gives a row's two controls. */
+function pairs(name, add, build) {
+  const rows = h("div.stack");
+  const onclick = () => {
+    const row = h(
+      "div.inline",
+      build(),
+      h("button", { type: "button", onclick: () => row.remove() }, "Remove"),
+    );
+    rows.append(row);
+    row.firstChild.focus();
+  };
+  return h(
+    "div.stack",
+    { "data-pairs": name },
+    rows,
+    h("div.actions", h("button", { type: "button", onclick }, add)),
+  );
+}
+
+function pairsIn(element, name) {
+  const found = new Map();
+  for (const row of element.querySelectorAll(`[data-pairs=${name}] .inline`)) {
+    const [first, second] = row.children;
+    if (found.has(first.value)) throw new Error(`“${first.value}” stands in two rows. Remove one of them.`);
+    found.set(first.value, second.value.trim());
+  }
+  return found.size ? Object.fromEntries(found) : undefined;
 }
 
 function labFields(dataset) {
   const times = namesOf(dataset, "time");
   const period = h("div");
-  const show = (mode) =>
-    fill(
-      period,
-      mode === "columns"
-        ? fields(
-            field("Start of sampling", select("start", times)),
-            field("End of sampling", select("end", times, times[1][0])),
-          )
-        : field(
-            "Length of sampling",
-            input("window", { required: true }),
-            "It ends at the assay's time. Write it with a unit: 6h, 30m.",
-          ),
-    );
+  const EDGES = { start: "Start of sampling", end: "End of sampling" };
+  const edge = (name) =>
+    field(EDGES[name], select(name, times, times[name === "end" ? Math.min(1, times.length - 1) : 0][0]));
+  const length = () =>
+    field("Length of sampling", input("window", { required: true }), "With a unit: 6h, 30m.");
+  const controls = {
+    columns: () => [edge("start"), edge("end")],
+    end: () => [length(), edge("end")],
+    start: () => [length(), edge("start")],
+  };
+  const show = (mode) => fill(period, fields(controls[mode]()));
   const modes = [
-    ["columns", "Two columns give its start and end"],
-    ["window", "A fixed length"],
-  ];
-  show(times.length > 1 ? "columns" : "window");
+    times.length > 1 && ["columns", "Two columns give its start and end"],
+    ["end", "A fixed length, up to the assay's time"],
+    ["start", "A fixed length, from the assay's time on"],
+  ].filter(Boolean);
+  // A date alone stands for its midnight, and sampling took place after that.
+  const isDated = times.length === 1 && dataset.conventions.dates_only.includes(times[0][0]);
+  const mode = isDated ? "start" : modes[0][0];
+  show(mode);
+  const targets = [...namesOf(dataset, "number"), ...namesOf(dataset, "category")];
   return [
     field(
       "Result",
-      select("target", [...namesOf(dataset, "number"), ...namesOf(dataset, "category")]),
+      select("target", targets, likelyResult(dataset)),
       "The column that the sensor is to estimate.",
     ),
-    times.length > 1 &&
-      field(
-        "Sampling period",
-        select(null, modes, "columns", { onchange: ({ target }) => show(target.value) }),
-      ),
+    field(
+      "Sampling period",
+      select(null, modes, mode, { onchange: ({ target }) => show(target.value) }),
+      isDated && "The sheet gives only dates. A length of 1d takes the whole of each day.",
+    ),
     period,
   ];
 }
 
-function logFields(dataset, delays) {
+function logFields(dataset) {
   const times = namesOf(dataset, "time");
   const tags = namesOf(dataset, "number", "category");
   const operator = select("operator", OPERATORS, ">", { disabled: true, "aria-label": "Comparison" });
   const value = input("value", { disabled: true, required: true, "aria-label": "Value" });
   const onchange = ({ target }) => (operator.disabled = value.disabled = !target.value);
-  const addDelay = () => {
-    const row = h(
-      "div.inline",
-      select(null, tags, null, { "aria-label": "Delayed tag" }),
-      input(null, { placeholder: "20m", "aria-label": "Delay" }),
-      h("button", { type: "button", onclick: () => row.remove() }, "Remove"),
-    );
-    delays.append(row);
-    row.firstChild.focus();
-  };
-  delays.replaceChildren();
+  const delay = () => [
+    select(null, tags, null, { "aria-label": "Delayed tag" }),
+    input(null, { placeholder: "20m", required: true, "aria-label": "Delay" }),
+  ];
+  const formula = () => [
+    input(null, { placeholder: "cold", required: true, "aria-label": "Name of the derived tag" }),
+    input(null, { placeholder: "furnace_temp < 850", required: true, "aria-label": "Formula" }),
+  ];
   return [
     times.length > 1 && field("Time column", select("time", times)),
     h(
@@ -142,9 +183,20 @@ function logFields(dataset, delays) {
       value,
     ),
     disclosure(
+      "Several lines, derived tags and long samplers",
+      fields(
+        field("Column of lines", select("line", [["", "One line"], ...tags]), "The lab sheet has it too."),
+        field(
+          "Flue gas flow",
+          select("flow", [["", "Not known"], ...namesOf(dataset, "number")]),
+          "It weighs the hours of a long assay.",
+        ),
+      ),
+      pairs("derived", "Add a derived tag", formula),
+    ),
+    disclosure(
       "Delays and gaps",
-      delays,
-      h("div.actions", h("button", { type: "button", onclick: addDelay }, "Add a known delay")),
+      pairs("delays", "Add a known delay", delay),
       fields(
         field(
           "A reading holds for",

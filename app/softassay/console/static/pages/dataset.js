@@ -6,22 +6,12 @@ import { dots, line, plot } from "../lib/plot.js";
 import { isAdmin } from "../lib/role.js";
 import { dateTime, wallClock } from "../lib/time.js";
 import { go } from "../lib/visit.js";
-import { action, audited, dialog, field, select } from "../parts/forms.js";
-import {
-  disclosure,
-  facts,
-  heading,
-  later,
-  link,
-  notes,
-  notice,
-  panel,
-  prose,
-  toast,
-} from "../parts/layout.js";
-import { alignedTarget, datasetAddress } from "../parts/model.js";
+import { correct, extend, rename } from "../parts/correcting.js";
+import { action, audited, field, select } from "../parts/forms.js";
+import { disclosure, facts, heading, later, link, notes, notice, panel, prose } from "../parts/layout.js";
+import { alignedTarget } from "../parts/model.js";
+import { withLabels } from "../parts/reading.js";
 import { column, numeric, paged, table, tagTable } from "../parts/tables.js";
-import { dropZone, originals, readingFields, sendFiles } from "../parts/upload.js";
 
 const KINDS = { number: "Number", category: "Text", time: "Time" };
 const MOST_PREVIEW_COLUMNS = 30;
@@ -45,39 +35,36 @@ export async function render(_query, id) {
       actions,
     }),
     understood(dataset, path),
+    dataset.changes.length > 0 && changesPanel(dataset),
     chart,
     panel("Columns", {}, columnsTable(dataset, chart.show)),
     rowsPanel(dataset, path),
     h(
       "div.actions",
-      action("Download as CSV", () => download(`${path}/csv`, `${id}.csv`)),
+      action("Download as CSV", () => download(`${path}/csv`, fileName(dataset), { units: true })),
+      isAdmin() && action("Rename…", () => rename(dataset, path)),
       deleteButton(dataset, path),
     ),
   ];
 }
 
+const fileName = ({ name }) => `${name.replace(/\.(csv|tsv|txt|xlsx?|json|parquet|gz|zip)\b/gi, "")}.csv`;
+
 function understood(dataset, path) {
-  const { window, skipped, sources, conventions } = dataset;
+  const { window, skipped, conventions } = dataset;
   const zone = conventions.timezone;
   const time = dataset.columns.find((each) => each.kind === "time");
   const delays = Object.entries(window?.delays ?? {}).map(([tag, delay]) =>
     h("li", tagName(tag), `: ${delay}`),
   );
   const skippedColumns = [
-    numeric("Row", (each) => String(each.row)),
+    column("Assay", (each) => `Row ${each.row}`, "tight"),
     column("Start", (each) => dateTime(each.start, zone), "tight"),
     column("End", (each) => dateTime(each.end, zone), "tight"),
     column("Why", (each) => prose(each.reason), "name"),
   ];
-  const skippedPage = async ({ offset, limit }) => ({
-    items: skipped.slice(offset, offset + limit),
-    total: skipped.length,
-  });
   const actions = isAdmin() &&
-    !window && [
-      (!sources.length || originals.has(dataset.id)) && action("Correct…", () => correct(dataset)),
-      action("Add rows…", () => extend(path)),
-    ];
+    !window && [action("Correct…", () => correct(dataset, path)), action("Add rows…", () => extend(path))];
   return panel(
     window ? "How it was aligned" : "What was understood",
     { actions },
@@ -92,83 +79,36 @@ function understood(dataset, path) {
       window && ["Least coverage", percent(window.min_coverage)],
       delays.length > 0 && ["Delays", h("ul.chips", delays)],
     ),
-    notes(dataset.notes),
+    notes(dataset.notes.map(withLabels)),
     skipped.length > 0 &&
       notice(
         "quiet",
         disclosure(
           `${count(skipped.length, "assay")} left out`,
-          paged(skippedPage, ({ items }) => table("Assays left out", skippedColumns, items), 10),
+          pagedList("Assays left out", skippedColumns, skipped),
         ),
       ),
   );
 }
 
-/** A dataset never changes, so a correction reads the file again. */
-function correct(dataset) {
-  const original = originals.get(dataset.id);
-  const zone = !original && dropZone(`Choose ${dataset.name} again`);
-  const status = h("p.muted", { role: "status" });
-  const kinds = new Map(
-    Object.keys(KINDS).flatMap((kind) => (original?.options[kind] ?? []).map((name) => [name, kind])),
-  );
-  const kindOf = ({ name, kind }) =>
-    select(null, Object.entries(KINDS), kind, {
-      "aria-label": `Kind of ${name}`,
-      onchange: ({ target }) => kinds.set(name, target.value),
-    });
-
-  async function onSubmit(values) {
-    const forced = Object.keys(KINDS).map((kind) => [
-      kind,
-      [...kinds.keys()].filter((name) => kinds.get(name) === kind),
-    ]);
-    const corrected = await sendFiles(
-      original?.path ?? "/datasets",
-      original?.files ?? zone.files,
-      { ...values, ...Object.fromEntries(forced) },
-      status,
-    );
-    if (original) {
-      await remove(url`/datasets/${dataset.id}`, { reason: `Read again as ${corrected.id}` }).catch((error) =>
-        toast(`The earlier reading stays. ${error.message}`),
-      );
-    }
-    go(datasetAddress(corrected.id));
-  }
-
-  dialog(
-    "Correct how the file is read",
-    { submit: "Read it again", onSubmit },
-    zone || h("p.muted", "The new reading replaces this one."),
-    readingFields(original?.options),
-    disclosure(
-      "The kind of each column",
-      tagTable(
-        "Kinds",
-        [column("Column", (each) => tagName(each.name), "name"), column("Kind", kindOf, "tight")],
-        dataset.columns,
-        (each) => each.name,
-      ),
-    ),
-    status,
-  );
+function changesPanel({ changes, conventions }) {
+  const cell = (value) => (/^\d{4}-.*Z$/.test(value) ? dateTime(value, conventions.timezone) : exact(value));
+  const columns = [
+    column("Column", (each) => tagName(each.column), "name"),
+    numeric("Row", (each) => String(each.row)),
+    column("Time", (each) => dateTime(each.time, conventions.timezone), "tight"),
+    numeric("Before", (each) => cell(each.before)),
+    numeric("Now", (each) => cell(each.after)),
+  ];
+  return panel("What the later file changed", {}, pagedList("Changes", columns, changes));
 }
 
-function extend(path) {
-  const zone = dropZone("Drop the later export here, or choose it");
-  const status = h("p.muted", { role: "status" });
-  const onSubmit = async (values) =>
-    go(datasetAddress((await sendFiles(`${path}/rows`, zone.files, values, status)).id));
-  const text = "The result is a new dataset. This one, and the models fitted on it, do not change.";
-  dialog(
-    "Add rows",
-    { submit: "Add", onSubmit },
-    h("p.muted", text),
-    zone,
-    disclosure("How to read it", readingFields()),
-    status,
-  );
+function pagedList(label, columns, rows) {
+  const page = async ({ offset, limit }) => ({
+    items: rows.slice(offset, offset + limit),
+    total: rows.length,
+  });
+  return paged(page, ({ items }) => table(label, columns, items), 10);
 }
 
 function plotPanel(dataset, numbers, path) {

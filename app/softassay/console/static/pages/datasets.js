@@ -4,29 +4,22 @@ import { h } from "../lib/dom.js";
 import { NONE, fixed } from "../lib/format.js";
 import { isAdmin } from "../lib/role.js";
 import { dateTime, wallClock } from "../lib/time.js";
-import { go } from "../lib/visit.js";
 import { form } from "../parts/forms.js";
-import { disclosure, empty, heading, link, panel } from "../parts/layout.js";
+import { empty, heading, link, panel } from "../parts/layout.js";
 import { datasetAddress } from "../parts/model.js";
 import { column, numeric, paged, table } from "../parts/tables.js";
-import { dropZone, readingFields, sendFiles } from "../parts/upload.js";
+import { dropZone, sender } from "../parts/upload.js";
 
 export function render() {
-  const status = h("span.muted", { role: "status" });
-  const zone = dropZone("Drop a file here, or choose one", () => sending.requestSubmit());
-  const options = disclosure("How to read it", readingFields());
-
-  async function onSubmit(values) {
+  const content = sender(
+    "/datasets",
+    dropZone("Drop a file here, or choose one", () => sending.requestSubmit()),
+  );
+  const onSubmit = (values) => {
     sending.classList.remove("untouched");
-    try {
-      go(datasetAddress((await sendFiles("/datasets", zone.files, values, status)).id));
-    } catch (error) {
-      options.open ||= error.status === 422;
-      throw error;
-    }
-  }
-
-  const sending = form({ submit: "Read the file", onSubmit, beside: status }, zone, options);
+    return content.send(values);
+  };
+  const sending = form({ submit: "Read the file", onSubmit }, content);
   sending.classList.add("untouched");
   return [
     heading("Data", {
@@ -51,9 +44,12 @@ function period({ columns, conventions }) {
 
 function listing({ items }) {
   if (!items.length) return empty("Nothing has been uploaded yet.");
+  const extended = new Set(items.flatMap((each) => each.ancestors));
+  const kind = ({ id, window }) =>
+    window ? `Means over ${window.length}` : extended.has(id) ? "Upload, since extended" : "Upload";
   const columns = [
     column("Name", ({ id, name }) => h("a", { href: datasetAddress(id) }, name), "name"),
-    column("Kind", ({ window }) => (window ? `Means over ${window.length}` : "Upload"), "tight"),
+    column("Kind", kind, "tight"),
     numeric("Rows", (dataset) => fixed(dataset.rows, 0)),
     numeric("Columns", (dataset) => fixed(dataset.columns.length, 0)),
     column("Period", period, "tight"),
