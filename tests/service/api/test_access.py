@@ -26,6 +26,7 @@ def bearer(key):
         ({"Origin": "https://plant.example"}, 403),
         ({"Origin": "http://localhost:1"}, 403),
         ({"Origin": "null"}, 403),
+        ({"X-Forwarded-For": "192.0.2.7"}, 403),
     ],
 )
 def test_without_keys_foreign_sites_are_refused(client, headers, status):

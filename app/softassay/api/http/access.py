@@ -18,6 +18,7 @@ _PUBLIC = re.compile(r"/|/health|/ready|/docs|/openapi\.json|/v2/health/(live|re
 _PLANT = re.compile(r"/predict(/file)?|/readings|/v2/models/.+/infer")
 _ADMIN_READS = ("/backup",)
 _LOOPBACK_HOST = re.compile(rb"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+_PROXY_HEADERS = {b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-real-ip", b"via"}
 _RANK = {role: rank for rank, role in enumerate(Role)}
 
 
@@ -90,10 +91,14 @@ class Access:
 
 
 def _refuse_foreign_sites(headers: Mapping[bytes, bytes]) -> None:
-    """Keep web pages from using a visitor's browser to reach a service that has no keys."""
+    """Keep web pages from using a visitor's browser, and callers a proxy, to reach a service without keys."""
     host = headers.get(b"host", b"")
     remedy = "Call it as localhost, or run `softassay keys create` and send the key."
     if not _LOOPBACK_HOST.fullmatch(host):
         raise ForbiddenError(f"Without keys the service refuses a foreign Host header. {remedy}")
+    if not _PROXY_HEADERS.isdisjoint(headers):
+        raise ForbiddenError(
+            f"Without keys the service refuses a request that came through a proxy. {remedy}"
+        )
     if headers.get(b"origin", b"http://" + host) != b"http://" + host:
         raise ForbiddenError(f"Without keys the service refuses a foreign Origin header. {remedy}")
