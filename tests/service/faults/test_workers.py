@@ -8,10 +8,13 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from softassay.serving.live.retention import sweep
+from softassay.settings import Settings
 from softassay.store import schema
 from softassay.store.database import Database
 from tests.service.harness import Process, Service, fresh_database, is_gone, wait_for
-from tests.service.plant_data import body_of, fit, predict, reaches, submit, upload
+from tests.service.live_plant import Plant, iso
+from tests.service.plant_data import body_of, fit, predict, reaches, reasons, submit, upload
 
 ROWS = 700
 
@@ -131,3 +134,33 @@ def test_the_job_of_a_worker_that_dies_for_good_is_taken_over(cluster, name):
     assert all(map(is_gone, children))
     first, second = (predict(client, name)["value"] for client in cluster.clients)
     assert first == second
+
+
+def test_a_sensors_whole_life_is_seen_alike_by_processes_that_share_only_the_database(cluster):
+    first, second = cluster.clients
+    plant = Plant(first)
+    sheet, path = plant.alignment["assays"], f"/models/{plant.name}"
+    more = {"file": ("more.csv", f"time,dxn\n{iso(plant.times[-31])},{plant.truth(len(plant.times) - 31)}")}
+    longer = body_of(second.post(f"/datasets/{sheet}/rows", files=more), 201)["id"]
+    aligned = body_of(first.post("/datasets/align", json=plant.alignment | {"assays": longer}), 201)
+    assert (
+        fit(second, plant.name, aligned["id"])["validation"]["rows"]
+        == plant.version["validation"]["rows"] + 1
+    )
+
+    # The source stopped ten minutes ago, and then comes back with what it had kept.
+    plant.send(range(-200, -10), second)
+    for client in cluster.clients:
+        assert list(reasons(plant.live(client))) == ["no_readings"]
+    plant.send(range(-10, 0), first)
+    wait_for(lambda: plant.live(second)["value"] == plant.live(first)["value"] is not None)
+
+    for days, status in ((90, 200), (1e-9, 409)):
+        sweep(cluster.database, Settings(reading_retention_days=days))
+        assert second.get(f"{path}/window", params={"end": iso(plant.end - 600)}).status_code == status
+
+    assert first.delete(f"/datasets/{aligned['id']}").status_code == 409
+    for gone in (f"{path}/active", path, f"/datasets/{aligned['id']}", f"/datasets/{longer}"):
+        assert second.delete(gone).is_success
+    assert first.get(f"/datasets/{longer}").status_code == 404
+    wait_for(lambda: first.get(f"/predict?model={plant.name}").status_code == 404)
