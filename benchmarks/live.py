@@ -26,14 +26,21 @@ from tests.service.harness import Service
 from tests.service.plant_data import body_of, fit, upload
 
 POLLED = 50
-TAGS = tuple(f"FIC{1000 + at}.PV" for at in range(300))
 RANDOM = np.random.default_rng(0)
 
 
-def fit_template(folder: Path, url: str) -> None:
+def tag_names(count: int) -> tuple[str, ...]:
+    return tuple(f"FIC{1000 + at}.PV" for at in range(count))
+
+
+TAGS = tag_names(300)
+
+
+def fit_template(folder: Path, url: str, tags: tuple[str, ...]) -> None:
     """Fit one default model on all the tags."""
-    inputs = RANDOM.normal(size=(60, 4)) @ RANDOM.normal(size=(4, 300)) + RANDOM.normal(size=(60, 300))
-    table = pd.DataFrame(inputs, columns=TAGS).assign(dxn=inputs[:, :20].mean(axis=1) + 10)
+    inputs = RANDOM.normal(size=(60, 4)) @ RANDOM.normal(size=(4, len(tags)))
+    inputs += RANDOM.normal(size=inputs.shape)
+    table = pd.DataFrame(inputs, columns=tags).assign(dxn=inputs[:, :20].mean(axis=1) + 10)
     service = Service(folder, url).wait_until_up()
     try:
         fit(service.client, "template", upload(service.client, table.to_csv(index=False)), options={})
@@ -42,22 +49,35 @@ def fit_template(folder: Path, url: str) -> None:
         service.stop()
 
 
-def prepare(database: Database, length: float, sensors: int) -> None:
-    """Store the sensors, as copies of the template with windows of their own, and a window of readings."""
-    habits = dict.fromkeys(TAGS, TagRhythm(hold="3m", frozen_after="15m"))
+def add_sensors(
+    database: Database, tags: tuple[str, ...], length: float, count: int, hold: str = "3m"
+) -> None:
+    """Store the sensors s0, s1 and so on, as copies of the template with delays of their own."""
+    rhythms = dict.fromkeys(tags, TagRhythm(hold=hold, frozen_after="15m"))
     with database.write() as connection:
         template = versions.get(connection, "template", 1)
         stored = versions.artifact(connection, template), tuple(versions.candidates(connection, template))
-        for at in range(sensors):
-            delays = {tag: f"{RANDOM.integers(120)}s" for tag in TAGS}
+        for at in range(count):
+            delays = {tag: f"{RANDOM.integers(120)}s" for tag in tags}
             window = Window(
-                length=format_duration(length), delays=delays, max_hold="3m", min_coverage=0.5, tags=habits
+                length=format_duration(length),
+                delays=delays,
+                max_hold=hold,
+                min_coverage=0.5,
+                tags=rhythms,
+                memory=True,
             )
             outcome = Outcome(
                 **{name: getattr(template, name) for name in Outcome.model_fields} | {"window": window}
             )
             version = versions.add(connection, Author("benchmark"), f"s{at}", None, template.recipe, "import")
             versions.complete(connection, version.job, Fitted(outcome, stored[1], stored[0]))
+
+
+def prepare(database: Database, length: float, sensors: int) -> None:
+    """Store the sensors, and a window of readings."""
+    add_sensors(database, TAGS, length, sensors)
+    with database.write() as connection:
         times = time.time() - np.arange(length + 120, 0, -1)
         readings.add(
             connection, [Packed.of(each, TAGS, RANDOM.normal(size=300), {}) for each in times.tolist()]
@@ -92,7 +112,7 @@ def main() -> None:
     for window in arguments.windows:
         with tempfile.TemporaryDirectory() as name:
             folder, url = Path(name), f"sqlite:///{Path(name, 'bench.db')}"
-            fit_template(folder, url)
+            fit_template(folder, url, TAGS)
             database = Database(url)
             prepare(database, parse_duration(window), arguments.sensors)
             database.close()
