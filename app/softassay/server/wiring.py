@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import signal
+import sys
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
@@ -36,6 +37,7 @@ REFRESH_SECONDS = 0.25
 _SWEEP_SECONDS = 60.0
 _CHILDREN_BESIDE_FITS = 3
 _THREADS = 128
+_TURN_SECONDS = 0.0001
 
 
 @cache
@@ -100,6 +102,8 @@ def application(settings: Settings | None = None, companions: Sequence[Backgroun
     services = services_for(settings)
     # Serving multiplies small matrices, for which BLAS's threads would only spin.
     threadpool_limits(1)
+    # A poll asks for the interpreter a dozen times, and by default a busy thread keeps it 5 ms each time.
+    sys.setswitchinterval(_TURN_SECONDS)
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import TypeVar
@@ -18,14 +18,20 @@ from softassay_models.arrays import Matrix
 
 Row = Mapping[str, Value]
 T = TypeVar("T")
+Part = TypeVar("Part")
 
 _SLICE_ROWS = 1000
 _THREADS = ThreadPoolExecutor(min(max(os.cpu_count() or 1, 2), 4), thread_name_prefix="batch")
 
 
-async def in_slices(rows: int, work: Callable[[slice], T]) -> list[T]:
-    """Work on a batch in a few threads: numpy lets the slices overlap, and polls get in between."""
-    parts = [_THREADS.submit(work, slice(at, at + _SLICE_ROWS)) for at in range(0, rows, _SLICE_ROWS)]
+def slices(rows: int) -> list[slice]:
+    """Cut a batch into parts that the processor's cache holds."""
+    return [slice(at, at + _SLICE_ROWS) for at in range(0, rows, _SLICE_ROWS)]
+
+
+async def in_threads(work: Callable[[Part], T], batch: Iterable[Part]) -> list[T]:
+    """Work on a batch's parts in a few threads: numpy lets them overlap, and polls get in between."""
+    parts = [_THREADS.submit(work, each) for each in batch]
     try:
         return await asyncio.gather(*map(asyncio.wrap_future, parts))
     finally:
@@ -60,7 +66,10 @@ class Estimating:
             served = await self._sensors.get(name)
             line = line_of(line, reading.get(served.line_column or ""))
             await self._live.record([Reading(reading, line=served.on(line, live=True).feed)])
-        estimate = await self._live.current(name, explain, line)
+        if reading is None and not explain:
+            estimate = await self._live.polled(name, line)
+        else:
+            estimate = await self._live.current(name, explain, line)
         self._observe(name, [estimate.quality])
         return estimate
 

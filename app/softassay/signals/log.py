@@ -121,24 +121,29 @@ class Log:
         """Whether these readings fit."""
         return bool((self.tails[arrivals.columns] + arrivals.counts < self._limits[arrivals.columns]).all())
 
-    def make_room(self, arrivals: Arrivals, floor: float = -np.inf) -> None:
-        """Lay the columns out anew, with room for these readings and without those that ended by `floor`."""
-        every = np.arange(len(self.heads))
-        kept = np.maximum(self.places(every, np.full(len(every), floor)), self.heads + 1)
-        lengths = self.tails + 1 - kept
-        sizes = lengths + lengths // 4 + 64
+    def make_room(self, arrivals: Arrivals) -> None:
+        """Lay the columns out anew, with room for these readings. Room takes no memory until it is used."""
+        lengths = self.tails + 1 - self.heads
+        sizes = lengths + lengths // 4 + 128
         sizes[arrivals.columns] += arrivals.counts
         limits = sizes.cumsum()
-        heads = limits - sizes
-        moves = np.column_stack([heads + 1, kept, lengths]).tolist()
+        moves = np.column_stack([limits - sizes, self.heads, lengths]).tolist()
         for name in Cells._fields:  # one at a time, so that the old array is freed before the next is made
             old = getattr(self.cells, name)
             new = np.empty(sizes.sum(), old.dtype)
-            new[heads] = old[self.heads]
             for to, source, length in moves:
                 new[to : to + length] = old[source : source + length]
             self.cells = self.cells._replace(**{name: new})
-        self.heads, self.tails, self._limits = heads, heads + lengths, limits
+        self.heads, self.tails, self._limits = limits - sizes, limits - sizes + lengths - 1, limits
+
+    def drop_before(self, time: float) -> None:
+        """Forget the readings that no longer stood at this time."""
+        every = np.arange(len(self.heads))
+        kept = np.maximum(self.places(every, np.full(len(every), time)), self.heads + 1)
+        for to, source, tail in np.column_stack([self.heads + 1, kept, self.tails]).tolist():
+            for each in self.cells:
+                each[to : to + tail + 1 - source] = each[source : tail + 1]
+        self.tails = self.tails - (kept - self.heads - 1)
 
     def splice(self, arrivals: Arrivals) -> Splice:
         """Find the places of readings for which there is room."""

@@ -45,7 +45,7 @@ class Packed(NamedTuple):
         return cls(time, _pack(tags), packed, orjson.dumps(texts) if texts else None, line)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=512)  # where each tag has its own times, each has its own list
 def _pack(tags: tuple[str, ...]) -> bytes:
     return zlib.compress(orjson.dumps(tags))
 

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from softassay.serving.entry import in_slices
+from softassay.serving.entry import in_threads, slices
 
 
 def test_the_first_failure_ends_a_batch():
@@ -15,7 +15,7 @@ def test_the_first_failure_ends_a_batch():
         raise ValueError("malformed")
 
     with pytest.raises(ValueError, match="malformed"):
-        asyncio.run(in_slices(1_000_000, work))
+        asyncio.run(in_threads(work, slices(1_000_000)))
     # The threads take work in order, so this is done only after all that was still queued.
-    assert asyncio.run(in_slices(1500, lambda part: part.start)) == [0, 1000]
+    assert asyncio.run(in_threads(lambda part: part.start, slices(1500))) == [0, 1000]
     assert len(begun) < 500

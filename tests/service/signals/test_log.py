@@ -44,8 +44,8 @@ def test_readings_in_any_order_give_the_sorted_columns_and_change_nothing_outsid
             np.testing.assert_array_equal(*outside)
 
 
-def test_making_room_keeps_the_reading_that_stands_at_the_floor():
+def test_dropping_keeps_the_reading_that_still_stands():
     present = np.array([[1, 1, 0], [1, 0, 0], [1, 0, 0], [1, 0, 1]], bool)
     log = Log.of(np.arange(4.0), np.ones((4, 3)), present)
-    log.make_room(Arrivals.of(np.zeros(0), np.zeros((0, 3)), present[:0]), floor=2.5)
+    log.drop_before(2.5)
     assert [log.column(at).times.tolist() for at in range(3)] == [[2, 3], [0], [3]]

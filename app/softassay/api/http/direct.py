@@ -1,8 +1,8 @@
 """Routes that a control system polls, where the framework would cost more than the estimate."""
 
 import asyncio
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import orjson
 from fastapi import Request, Response
@@ -49,8 +49,33 @@ async def parsed(request: Request, read: Callable[[bytes], T]) -> T:
             raise ClientDisconnect
         chunks.append(message.get("body", b""))
         more = message.get("more_body", False)
+    if sum(map(len, chunks)) <= MOST_INLINE_BYTES:
+        return read(b"".join(chunks))
+    return await asyncio.to_thread(lambda: read(_joined(chunks)))
+
+
+def _joined(chunks: list[bytes]) -> bytes:
     body = b"".join(chunks)
-    return read(body) if len(body) <= MOST_INLINE_BYTES else await asyncio.to_thread(read, body)
+    while chunks:  # one at a time, so that polls get in between
+        chunks.pop()
+    return body
+
+
+class JsonPieces(Response):
+    """A body of JSON in pieces. Joining a large one would hold up the polls, and double its memory."""
+
+    def __init__(self, pieces: list[bytes]) -> None:
+        self._pieces, self.status_code, self.background = pieces, 200, None
+        self.raw_headers = _json_headers(sum(map(len, pieces)))
+
+    async def __call__(self, _scope: Scope, _receive: Receive, send: Send) -> None:
+        await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
+        self._pieces.reverse()
+        while self._pieces:
+            await send(
+                {"type": "http.response.body", "body": self._pieces.pop(), "more_body": bool(self._pieces)}
+            )
+            await asyncio.sleep(0)
 
 
 class JsonResponse(Response):
@@ -58,12 +83,42 @@ class JsonResponse(Response):
 
     def __init__(self, body: bytes, status: int = 200) -> None:
         self.body, self.status_code, self.background = body, status, None
-        self.raw_headers = [(b"content-length", b"%d" % len(body)), (b"content-type", b"application/json")]
+        self.raw_headers = _json_headers(len(body))
+
+
+def _json_headers(size: int) -> list[tuple[bytes, bytes]]:
+    return [(b"content-length", b"%d" % size), (b"content-type", b"application/json")]
 
 
 def as_json(content: object) -> bytes:
     """Serialise dataclasses and plain values."""
     return orjson.dumps(content, option=orjson.OPT_UTC_Z | orjson.OPT_SERIALIZE_NUMPY)
+
+
+def as_objects(columns: NamedTuple, end: bytes) -> bytes:
+    """Serialise columns as objects with commas between, and then `end`. What rows share is written once."""
+    count, shared, parts = len(columns[0]), b"{", list[Iterable[bytes]]()
+    for name, column in zip(columns._fields, columns, strict=True):
+        shared += b'"%b":' % name.encode()
+        if column[0] == column[-1] and column.count(column[0]) == count:
+            shared += as_json(column[0]) + b","
+        else:
+            parts += [[shared] * count, _cell_by_cell(column)]
+            shared = b","
+    parts.append([shared[:-1] + b"},"] * (count - 1) + [shared[:-1] + b"}" + end])
+    texts = [b""] * (count * len(parts))
+    for at, part in enumerate(parts):
+        texts[at :: len(parts)] = part
+    return b"".join(texts)
+
+
+def _cell_by_cell(column: Sequence[object]) -> list[bytes]:
+    is_plain = isinstance(column[0], float | str | None)
+    if is_plain and len(cells := as_json(column)[1:-1].split(b",", len(column))) == len(column):
+        return cells
+    distinct = dict(zip(map(id, column), column, strict=True))
+    texts = {identity: as_json(cell) for identity, cell in distinct.items()}
+    return list(map(texts.__getitem__, map(id, column)))
 
 
 def json_response(content: object, status: int = 200) -> Response:

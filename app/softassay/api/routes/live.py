@@ -1,34 +1,35 @@
 """Readings in, live estimates out."""
 
-import asyncio
-import math
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel, Field
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from softassay.api.http.context import App, Paged, services_of
 from softassay.api.http.direct import DirectRoute, json_body, json_response, parse, parsed
 from softassay.api.http.examples import DEMO_INPUTS, DEMO_MODEL
 from softassay.api.http.fields import Line, ModelName
+from softassay.api.http.long_lists import CutBody
 from softassay.api.http.times import QueryTime, instant, past_instant, period
 from softassay.errors import ConflictError, InvalidInputError, NotFoundError, UnavailableError
 from softassay.schemas.history import Logged
 from softassay.schemas.pages import Page
 from softassay.serving.estimate import Estimate
 from softassay.serving.live import Reading
+from softassay.serving.live.loading import stored_window
 from softassay.serving.live.needs import ReadingsNeeded
-from softassay.serving.live.replay import means_over, named
-from softassay.serving.live.sources import StoredReadings
+from softassay.serving.live.replay import named
 from softassay.serving.sensors import line_in
-from softassay.serving.served import Served
+from softassay.settings import Settings
 from softassay.signals.durations import moment
 from softassay.signals.lines import LineName
 from softassay.signals.values import Value
-from softassay.store import estimates, readings
+from softassay.store import estimates
 
 router = APIRouter(tags=["estimates"])
 
@@ -61,22 +62,43 @@ class WindowMeans(BaseModel):
     coverage: dict[str, float]
 
 
-def _read_batch(body: bytes, zone: str) -> list[Reading]:
-    batch = parse(Readings, body)
-    return [
+_PIECE = TypeAdapter(Annotated[list[TagValues], Field(fail_fast=True)])
+
+
+def _read_batch(body: bytes, settings: Settings) -> Iterable[Reading]:
+    """Return the readings. Those of a large body are parsed as they are asked for."""
+    cut = CutBody(body, "readings", settings.max_columns)
+    batch, zone = parse(Readings, cut.rest), settings.timezone
+    given = (
         Reading(
             each.values,
             None if each.time is None else past_instant(each.time, zone, f"readings.{place}.time"),
             each.line or batch.line,
         )
-        for place, each in enumerate(batch.readings)
-    ]
+        for place, each in enumerate(_in_pieces(cut) if cut.pieces else batch.readings)
+    )
+    return given if cut.pieces else list(given)
+
+
+def _in_pieces(cut: CutBody) -> Iterator[TagValues]:
+    before = 0
+    for number in range(cut.pieces):
+        try:
+            piece = _PIECE.validate_json(cut.piece(number))
+        except ValidationError as error:
+            faults = error.errors(include_input=False)
+            for fault in faults:
+                place, *within = fault["loc"] or (0,)
+                fault["loc"] = ("readings", before + int(place), *within)
+            raise RequestValidationError(faults) from None
+        before += len(piece)
+        yield from piece
 
 
 async def add_readings(request: Request) -> Response:
     """Store readings, all or none. They serve every model that uses their tags."""
     services = services_of(request)
-    await services.live.record(await parsed(request, partial(_read_batch, zone=services.settings.timezone)))
+    await services.live.record(await parsed(request, partial(_read_batch, settings=services.settings)))
     return Response(status_code=204)
 
 
@@ -138,34 +160,24 @@ async def window_means(
     line: Line = "",
 ) -> WindowMeans:
     """Show the means behind the live estimate, now or at an earlier time."""
-    until = None if end is None else instant(end, app.settings.timezone, "end")
-
-    if until is None:
-        await app.live.current(name, line=line)
-
-    def read(served: Served) -> WindowMeans:
-        window = served.window.model_copy(update={"memory": False})
-        needs = ReadingsNeeded(window, served.reader.names, served.settings.tag_limits, line=served.feed)
-        with app.database.read() as connection:
-            last = (
-                until
-                or app.live.answers[served.key].end
-                or readings.time_back(connection, math.inf, 0)
-                or 0.0
-            )
-            found = means_over(StoredReadings(connection), needs, last - window.length, last)
-        if found is None:
-            raise ConflictError(f"No reading of the tags of {name!r} is stored for then.")
-        return WindowMeans(
-            model=name,
-            version=served.version.version,
-            start=moment(last - window.length),
-            end=moment(last),
-            values=named(needs, found[0]),
-            coverage=dict(zip(needs.names, found[0].coverage.tolist(), strict=True)),
-        )
-
-    return await asyncio.to_thread(read, (await app.sensors.get(name)).on(line, live=True))
+    served = (await app.sensors.get(name)).on(line, live=True)
+    window = served.window.model_copy(update={"memory": False})
+    needs = ReadingsNeeded(window, served.reader.names, served.settings.tag_limits, line=served.feed)
+    if end is None:
+        found = await app.live.window(served)
+    else:
+        until = instant(end, app.settings.timezone, "end")
+        found = await app.children.run(stored_window, app.settings, needs, until)
+    if found is None:
+        raise ConflictError(f"No reading of the tags of {name!r} is stored for then.")
+    return WindowMeans(
+        model=name,
+        version=served.version.version,
+        start=moment(found.end - window.length),
+        end=moment(found.end),
+        values=named(needs, found.means),
+        coverage=dict(zip(needs.names, found.means.coverage.tolist(), strict=True)),
+    )
 
 
 @router.get("/models/{name}/estimates")
@@ -195,5 +207,5 @@ async def list_sensors(app: App) -> list[Estimate]:
     for served in sorted(app.sensors.active.values(), key=lambda each: each.version.name):
         # A model may leave service while we wait for another's estimate.
         with suppress(ConflictError, InvalidInputError, NotFoundError):
-            found.append(await app.live.current(served.version.name, line=served.line))
+            found.append(await app.live.polled(served.version.name, served.line))
     return found

@@ -1,16 +1,17 @@
 """POST /predict."""
 
+import asyncio
 from dataclasses import dataclass
 from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
 from softassay.api.http.context import services_of
-from softassay.api.http.direct import DirectRoute, JsonResponse, as_json, json_body, json_response, parsed
+from softassay.api.http.direct import DirectRoute, JsonPieces, as_objects, json_body, json_response, parsed
 from softassay.api.http.examples import DEMO_INPUTS, DEMO_MODEL
 from softassay.api.routes.predict_request import Batch, PredictRequest
 from softassay.errors import TooLargeError
-from softassay.serving.entry import in_slices
+from softassay.serving.entry import in_threads
 from softassay.serving.estimate import Estimate
 
 router = APIRouter(tags=["estimates"], route_class=DirectRoute)
@@ -41,23 +42,26 @@ class Predictions:
 )
 async def predict(request: Request) -> Response:
     """Estimate from tag values. A sick sensor lowers the estimate's `quality`; it is not an error."""
-    services, batch = services_of(request), await parsed(request, Batch)
+    services = services_of(request)
+    batch = await parsed(request, partial(Batch, most_tags=services.settings.max_columns))
     asked, estimating = batch.asked, services.estimating
     served = await services.sensors.get(asked.model, asked.version)
     if asked.role == "reading":
         return json_response(
             await estimating.live(asked.model, asked.inputs, asked.contributions, asked.line)
         )
-    estimating.check_samples(served, batch.count, asked.role)
+    most = 0 if asked.contributions else services.settings.max_batch_rows
+    count = await asyncio.to_thread(batch.count, most) if batch.pieces > 1 else batch.count(most)
+    estimating.check_samples(served, count, asked.role)
     if asked.inputs is not None and not asked.contributions:
         return json_response(await estimating.one(served, asked.inputs, asked.line))
-    if asked.contributions and batch.count > MOST_EXPLAINED_ROWS:
+    if asked.contributions and count > MOST_EXPLAINED_ROWS:
         raise TooLargeError(f"Contributions are given for at most {MOST_EXPLAINED_ROWS:,} rows at a time.")
 
-    def answer(part: slice) -> memoryview:
-        values, cells = batch.values(served.reader, part), partial(batch.cells, part)
+    def answer(piece: int) -> bytes:
+        values, cells = batch.values(served.reader, piece), lambda column: batch.cells((column,), piece)
         estimates = estimating.of_lines(served, values, asked.line, cells, asked.contributions)
-        return memoryview(as_json(estimates.rows()))[1:-1]
+        return as_objects(estimates, b"," if piece + 1 < batch.pieces else b"")
 
-    pieces = [each for part in await in_slices(batch.count, answer) for each in (b",", part)][1:]
-    return JsonResponse(b"".join(pieces if asked.rows is None else [b'{"predictions":[', *pieces, b"]}"]))
+    parts = await in_threads(answer, range(batch.pieces if count else 0))
+    return JsonPieces(parts if asked.rows is None else [b'{"predictions":[', *parts, b"]}"])

@@ -1,12 +1,13 @@
-"""The body of POST /predict. A large batch is decoded a slice at a time, without a dict for each row."""
+"""The body of POST /predict. A large batch is decoded a piece at a time, without a dict for each row."""
 
 import math
 import re
 from codecs import BOM_UTF8
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
+from types import GenericAlias
 from typing import Any, Literal, Self
 
 import msgspec
@@ -15,6 +16,7 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError, model_valid
 
 from softassay.api.http.direct import parse
 from softassay.api.http.fields import MAX_NUMBER
+from softassay.api.http.long_lists import CutBody
 from softassay.signals.lines import LineName
 from softassay.signals.values import InputReader, Value
 from softassay_models.arrays import Matrix
@@ -49,7 +51,7 @@ class PredictRequest(BaseModel, extra="forbid"):
 
 
 _FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
-_ROWS = msgspec.json.Decoder(list[msgspec.Raw] | None)
+_ROWS = msgspec.json.Decoder(list[msgspec.Raw])
 # Any value, with a tag's as a float, so that the refusal of a misplaced one is pydantic's to word.
 _ANY = msgspec.json.Decoder(dict[str, Value | list[Any] | dict[str, Any]] | list[Any] | int | Value)
 _ROW = TypeAdapter(dict[str, Value])
@@ -58,29 +60,55 @@ _GAPS = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity|-?\d[\d.eE+-]*+', r
 
 
 class Batch:
-    """A request with its `count` rows, which stay JSON text until a slice of them is estimated."""
+    """A request whose rows stay JSON text, in some `pieces`, until a piece is estimated."""
 
-    def __init__(self, body: bytes) -> None:
-        texts = _decoded(_FIELDS, body.removeprefix(BOM_UTF8))
-        self._rows = _decoded(_ROWS, texts.pop("rows")) if "rows" in texts else None
+    def __init__(self, body: bytes, most_tags: int) -> None:
+        self._body = CutBody(body.removeprefix(BOM_UTF8), "rows", most_tags)
+        texts = _decoded(_FIELDS, self._body.rest)
+        self._rows = texts.pop("rows") if bytes(texts.get("rows", b"")).startswith(b"[") else None
         fields = {name: _decoded(_ANY, text) for name, text in texts.items()}
-        self.asked = parse(PredictRequest, fields | {"rows": self._rows and []})
-        self.count = 1 if self._rows is None else len(self._rows)
+        self.asked = parse(PredictRequest, fields if self._rows is None else fields | {"rows": []})
+        self.pieces = self._body.pieces or 1
 
-    def values(self, reader: InputReader, part: slice) -> Matrix:
-        """Return a model's inputs from some of the rows."""
+    def count(self, exact_above: int) -> int:
+        """Return the number of rows. Where it cannot be above `exact_above`, it may be too high."""
+        if self._rows is None:
+            return 1
+        if self._body.pieces and (most := self._body.most_items()) <= exact_above:
+            return most
+        return sum(len(self._texts(piece)) for piece in range(self.pieces))
+
+    def values(self, reader: InputReader, piece: int) -> Matrix:
+        """Return a model's inputs from a piece's rows."""
         if self._rows is None:
             return reader.read([self.asked.inputs or {}])
-        with suppress(ValueError, RecursionError):
-            rows = map(msgspec.structs.astuple, map(_row_decoder(reader.names), self._rows[part]))
-            return reader.read_cells(list(chain.from_iterable(rows)))
-        return reader.read([_whole_row(self._rows[at], at) for at in range(self.count)[part]])
+        return reader.read_cells(self.cells(reader.names, piece))
 
-    def cells(self, part: slice, column: str) -> list[Value]:
-        """Return one column of some of the rows."""
+    def cells(self, columns: tuple[str, ...], piece: int) -> list[Value]:
+        """Return these columns of a piece, row after row."""
         if self._rows is None:
-            return [(self.asked.inputs or {}).get(column)]
-        return [_whole_row(self._rows[at], at).get(column) for at in range(self.count)[part]]
+            return list(map((self.asked.inputs or {}).get, columns))
+        with suppress(ValueError, RequestValidationError):
+            rows = _decoded(_rows_decoder(columns), self._text(piece))
+            return list(chain.from_iterable(map(msgspec.structs.astuple, rows)))
+        return [cell for row in self._whole_rows(piece) for cell in map(row.get, columns)]
+
+    def _whole_rows(self, piece: int) -> Iterator[dict[str, Value]]:
+        """Decode the rows with all their tags, so that a refusal can name the place."""
+        for at, text in enumerate(self._texts(piece)):
+            try:
+                yield _ROW.validate_python(_decoded(_ANY, text))
+            except ValidationError as error:
+                place = at + sum(len(self._texts(each)) for each in range(piece))
+                fault = error.errors(include_input=False)[0]
+                raise RequestValidationError([{**fault, "loc": ("rows", place, *fault["loc"])}]) from None
+
+    def _text(self, piece: int) -> bytes | msgspec.Raw:
+        return self._body.piece(piece) if self._body.pieces else self._rows or b"[]"
+
+    def _texts(self, piece: int) -> list[msgspec.Raw]:
+        texts: list[msgspec.Raw] = _decoded(_ROWS, self._text(piece))
+        return texts
 
 
 def _decoded(decoder: msgspec.json.Decoder[Any], text: bytes | msgspec.Raw) -> Any:
@@ -98,17 +126,8 @@ def _gap_as_null(found: re.Match[bytes]) -> bytes:
 
 
 @lru_cache(32)
-def _row_decoder(tags: tuple[str, ...]) -> Callable[[msgspec.Raw], Any]:
+def _rows_decoder(tags: tuple[str, ...]) -> msgspec.json.Decoder[Any]:
     """Decode just these tags, in their order. It raises ValueError for a name with a quote in it."""
     names = {f"tag{at}": tag for at, tag in enumerate(tags)}
     row = msgspec.defstruct("Row", [(name, Value, None) for name in names], rename=names, gc=False)
-    return msgspec.json.Decoder(row).decode
-
-
-def _whole_row(text: msgspec.Raw, at: int) -> dict[str, Value]:
-    """Decode a row with all its tags, so that a refusal can name the place."""
-    try:
-        return _ROW.validate_python(_decoded(_ANY, text))
-    except ValidationError as error:
-        fault = error.errors(include_input=False)[0]
-        raise RequestValidationError([{**fault, "loc": ("rows", at, *fault["loc"])}]) from None
+    return msgspec.json.Decoder(GenericAlias(list, row))

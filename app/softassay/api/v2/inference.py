@@ -26,7 +26,7 @@ from softassay.api.v2.tensors import (
     respond,
 )
 from softassay.errors import InvalidInputError, TooLargeError
-from softassay.serving.entry import in_slices
+from softassay.serving.entry import in_threads, slices
 from softassay.serving.estimate import Estimates
 from softassay.serving.served import Served
 from softassay.signals.values import Value
@@ -176,7 +176,9 @@ async def _infer(app: Services, name: str, number: int | None, request: Request)
             )
         if layout.count <= _MOST_INLINE_ROWS:
             return answer(served, [estimate(layout.cells(), slice(0, layout.count))] if layout.count else [])
-        parts = await in_slices(layout.count, partial(estimate, await asyncio.to_thread(layout.cells)))
+        parts = await in_threads(
+            partial(estimate, await asyncio.to_thread(layout.cells)), slices(layout.count)
+        )
         return await asyncio.to_thread(answer, served, parts)
     if number is not None or layout.count > 1:
         raise InvalidInputError(

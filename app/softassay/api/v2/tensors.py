@@ -2,6 +2,7 @@
 
 import math
 import struct
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -22,8 +23,9 @@ Datatype = Literal[
     "FP16", "FP32", "FP64", "BYTES",
 ]  # fmt: skip
 _LENGTH = struct.Struct("<I")
-# Parsing takes about 60 bytes a value and 350 an object before any check. A tag needs two objects.
-_MOST_MARKS = {b",": (5_000_000, "values"), b"{": (100_000, "objects")}
+# Parsing takes about 60 bytes a value, and 350 a field, before any check. A tag needs six fields.
+_MOST_MARKS = {b",": (5_000_000, "values"), b"{": (100_000, "objects"), b'":': (100_000, "fields")}
+_COUNTED_AT_ONCE = 2**17
 T = TypeVar("T")
 # The first wrong item ends the check. Reporting millions of them would take gigabytes.
 Many = Annotated[list[T], Field(fail_fast=True)]
@@ -143,9 +145,7 @@ def read_request(body: bytes, headers: Mapping[str, str]) -> InferenceRequest:
     length = headers.get(JSON_LENGTH, str(len(body)))
     if not (length.isdecimal() and len(length) < 12 and (end := int(length)) <= len(body)):
         raise InvalidInputError(f"{JSON_LENGTH} must be the length of the JSON that begins the body.")
-    for mark, (most, what) in _MOST_MARKS.items():
-        if body.count(mark, 0, end) > most:
-            raise TooLargeError(f"The JSON holds more than {most:,} {what}. Send fewer, or binary tensors.")
+    _check_size(body, end)
     request, view = parse(InferenceRequest, body[:end]), memoryview(body)
     for tensor in request.inputs:
         if tensor.parameters and (size := tensor.parameters.binary_data_size) is not None:
@@ -156,6 +156,19 @@ def read_request(body: bytes, headers: Mapping[str, str]) -> InferenceRequest:
             f"{len(body):,}. Correct those sizes or {JSON_LENGTH}."
         )
     return request
+
+
+def _check_size(body: bytes, end: int) -> None:
+    """Count a part at a time, so that polls get in between. A shorter body cannot hold too much."""
+    counts = Counter[bytes]()
+    for start in range(0, end if end > _COUNTED_AT_ONCE else 0, _COUNTED_AT_ONCE):
+        for mark, (most, what) in _MOST_MARKS.items():
+            if body.find(mark[:1], start, stop := min(start + _COUNTED_AT_ONCE, end)) >= 0:
+                counts[mark] += body.count(mark, start, stop)
+            if counts[mark] > most:
+                raise TooLargeError(
+                    f"The JSON holds more than {most:,} {what}. Send fewer, or binary tensors."
+                )
 
 
 def respond(

@@ -6,7 +6,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from softassay.errors import UnavailableError
 from softassay.serving.live.loading import fill, sum_hole
@@ -36,7 +36,7 @@ class Follower:
         self._cursor = 0
         self._synced = self._written = self._impatient_until = -math.inf
         self._syncing: asyncio.Task[None] | None = None
-        self._reading = threading.Lock()
+        self._reading, self._summing = threading.Lock(), threading.Lock()
 
     async def catch_up(self, served: Served) -> None:
         """Wait until memory is up to date for this version, but not for a store that is slow or away."""
@@ -51,11 +51,13 @@ class Follower:
             except (TimeoutError, UnavailableError):
                 self._impatient_until = time.perf_counter() + 1
 
-    def take_written(self) -> None:
+    def take_written(self, back_fill: bool) -> None:
         """Take in what this process has just stored, so that the sender waits for that and no poll does."""
         self._written, self._impatient_until = time.perf_counter(), -math.inf
         with suppress(UnavailableError):  # they are stored, so a failure here is not the sender's
             self.sync()
+            if back_fill:
+                self.sum_holes()
 
     def sync(self) -> None:
         """Take in the readings that have been stored since the last time."""
@@ -73,12 +75,17 @@ class Follower:
                 self._cursor = page[-1].id if page else self._cursor
                 if len(page) < readings.PAGE:
                     break
-            for recent in self._recents.values():
-                if recent.holes:
-                    needs = [watch.needs for watch in self.watches.values() if watch.recent is recent]
-                    with self._database.read() as connection:
-                        sum_hole(connection, recent, needs)
             self._synced = began
+
+    def sum_holes(self) -> None:
+        """Sum a part of the past that memory lacks. Readings are taken in meanwhile."""
+        with self._summing:
+            watches = self.watches.values()
+            for recent in {watch.recent for watch in watches}:
+                if recent.holes:
+                    needs = [watch.needs for watch in watches if watch.recent is recent]
+                    with self._database.read() as connection:
+                        sum_hole(connection, recent, needs, self.memory)
 
     async def _sync_from(self, clock: float) -> None:
         """Wait until a look at the store that began no earlier than this has ended."""
@@ -108,6 +115,8 @@ class Follower:
             for line in by_line.keys() - recents.keys():
                 recents[line] = Recent(by_line[line])
                 fill(connection, recents[line], time.time())
+                if recents[line].holes:
+                    sum_hole(connection, recents[line], by_line[line], nullcontext())
         self._cursor = cursor
         kept = {served: watch for served, watch in kept.items() if watch.recent is recents.get(served.feed)}
         watches = {

@@ -1,6 +1,7 @@
 """A window's inputs, taken from the recent readings as aligning takes them from a log."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,13 @@ class Past:
     bands: Matrix
     without: Matrix
     strayed: Mask
+
+
+class PeriodMeans(NamedTuple):
+    """The inputs of a window that ends at `end`."""
+
+    end: float
+    means: Means
 
 
 class WindowInputs:

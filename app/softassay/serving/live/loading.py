@@ -1,14 +1,18 @@
-"""Fill a process's memory from the store: the recent readings, and the sums of earlier ones."""
+"""Read the store: the recent readings and the sums of earlier ones for memory, or an earlier window."""
 
 import math
+from contextlib import AbstractContextManager
 
 import sqlalchemy as sa
 
+from softassay.serving.live.inputs import PeriodMeans
 from softassay.serving.live.needs import MOST_AHEAD, ReadingsNeeded
 from softassay.serving.live.recent import FEWEST_ROWS, Recent
-from softassay.serving.live.replay import feed
+from softassay.serving.live.replay import feed, means_over
 from softassay.serving.live.sources import StoredReadings
+from softassay.settings import Settings
 from softassay.store import readings
+from softassay.store.database import database_of
 
 # About a third of a second's work: eight days of 100 tags by the minute are summed in one go.
 _CELLS_AT_ONCE = 2_000_000
@@ -24,16 +28,35 @@ def fill(connection: sa.Connection, recent: Recent, now: float) -> None:
         recent.note_hole(now - recent.reach, start)
 
 
-def sum_hole(connection: sa.Connection, recent: Recent, needs: list[ReadingsNeeded]) -> None:
-    """Sum the buckets of the latest hole, or of as much of its end as takes a moment."""
-    first, end = recent.holes[-1]
-    end = min(end, recent.log.newest) if recent.log.newest > -math.inf else end
+def sum_hole(
+    connection: sa.Connection,
+    recent: Recent,
+    needs: list[ReadingsNeeded],
+    memory: AbstractContextManager[object],
+) -> None:
+    """Sum the buckets of the latest hole, or of as much of its end as takes a moment.
+
+    The lock on `memory` is not held while the store is read.
+    """
+    with memory:
+        first, end = hole = recent.holes[-1]
+        end = min(end, recent.log.newest) if recent.log.newest > -math.inf else end
     rows = _CELLS_AT_ONCE // max(len(recent.channels.columns), 50)
     start = max(first, min(readings.time_back(connection, end, rows) or -math.inf, end - recent.margin))
     piece = Recent(needs, extra=end - start + recent.margin)
     piece.buckets = {}
-    feed(piece, StoredReadings(connection), start - recent.margin, end + recent.margin)
-    for buckets in recent.buckets.values():
-        buckets.update(piece.log, start, end)
-    recent.holes[-1:] = [(first, start)] if start > first else []
-    recent.revision += 1
+    feed(piece, StoredReadings(connection), start - recent.margin, end)
+    with memory:
+        for buckets in recent.buckets.values():
+            buckets.update(piece.log, start, end)
+        # A hole that has grown meanwhile is another one, and stays.
+        rest = [(first, start)] if start > first else []
+        recent.holes = [left for each in recent.holes for left in (rest if each is hole else [each])]
+        recent.revision += 1
+
+
+def stored_window(settings: Settings, needs: ReadingsNeeded, end: float) -> PeriodMeans | None:
+    """Work out a window's inputs from the store alone. A long one takes seconds, so a child does this."""
+    with database_of(settings).read() as connection:
+        found = means_over(StoredReadings(connection), needs, end - needs.window.length, end)
+    return found and PeriodMeans(end, found[0])

@@ -97,8 +97,9 @@ class ReadingsNeeded:
 
         # What stands or rests at the start of a span began up to this much earlier.
         self.lead = hold + rest
-        longest = max([window.length, *(each.width for each in self.bucketings)])
-        self.horizon = longest + lag + hold + min(rest, _LONGEST_REST_KEPT)
+        # A reading that comes late for the window is summed into its bucket from memory alone.
+        widest = max((each.width for each in self.bucketings), default=0.0)
+        self.horizon = window.length + widest + lag + hold + min(rest, _LONGEST_REST_KEPT)
         self.reach = max([self.horizon, *(each.width * each.kept for each in self.bucketings)]) + self.lead
 
 

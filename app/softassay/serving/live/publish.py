@@ -2,12 +2,14 @@
 
 import asyncio
 import math
+import threading
 import time
 from dataclasses import dataclass
 
 from softassay.schemas.verdict import Verdict
 from softassay.serving.estimate import Estimate
 from softassay.serving.live.follow import Follower
+from softassay.serving.live.inputs import PeriodMeans
 from softassay.serving.live.publications import Publications
 from softassay.serving.live.watch import Watch
 from softassay.serving.served import Served
@@ -15,6 +17,8 @@ from softassay.serving.verdicts import Verdicts
 
 # The seconds for which an estimate stands without a new reading before the clock is consulted again.
 _SHELF_LIFE = 0.2
+# Estimates are renewed each second, so this much lets one renewal be late.
+_OLDEST = 2.5
 
 
 @dataclass
@@ -31,11 +35,6 @@ class Answer:
     asked: bool = False
 
     @property
-    def end(self) -> float | None:
-        """The end of the window behind it; None if there is no reading."""
-        return None if self.newest == -math.inf else self.watch.inputs.end_at(self.made)
-
-    @property
     def data_age(self) -> float | None:
         """The seconds since the newest reading of the model's tags; None if there is none."""
         return None if self.newest == -math.inf else time.time() - self.newest
@@ -47,6 +46,7 @@ class Publisher:
     def __init__(self, follower: Follower, verdicts: Verdicts, log: Publications) -> None:
         self._follower, self._verdicts, self._log = follower, verdicts, log
         self.answers: dict[str, Answer] = {}
+        self._noting = threading.Lock()
 
     async def estimate(self, served: Served, explain: bool) -> Estimate | None:
         """Return the estimate for a caller, or None if another version has taken over."""
@@ -60,6 +60,25 @@ class Publisher:
             finally:
                 memory.release()
         return await asyncio.to_thread(self._answer, served, asked=True, explain=explain)
+
+    def last(self, served: Served) -> Estimate | None:
+        """Return the last estimate for a caller without waiting for memory, unless it is out of date."""
+        with self._noting:
+            answer, now = self.answers.get(served.key), time.time()
+            if answer is None or answer.watch.served is not served or not 0 <= now - answer.made < _OLDEST:
+                return None
+            if answer.verdict is not self._verdicts.of(served):
+                return None
+            self._note(answer, now, asked=True)
+            return answer.estimate
+
+    def window(self, served: Served) -> PeriodMeans | None:
+        """Return a sensor's present inputs; None if there is no reading."""
+        with self._follower.memory:
+            watch = self._follower.watches.get(served)
+            if watch is None or (end := watch.inputs.end_at(time.time())) == -math.inf:
+                return None
+            return PeriodMeans(end, watch.inputs.ending(end))
 
     def publish(self) -> None:
         """Estimate for every sensor, so that the log is complete whether or not anyone polls."""
@@ -102,7 +121,11 @@ class Publisher:
                     now,
                     watch.inputs.newest(),
                 )
+            with self._noting:
                 self.answers[served.key] = answer
-            self._log.note(answer.estimate, answer.added, now, asked)
-            answer.asked |= asked
+                self._note(answer, now, asked)
             return watch.estimate(now, verdict, explain=True) if explain else answer.estimate
+
+    def _note(self, answer: Answer, now: float, asked: bool) -> None:
+        self._log.note(answer.estimate, answer.added, now, asked)
+        answer.asked |= asked

@@ -69,10 +69,13 @@ class Channels:
         batch = [each for each in batch if not each.line or same_line(each.line, self.line)]
         values = np.full((len(batch), len(self.tags)), np.nan)
         present = np.zeros(values.shape, dtype=bool)
-        for row, each in enumerate(batch):
-            columns, places = self._layout(each.tags)
-            values[row, columns] = np.frombuffer(each.numbers, "<f8")[places]
-            present[row, columns] = True
+        if batch:
+            columns, places = zip(*(self._layout(each.tags) for each in batch), strict=True)
+            sizes, counts = np.array([len(each.numbers) // 8 for each in batch]), list(map(len, columns))
+            cells = np.concatenate(columns) + (np.arange(len(batch)) * len(self.tags)).repeat(counts)
+            numbers = np.frombuffer(b"".join([each.numbers for each in batch]), "<f8")
+            values.put(cells, numbers[np.concatenate(places) + (sizes.cumsum() - sizes).repeat(counts)])
+            present.put(cells, True)
         cut_off = values == CUT_OFF
         for row, each in enumerate(batch if self.states else ()):
             texts = orjson.loads(each.texts) if each.texts else {}

@@ -13,7 +13,7 @@ from softassay.serving.live.silence import Silences
 from softassay.signals.log import Arrivals, Log
 from softassay.signals.memory import Buckets
 from softassay.signals.window import Averages, RunningTest, SlidingWindow
-from softassay_models.arrays import Indices
+from softassay_models.arrays import Indices, Vector
 
 # Past the horizon, this many readings of a tag stay, so that a tag of a slow log can be seen to freeze.
 FEWEST_ROWS = 2000
@@ -66,9 +66,7 @@ class Recent:
         """Add readings: of two for one tag and time, the one that arrived later counts."""
         if not len(scans.times):
             return
-        densest = self.log.column(int(self.log.counts.argmax())).times
-        if len(densest) >= FEWEST_ROWS:
-            self.floor = max(self.floor, min(self.log.newest - self.horizon, densest[-FEWEST_ROWS]))
+        densest = self._forget()
         if len(old := scans.times[scans.times <= self.floor]):
             self.note_hole(old.min(), old.max())
             scans = Scans._make(each[scans.times > self.floor] for each in scans)
@@ -92,7 +90,7 @@ class Recent:
     def _write(self, arrivals: Arrivals) -> None:
         log, newest, earliest = self.log, self.log.newest, float(arrivals.times.min())
         if not log.has_room(arrivals):
-            self._make_room(arrivals)
+            log.make_room(arrivals)
         splice = log.splice(arrivals)
         with ExitStack() as stack:
             for window in self.windows:
@@ -106,14 +104,19 @@ class Recent:
                     self.note_hole(earliest, earliest)
             buckets.update(log, newest if newest > -math.inf else earliest, log.newest)
 
-    def _make_room(self, arrivals: Arrivals) -> None:
-        counts = self.log.counts
-        if counts.sum() > MOST_CELLS:
-            times = self.log.column(int(counts.argmax())).times
-            self.floor = max(self.floor, times[int(len(times) * (1 - MOST_CELLS / counts.sum()))])
-        for window in self.windows:
-            window.forget_before(self.floor)
-        self.log.make_room(arrivals, self.floor)
+    def _forget(self) -> Vector:
+        """Raise the floor, drop what is under it now and then, and return the longest column's times."""
+        log, counts = self.log, self.log.counts
+        longest = int(counts.argmax())
+        if len(times := log.column(longest).times) >= FEWEST_ROWS:
+            self.floor = max(self.floor, min(log.newest - self.horizon, times[-FEWEST_ROWS]))
+            if (cells := counts.sum()) > MOST_CELLS:
+                self.floor = max(self.floor, times[int(len(times) * (1 - MOST_CELLS / cells))])
+            if times[len(times) // 16] < self.floor:
+                for window in self.windows:
+                    window.forget_before(self.floor)
+                log.drop_before(self.floor)
+        return log.column(longest).times
 
 
 def _clusters(scans: Scans, places: Indices, far: int) -> Iterator[Scans]:

@@ -60,9 +60,11 @@ def means_over(
 ) -> tuple[Means, Matrix | None] | None:
     """Return the inputs of a period and the bands before it; for an instant, the tags' latest values."""
     edges = np.linspace(start, end, math.ceil((end - start) / _LONGEST_PIECE) + 1).tolist()
-    recent = Recent([needs], extra=min(end - start, _LONGEST_PIECE))
+    # A period needs its pieces in memory, and not the window's length.
+    spared = needs.window.length if end > start else 0.0
+    recent = Recent([needs], extra=min(end - start, _LONGEST_PIECE) - spared)
     inputs, sums = WindowInputs(needs, recent), []
-    feed(recent, source, start - recent.reach, start)
+    feed(recent, source, start - needs.reach + (0.0 if needs.past else spared), start)
     for first, last in pairwise(edges):
         feed(recent, source, first, last)
         sums.append(inputs.sums(first, last))

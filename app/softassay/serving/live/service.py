@@ -1,15 +1,18 @@
 """The live path, put together: readings are written, followed into memory, estimated and logged."""
 
+import asyncio
 from collections.abc import Callable
 from functools import partial
 
 from softassay.serving.estimate import Estimate
 from softassay.serving.live.follow import Follower
+from softassay.serving.live.inputs import PeriodMeans
 from softassay.serving.live.publications import Publications
 from softassay.serving.live.publish import Publisher
 from softassay.serving.live.retention import sweep
 from softassay.serving.live.write import ReadingWriter
 from softassay.serving.sensors import Sensors
+from softassay.serving.served import Served
 from softassay.serving.verdicts import Verdicts
 from softassay.settings import Settings
 from softassay.store.database import Database
@@ -23,12 +26,14 @@ class Live:
         self.verdicts = Verdicts(database)
         self._follower = Follower(database, sensors, self.verdicts)
         self._publisher = Publisher(self._follower, self.verdicts, log)
-        self.record = ReadingWriter(database, settings, self._follower.take_written).record
+        self._writer = ReadingWriter(database, settings, self._follower.take_written)
+        self.record = self._writer.record
         self.flush = log.flush
         self.answers = self._publisher.answers
         self.chores: dict[Callable[[], object], float] = {
             self.verdicts.refresh: 0.25,
             self._follower.sync: 0.25,
+            self._follower.sum_holes: 0.25,
             self._publisher.publish: 1.0,
             log.flush: 1.0,
             partial(sweep, database, settings): 60.0,
@@ -39,6 +44,19 @@ class Live:
         served = (await self.sensors.get(name)).on(line, live=True)
         await self._follower.catch_up(served)
         return await self._publisher.estimate(served, explain) or await self.current(name, explain, line)
+
+    async def polled(self, name: str, line: str = "") -> Estimate:
+        """Return the live estimate, or the last one while another caller's back-fill is being taken in."""
+        if self._writer.back_fills:
+            served = (await self.sensors.get(name)).on(line, live=True)
+            if estimate := self._publisher.last(served):
+                return estimate
+        return await self.current(name, line=line)
+
+    async def window(self, served: Served) -> PeriodMeans | None:
+        """Return the inputs behind the live estimate; None if there is no reading."""
+        await self._follower.catch_up(served)
+        return await asyncio.to_thread(self._publisher.window, served)
 
     def data_age(self, key: str) -> float | None:
         """Return the seconds since the newest reading of a sensor's tags; None if there is none."""

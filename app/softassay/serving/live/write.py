@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from softassay.errors import TooLargeError
 from softassay.serving.live.readings import Reading
@@ -11,34 +11,57 @@ from softassay.store import readings
 from softassay.store.database import Database
 from softassay.store.readings import Packed
 
+# More readings than this, or one that is older by so many seconds, take a while to go into memory.
+_FEW, _LATE = 100, 3600.0
+
 
 class ReadingWriter:
-    """Callers that wait at the same time share one transaction. `stored` is called after each."""
+    """Callers that wait at the same time share one transaction.
 
-    def __init__(self, database: Database, settings: Settings, stored: Callable[[], None]) -> None:
+    `stored` is called after each, and told whether it held a back-fill. `back_fills` counts those under way.
+    """
+
+    def __init__(self, database: Database, settings: Settings, stored: Callable[[bool], None]) -> None:
         self._database, self._settings, self._stored = database, settings, stored
         self._writing: asyncio.Task[None] | None = None
         self._unwritten: list[tuple[Sequence[Packed], asyncio.Future[None]]] = []
+        self.back_fills = 0
 
-    async def record(self, given: Sequence[Reading]) -> None:
-        """Store readings, all or none."""
+    async def record(self, given: Iterable[Reading]) -> None:
+        """Store readings, all or none. An iterator is gone through in a thread."""
         # A few cost less to pack than a hop to a thread does.
-        few = len(given) <= 100 and sum(len(each.values) for each in given) < 5000
-        if batch := self._pack(given) if few else await asyncio.to_thread(self._pack, given):
+        if (
+            isinstance(given, Sequence)
+            and len(given) <= _FEW
+            and sum(len(each.values) for each in given) < 5000
+        ):
+            batch, since = self._pack(given), time.time() - _LATE
+            if all(each.time > since for each in batch):
+                return await self._queued(batch)
+        self.back_fills += 1
+        try:
+            return await self._queued(await asyncio.to_thread(self._pack, given))
+        finally:
+            self.back_fills -= 1
+
+    def _pack(self, given: Iterable[Reading]) -> list[Packed]:
+        rows, tags = self._settings.max_batch_rows, self._settings.max_columns
+        now, batch = round(time.time(), 6), list[Packed]()
+        for each in given:
+            if len(batch) == rows or len(each.values) > tags:
+                raise TooLargeError(
+                    f"A call takes at most {rows:,} readings of {tags:,} tags each. Send it in parts."
+                )
+            batch.append(each.packed(now))
+        return batch
+
+    async def _queued(self, batch: Sequence[Packed]) -> None:
+        if batch:
             done = asyncio.get_running_loop().create_future()
             self._unwritten.append((batch, done))
             if self._writing is None or self._writing.done():
                 self._writing = asyncio.create_task(self._write())
             await done
-
-    def _pack(self, given: Sequence[Reading]) -> list[Packed]:
-        rows, tags = self._settings.max_batch_rows, self._settings.max_columns
-        if len(given) > rows or any(len(each.values) > tags for each in given):
-            raise TooLargeError(
-                f"A call takes at most {rows:,} readings of {tags:,} tags each. Send it in parts."
-            )
-        now = round(time.time(), 6)
-        return [each.packed(now) for each in given]
 
     async def _write(self) -> None:
         while self._unwritten:
@@ -55,4 +78,4 @@ class ReadingWriter:
     def _store(self, batch: Sequence[Packed]) -> None:
         with self._database.write(readings.LOCK) as connection:
             readings.add(connection, batch)
-        self._stored()
+        self._stored(self.back_fills > 0)

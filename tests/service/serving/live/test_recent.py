@@ -1,4 +1,5 @@
 import time
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -85,7 +86,7 @@ def test_a_past_beyond_memory_comes_from_the_store_after_a_start_and_after_a_lat
     def bands():
         assert recent.holes
         while recent.holes:
-            loading.sum_hole(connection, recent, [needs])
+            loading.sum_hole(connection, recent, [needs], nullcontext())
         return inputs.past(end).bands[0]
 
     with database.write() as connection:
