@@ -56,6 +56,12 @@ class Visit:
         dialog = self.page.get_by_role("dialog")
         (dialog if dialog.count() else self.page).get_by_role(role, name=name, exact=True).first.click()
 
+    def confirm(self, name):
+        """Press a button, and then the one of that name in the dialog that it opens."""
+        self.click(name)
+        expect(self.page.get_by_role("dialog")).to_be_visible()
+        self.click(name)
+
     def download(self, name):
         with self.page.expect_download() as download:
             self.click(name)

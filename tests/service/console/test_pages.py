@@ -94,7 +94,7 @@ def test_from_two_exports_through_fit_lambda_and_promotion_to_a_live_value(visit
     tab.click("Compare", "link")
     expect(page.get_by_role("row", name="Time with good quality")).to_be_visible()
     tab.click("Promote")
-    page.get_by_label("Reason").fill("Closer to the lab")
+    page.get_by_role("dialog").get_by_label("Reason").fill("Closer to the lab")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Below the limit")).to_be_visible()
     shown, live = float(page.locator(".readout b").inner_text()), client.get(f"/predict?model={name}").json()
@@ -117,8 +117,7 @@ def test_from_two_exports_through_fit_lambda_and_promotion_to_a_live_value(visit
     assert (assay["start"], assay["value"]) == ("2025-07-01T06:00:00Z", 0.0793)
 
     tab.click("Versions", "link")
-    tab.click("Roll back")
-    tab.click("Roll back")
+    tab.confirm("Roll back")
     expect(page.get_by_text(f"Version 1 of {name} is in service.")).to_be_visible()
     tab.click("Audit trail", "link")
     expect(page.get_by_role("row", name="Promoted 2 local Closer to the lab")).to_be_visible()
