@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import reduce
 from itertools import compress
 from typing import NamedTuple
@@ -84,6 +85,15 @@ class Findings:
 
 
 NO_FINDINGS = Findings()
+
+
+class Situation(NamedTuple):
+    """All that a live estimate is made from: one row of inputs, with its time, its findings and its past."""
+
+    values: Matrix
+    time: datetime
+    findings: Findings
+    past: Matrix | None
 
 
 def reason(code: str, tags: Iterable[str] = ()) -> Reason:

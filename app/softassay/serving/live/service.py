@@ -1,9 +1,11 @@
 """The live path, put together: readings are written, followed into memory, estimated and logged."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from functools import partial
 
+from softassay.errors import UnavailableError
 from softassay.serving.estimate import Estimate
 from softassay.serving.live.follow import Follower
 from softassay.serving.live.inputs import PeriodMeans
@@ -11,6 +13,7 @@ from softassay.serving.live.publications import Publications
 from softassay.serving.live.publish import Publisher
 from softassay.serving.live.retention import sweep
 from softassay.serving.live.write import ReadingWriter
+from softassay.serving.quality import Situation
 from softassay.serving.sensors import Sensors
 from softassay.serving.served import Served
 from softassay.serving.verdicts import Verdicts
@@ -57,6 +60,18 @@ class Live:
         """Return the inputs behind the live estimate; None if there is no reading."""
         await self._follower.catch_up(served)
         return await asyncio.to_thread(self._publisher.window, served)
+
+    async def situation(self, served: Served) -> Situation | Estimate:
+        """Return what the live estimate is made from, or the bad one that says why there is nothing."""
+
+        def read() -> Situation | Estimate:
+            with self._follower.memory:
+                if watch := self._follower.watches.get(served):
+                    return watch.situation(time.time())
+            raise UnavailableError("Another version has just gone into service. Ask again.")
+
+        await self._follower.catch_up(served)
+        return await asyncio.to_thread(read)
 
     def data_age(self, key: str) -> float | None:
         """Return the seconds since the newest reading of a sensor's tags; None if there is none."""

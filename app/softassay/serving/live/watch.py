@@ -9,7 +9,7 @@ from softassay.serving.estimate import Estimate, Reason
 from softassay.serving.live.inputs import WindowInputs
 from softassay.serving.live.needs import MOST_AHEAD, ReadingsNeeded
 from softassay.serving.live.recent import Recent
-from softassay.serving.quality import Alternative, Findings, reason
+from softassay.serving.quality import Alternative, Findings, Situation, reason
 from softassay.serving.ranges import usual_range
 from softassay.serving.served import Served
 from softassay.signals import stops
@@ -65,6 +65,13 @@ class Watch:
 
     def estimate(self, now: float, verdict: Verdict = NO_VERDICT, explain: bool = False) -> Estimate:
         """Return the estimate that a caller gets at this moment."""
+        if isinstance(found := self.situation(now), Estimate):
+            return found
+        values, time, findings, past = found
+        return self.served.estimates(values, time, verdict, explain, findings, past).rows()[0]
+
+    def situation(self, now: float) -> Situation | Estimate:
+        """Return what that estimate is made from; or the bad estimate, where there is nothing to go on."""
         log, tags, served = self.recent.log, self.inputs.tags, self.served
         if (newest := self.inputs.newest()) == -np.inf:
             return served.bad(moment(now), reason("no_readings"))
@@ -120,7 +127,7 @@ class Watch:
             (*self._unsettled(end), *(() if served.settings.tags_confirmed else ("unconfirmed_tags",))),
             alternatives,
         )
-        return served.estimates(values[None], moment(newest), verdict, explain, findings, bands).rows()[0]
+        return Situation(values[None], moment(newest), findings, bands)
 
     def _not_running(self, now: float) -> list[Reason]:
         log, gate, running = self.recent.log, self.inputs.tags.gate, self._window.running
