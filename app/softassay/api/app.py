@@ -11,6 +11,7 @@ from softassay.api.http.context import Services
 from softassay.api.http.direct import DirectRoute
 from softassay.api.http.gate import Gate
 from softassay.api.routes import (
+    advice,
     assays,
     backtests,
     backup,
@@ -40,6 +41,7 @@ _MODULES = (
     assays,
     feedback,
     backtests,
+    advice,
     trend,
     predict_file,
     reports,

@@ -6,7 +6,19 @@ from collections.abc import Sequence
 
 import typer
 
-from softassay.cli import assays, datasets, files, fit, keys, models, predict, service, simulate, upkeep
+from softassay.cli import (
+    advice,
+    assays,
+    datasets,
+    files,
+    fit,
+    keys,
+    models,
+    predict,
+    service,
+    simulate,
+    upkeep,
+)
 from softassay.cli.terminal import remark
 from softassay.errors import BusyError, SoftassayError, UnavailableError
 
@@ -18,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (service, fit, models, predict, upkeep, files, simulate):
+for commands in (service, fit, models, predict, advice, upkeep, files, simulate):
     app.add_typer(commands.app)
 app.add_typer(datasets.app, name="datasets", rich_help_panel="Make a sensor")
 app.add_typer(assays.app, name="assays", rich_help_panel=upkeep.PANEL)

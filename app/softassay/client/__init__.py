@@ -4,8 +4,17 @@ import time
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any, Literal
+from urllib.parse import quote
 
-from softassay.client.answers import AssayJson, DatasetJson, EstimateJson, VersionJson
+from softassay.client.answers import (
+    AdviceJson,
+    AssayJson,
+    AssayPlanJson,
+    DatasetJson,
+    EstimateJson,
+    VersionJson,
+    WhatIfJson,
+)
 from softassay.client.connection import Connection, model_path
 from softassay.client.frames import Frame, Source, attached, rows_of
 from softassay.errors import ConflictError, Fix, InvalidInputError
@@ -111,6 +120,29 @@ class Client(Connection):
         """Return the live estimate."""
         estimate: EstimateJson = self.call("GET", "/predict", params={"model": model, **query})
         return estimate
+
+    def what_if(self, model: str, setting: Mapping[str, float | str], **fields: Any) -> WhatIfJson:
+        """Estimate as if these tags had been held at these values for a whole window."""
+        asked = {"set": dict(setting), **fields}
+        answer: WhatIfJson = self.call("POST", model_path(model, "what-if"), json=asked, patient=True)
+        return answer
+
+    def advise(self, model: str, **fields: Any) -> AdviceJson:
+        """Find the least move of the levers that brings the upper bound under the limit."""
+        advice: AdviceJson = self.call("POST", model_path(model, "advice"), json=fields, patient=True)
+        return advice
+
+    def next_assays(self, model: str, count: int = 5, **query: Any) -> AssayPlanJson:
+        """Pick the conditions in which further assays would teach a model most."""
+        asked = {"count": count, **query}
+        plan: AssayPlanJson = self.call("GET", model_path(model, "next-assays"), params=asked, patient=True)
+        return plan
+
+    def first_assays(self, dataset: str, count: int = 5, **query: Any) -> AssayPlanJson:
+        """Plan the first assays from the id of a log, given their `window`; or from a table's rows."""
+        path, asked = f"/datasets/{quote(dataset, safe='')}/next-assays", {"count": count, **query}
+        plan: AssayPlanJson = self.call("GET", path, params=asked, patient=True)
+        return plan
 
     def add_assay(
         self, model: str, start: datetime | str, end: datetime | str, value: float | str, **fields: Any

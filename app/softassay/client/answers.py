@@ -27,6 +27,36 @@ class EstimateJson(TypedDict):
     probabilities: dict[str, float] | None
 
 
+class WhatIfJson(EstimateJson):
+    """The estimate after a change of tags. Act on `change` only where the `effect` is `shown`."""
+
+    before: EstimateJson
+    change: float | None
+    change_lower: float | None
+    change_upper: float | None
+    effect: Literal["shown", "not_shown", "opposite", "outside_envelope", "unknown"]
+    message: str
+    settled: EstimateJson | None
+
+
+class AdviceJson(TypedDict):
+    """The least move of the levers, if the `status` is `move`."""
+
+    status: Literal["move", "stay", "out_of_reach", "no_advice"]
+    message: str
+    set: dict[str, float]
+    levers: list[dict[str, Any]]
+    outcome: WhatIfJson | None
+
+
+class AssayPlanJson(TypedDict):
+    """The assays to buy, the best first."""
+
+    items: list[dict[str, Any]]
+    now: dict[str, Any] | None
+    notes: list[str]
+
+
 class DatasetJson(TypedDict):
     """A stored table."""
 

@@ -132,7 +132,7 @@ def configure(database: Database, author: Author, name: str, asked: ModelSetting
             settings = settings.model_copy(update={"tags_confirmed": True})
         if not sent:  # restoring the defaults does not say whose tags an import reads
             settings = settings.model_copy(update={"tags_confirmed": model.settings.tags_confirmed})
-        if any(sent.get(field) for field in ("tag_limits", "lines", "tag_map", "reads_line")):
+        if any(sent.get(field) for field in ("tag_limits", "levers", "lines", "tag_map", "reads_line")):
             number = model.active_version or model.latest_version or 1
             check_settings(settings, model.settings, versions.finished(connection, name, number))
         if settings.upkeep == "auto" and model.active_version:

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, FiniteFloat, JsonValue, computed_field, model_validator
 
+from softassay.schemas.advice import Levers
 from softassay.schemas.training_set import Preparation, Selection
 from softassay.signals.durations import Duration
 from softassay.signals.lines import MOST_LINES, LineName, find_line
@@ -218,6 +219,7 @@ class ModelSettings(BaseModel, frozen=True, extra="forbid"):
         le=LONGEST_SETTLING,
         description="How long after a stop estimates are `uncertain`, unless assays were sampled that soon.",
     )
+    levers: Levers = Field({}, description="The tags that an operator can move, for advice.")
     lines: dict[LineName, LineSettings] = Field(
         {}, max_length=MOST_LINES, description="Naming a line that the fit did not know adds it."
     )

@@ -14,6 +14,7 @@ from starlette.types import ASGIApp
 from threadpoolctl import threadpool_limits
 
 from softassay import console, logs
+from softassay.advice.advisor import Advisor
 from softassay.api import app
 from softassay.api.http import metrics
 from softassay.api.http.access import Access
@@ -61,6 +62,7 @@ def services_for(settings: Settings) -> Services:
         sensors,
         live,
         Estimating(live, settings.max_batch_rows, metrics.count),
+        Advisor(settings, database, children_of(settings), live),
     )
 
 

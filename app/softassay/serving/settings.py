@@ -15,6 +15,8 @@ def check_settings(settings: ModelSettings, before: ModelSettings, version: Vers
     numbers = [each for each in tags if each.kind == "number"]
     for tag in _limited(settings) - _limited(before):
         find_column(numbers, tag, "tag_limits", "the model's set of number tags")
+    for tag in settings.levers.keys() - before.levers.keys():
+        find_column(numbers, tag, "levers", "the model's set of number tags")
     if settings.lines.keys() - before.lines.keys() and not version.lines:
         fix = Fix("line", say="Fit it with {}, or leave the lines out.")
         raise InvalidInputError(f"Model {version.name!r} has no lines.", "unknown_line", fix)

@@ -68,6 +68,7 @@ class Fit:
     held_out: HeldOut
     probes: Matrix
     probe_past: Matrix | None = None
+    assay_probes: Matrix | None = None  # where long assays make the probes windows: whole assays' inputs
     memory: Memory | None = None
     ageing: Ageing | None = None
     history: History | None = None

@@ -142,6 +142,7 @@ def _fit_sensor(
         held_out=held_out,
         probes=probes.values,
         probe_past=probes.past if memory else None,
+        assay_probes=None if averaging.plain else samples.values[folds.thinned(rows, _PROBES)],
         memory=memory,
         ageing=None if samples.times is None else Ageing.of(samples.times, *drift),
         history=history,

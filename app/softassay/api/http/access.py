@@ -16,6 +16,8 @@ LOCAL_ACTOR = "local"
 # The console's own files hold no data: it asks for a key and sends it with each call.
 _PUBLIC = re.compile(r"/|/health|/ready|/docs|/openapi\.json|/v2/health/(live|ready)|/(static|console)/.*")
 _PLANT = re.compile(r"/predict(/file)?|/readings|/v2/models/.+/infer")
+# These are questions with a body. They store nothing.
+_QUESTIONS = re.compile(r"/models/[^/]+/(what-if|advice)")
 _ADMIN_READS = ("/backup",)
 _LOOPBACK_HOST = re.compile(rb"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 _PROXY_HEADERS = {b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-real-ip", b"via"}
@@ -36,6 +38,8 @@ def role_for(method: str, path: str) -> Role | None:
         if _PUBLIC.fullmatch(path):
             return None
         return Role.ADMIN if path in _ADMIN_READS else Role.READ
+    if method == "POST" and _QUESTIONS.fullmatch(path):
+        return Role.READ
     return Role.PLANT if method == "POST" and _PLANT.fullmatch(path) else Role.ADMIN
 
 

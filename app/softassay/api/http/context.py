@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import Depends, Header, Query, Request
 
+from softassay.advice.advisor import Advisor
 from softassay.api.http.access import Access
 from softassay.children import Children
 from softassay.schemas.audit import Author
@@ -29,6 +30,7 @@ class Services:
     sensors: Sensors
     live: Live
     estimating: Estimating
+    advisor: Advisor
 
 
 def services_of(request: Request) -> Services:

@@ -4,6 +4,7 @@
 export const SENSOR_TABS = [
   ["", "Live", "live"],
   ["/lab", "Lab", "lab"],
+  ["/advice", "Advice", "advice"],
   ["/upkeep", "Upkeep", "upkeep"],
   ["/versions", "Versions", "versions"],
   ["/limits", "Tags", "limits"],

@@ -6,6 +6,7 @@ import { dots, line, plot } from "../lib/plot.js";
 import { isAdmin } from "../lib/role.js";
 import { dateTime, wallClock } from "../lib/time.js";
 import { go } from "../lib/visit.js";
+import { firstPlan } from "../parts/assay-plan.js";
 import { correct, extend, rename } from "../parts/correcting.js";
 import { action, audited, field, select } from "../parts/forms.js";
 import { disclosure, facts, heading, later, link, notes, notice, panel, prose } from "../parts/layout.js";
@@ -39,6 +40,7 @@ export async function render(_query, id) {
     chart,
     panel("Columns", {}, columnsTable(dataset, chart.show)),
     rowsPanel(dataset, path),
+    numbers.length > 0 && !window && firstPlan(dataset),
     h(
       "div.actions",
       action("Download as CSV", () => download(`${path}/csv`, fileName(dataset), { units: true })),

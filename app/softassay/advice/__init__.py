@@ -1,0 +1,1 @@
+"""What to do with an estimate: what a change would bring, and which assay to buy next."""

@@ -1,0 +1,1 @@
+"""What a few assays say of a change, and which assay would teach most."""
