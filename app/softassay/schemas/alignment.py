@@ -1,12 +1,17 @@
 """The request to align a log with its assays."""
 
 from datetime import datetime
-from typing import Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
 from softassay.signals.durations import Duration
+from softassay.signals.formulas import LONGEST_FORMULA
 from softassay.signals.records import Running
+from softassay.signals.tag_map import TagMap
+
+Formula = Annotated[str, Field(max_length=LONGEST_FORMULA)]
+TagName = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 
 
 class AlignRequest(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True):
@@ -30,17 +35,34 @@ class AlignRequest(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str
     min_coverage: float = Field(
         0.5, ge=0, le=1, description="The share of a window, from 0 to 1, that a tag's readings must cover."
     )
-    running: Running | None = Field(
+    running: Running | Formula | None = Field(
         None,
-        description="When the plant runs, such as `steam_flow > 20`. Other times count as gaps.",
+        description="When the plant runs, as a formula such as `steam_flow > 20`. Other times count as gaps.",
         examples=["steam_flow > 20"],
+    )
+    repeats: Literal["last", "mean"] | None = Field(
+        None, description="What counts where many rows of the log share a time and disagree."
+    )
+    line: str | None = Field(None, description="The column of both datasets that names each row's line.")
+    derived: dict[TagName, Formula] = Field(
+        {},
+        max_length=100,
+        description="Further tags by name, each with its formula.",
+        examples=[{"share cold": "furnace_temp < 850"}],
+    )
+    tag_map: TagMap = Field((), description="The log's tags that feed the model's, where the two differ.")
+    flow: str | None = Field(None, description="The flue gas flow, by which a long assay's windows count.")
+    live_window: Duration | None = Field(
+        None,
+        description="The window of live estimates. By default the median of the assays of up to two days, "
+        "or else 6h.",
     )
 
     @model_validator(mode="after")
     def _has_one_window(self) -> Self:
         if (self.window is None) != (self.start is not None and self.end is not None):
             raise ValueError("Give either the columns `start` and `end`, or a `window` such as '6h'.")
-        for name in ("window", "max_hold"):
+        for name in ("window", "max_hold", "live_window"):
             if (seconds := getattr(self, name)) is not None and seconds < 0.001:
                 raise ValueError(f"`{name}` must be longer than zero.")
         return self

@@ -101,11 +101,10 @@ def reason(code: str, tags: Iterable[str] = ()) -> Reason:
     return Reason(code, tuple(tags), REASONS[code][1])
 
 
-def doubts_of(track: Track) -> tuple[str, ...]:
+def doubts_of(track: Track, young_line: bool = False) -> tuple[str, ...]:
     """Return the codes of what a version's record with the lab says against it."""
-    if track.contradicted:
-        return ("contradicted",) if track.skill else ("no_skill", "contradicted")
-    return () if track.skill else ("no_skill",)
+    unproven = () if track.skill else ("unproven_line" if young_line else "no_skill",)
+    return (*unproven, "contradicted") if track.contradicted else unproven
 
 
 def quality_of(reasons: Iterable[Reason]) -> Quality:

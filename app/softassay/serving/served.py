@@ -57,11 +57,11 @@ class Served:
     def __init__(self, version: Version, sensor: Sensor, settings: ModelSettings, line: str = "") -> None:
         self._shared, self._by_line = (version, sensor, settings), dict[str, Served]()
         self.lines = lines_in_service(version.lines, settings.lines)
-        self.line_column = version.preparation and version.preparation.line_column
+        self.line_column = version.preparation.line_column if version.preparation else None
         self.line, self.key = line, sensor_key(version.name, line)
         self.feed = line if self.lines else settings.reads_line
         if line:
-            own = settings.of_line(line)
+            sensor, own = sensor.on_line(line), settings.of_line(line)
             settings = settings.model_copy(update={"tag_limits": own.tag_limits})
             if own.limit is not None and not sensor.labels:
                 version = version.model_copy(update={"limit": own.limit})
@@ -141,7 +141,11 @@ class Served:
                     found = worse(found, other, unlike)
 
         version, count = self.version, len(values)
-        codes = (*doubts_of(verdict.track or self.track), *findings.reasons, *verdict.reasons)
+        codes = (
+            *doubts_of(verdict.track or self.track, self.sensor.borrowed),
+            *findings.reasons,
+            *verdict.reasons,
+        )
         standing = (*self._standing, *map(reason, codes))
         quality, reasons, bad = [quality_of(standing)] * count, [standing] * count, []
         if not complete or doubted or np.count_nonzero(found.outside):

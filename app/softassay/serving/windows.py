@@ -21,7 +21,12 @@ def window_of(version: Version, settings: ModelSettings) -> Window:
             # The ledger may have taught the version a category that the log never had.
             states = distinct_states([*rhythm.states, *tag.categories]) if rhythm.states else tag.categories
             rhythms[tag.name] = rhythm.model_copy(update={"states": states})
-        elif rhythm.codes is None and seen.min is not None and seen.max is not None:
+        elif (
+            rhythm.codes is None
+            and tag.name not in window.derived
+            and seen.min is not None
+            and seen.max is not None
+        ):
             # Where no log has told which codes a tag cannot read, the range of its training rows does.
             codes = Extent(seen.min, seen.max, varies=True).nearest_codes()
             rhythms[tag.name] = rhythm.model_copy(update={"codes": codes})

@@ -24,12 +24,16 @@ class Cells(NamedTuple):
 
 
 class Arrivals(NamedTuple):
-    """New readings: `counts` of them for each of some `columns`, one column after another, in time order."""
+    """New readings: `counts` of them for each of some `columns`, one column after another, in time order.
+
+    Readings that bring their own `rested` must replace their columns from some time on.
+    """
 
     columns: Indices
     counts: Indices
     times: Vector
     values: Vector
+    rested: Vector | None = None
 
     @classmethod
     def of(cls, times: Vector, readings: Matrix, present: Mask) -> Self:
@@ -73,10 +77,13 @@ class Log:
     @classmethod
     def of(cls, times: Vector, readings: Matrix, present: Mask) -> Self:
         """Make a log of readings (rows × columns) that have nothing before them."""
-        log, arrivals = cls(readings.shape[1]), Arrivals.of(times, readings, present)
-        log.make_room(arrivals)
-        log.write(log.splice(arrivals))
-        return log
+        return cls(readings.shape[1]).add(Arrivals.of(times, readings, present))
+
+    def add(self, arrivals: Arrivals) -> Self:
+        """Write readings into a log that no window or bucket follows, and return it."""
+        self.make_room(arrivals)
+        self.write(self.splice(arrivals))
+        return self
 
     def beside(self, other: "Log") -> "Log":
         """Return a log of these columns and then the other's."""
@@ -165,17 +172,19 @@ class Log:
 
     def write(self, splice: Splice) -> None:
         """Put the readings in their places: of two for one column and time, the later counts."""
-        (columns, counts, times, values), first, stop = splice[:3]
+        (columns, counts, times, values, rested), first, stop = splice[:3]
         offsets = np.append(0, counts.cumsum())
         for some in batches(counts + stop - first):
             own = slice(offsets[some.start], offsets[some.stop])
             self._merge(
                 Arrivals(columns[some], counts[some], times[own], values[own]), first[some], stop[some]
             )
+        if rested is not None:
+            self.cells.rested[spread(self.tails[columns] - counts, counts)] = rested
         self.newest = float(times.max(initial=self.newest))
 
     def _merge(self, arrivals: Arrivals, first: Indices, stop: Indices) -> None:
-        columns, counts, times, values = arrivals
+        columns, counts, times, values, _ = arrivals
         repeated = times[:-1] == times[1:]
         repeated[counts[:-1].cumsum() - 1] = False
         if np.count_nonzero(held := stop - first) or np.count_nonzero(repeated):
@@ -200,7 +209,7 @@ class Log:
 
     def _rests_before(self, arrivals: Arrivals, first: Indices) -> tuple[Vector, Vector]:
         """Return each column's last number before its `first` cell, and since when it had shown it."""
-        (columns, counts, _, values), places = arrivals, first - 1
+        (columns, counts, _, values, _), places = arrivals, first - 1
         if np.count_nonzero(gaps := np.isnan(self.cells.values[places])):
             has_numbers = np.logical_or.reduceat(values == values, counts.cumsum() - counts)
             for at in (gaps & has_numbers).nonzero()[0].tolist():

@@ -1,38 +1,41 @@
 """How readings become one row of inputs: the window, the running condition and each tag's rhythm."""
 
+import math
 import re
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field, FiniteFloat, model_validator
+from pydantic import BaseModel, Field, FiniteFloat
 
 from softassay.signals.durations import Duration
+from softassay.signals.formulas import Term, parse, parse_all
 from softassay.signals.tag_map import TagMap
+from softassay.signals.values import as_number
 
 _CONDITION = re.compile(r"(.+?)(>=|<=|==|!=|>|<|=)([^<>=]+)")
 
 
 class Running(BaseModel, frozen=True, extra="forbid"):
-    """When the plant counts as running. Also read from a text such as "steam_flow > 20"."""
+    """When the plant counts as running, told by one tag."""
 
     tag: str
     operator: Literal[">", ">=", "<", "<=", "==", "!="]
     value: FiniteFloat | str
 
-    @model_validator(mode="before")
     @classmethod
-    def _from_text(cls, given: Any) -> Any:
-        if not isinstance(given, str):
-            return given
-        match = _CONDITION.fullmatch(given[:500].strip())
-        if match is None:
-            raise ValueError("Write the running condition as a tag, a comparison and a value: 'steam > 20'.")
-        tag, operator, text = (part.strip().strip("'\"") for part in match.groups())
-        try:
-            value: float | str = float(text)
-        except ValueError:
-            value = text
-        return {"tag": tag, "operator": "==" if operator == "=" else operator, "value": value}
+    def simple(cls, text: str) -> Self | None:
+        """Read a text such as "steam flow > 20" or "mode = auto", if it has that form."""
+        if (match := _CONDITION.fullmatch(text[:500].strip())) is None:
+            return None
+        tag, operator, value = (part.strip().strip("'\"") for part in match.groups())
+        number = as_number(value)
+        return cls.model_validate(
+            {
+                "tag": tag,
+                "operator": "==" if operator == "=" else operator,
+                "value": number if math.isfinite(number) else value,
+            }
+        )
 
     def __str__(self) -> str:
         value = self.value if isinstance(self.value, str) else f"{self.value:g}"
@@ -87,8 +90,9 @@ class Window(BaseModel, frozen=True):
     length: Duration
     delays: dict[str, Duration] = {}
     max_hold: Duration = Field(description="The hold of a typical tag; `tags` has each tag's own.")
+    given_hold: Duration | None = Field(None, description="The hold of all tags, if one was asked for.")
     min_coverage: float
-    running: Running | None = None
+    running: Running | str | None = Field(None, description="One comparison, or a formula.")
     running_habit: TagRhythm | None = None
     tags: dict[str, TagRhythm] = Field(description="The process tags. No other column can be an input.")
     memory: bool = Field(False, description="Whether each row also holds the tags' means before the window.")
@@ -97,8 +101,31 @@ class Window(BaseModel, frozen=True):
     line: str | None = Field(None, description="The column that names each row's line.")
     lines: list[str] = Field([], description="The lines of the log, with or without assays.")
     tag_map: TagMap = ()
+    derived: dict[str, str] = Field({}, description="The formulas of those `tags` that are derived.")
+    flow: str | None = Field(None, description="The flue gas flow, by which a long assay's windows count.")
+
+    def formulas(self) -> dict[str, Term]:
+        """Return the derived tags' formulas."""
+        return parse_all(self.derived, self._states()) if self.derived else {}
+
+    def running_formula(self) -> Term | None:
+        """Return the running condition, if it is a formula."""
+        if not isinstance(self.running, str):
+            return None
+        return parse(self.running, self._states(), self.formulas(), "The running condition", "running")
+
+    def running_tags(self) -> list[str]:
+        """Return the tags that show whether the plant runs."""
+        if isinstance(self.running, Running):
+            return [self.running.tag]
+        return term.tags if (term := self.running_formula()) else []
 
     def read_by(self, inputs: Iterable[str]) -> dict[str, TagRhythm]:
-        """Return every tag that a model of these inputs reads."""
-        gate = {self.running.tag: self.running_habit} if self.running and self.running_habit else {}
-        return gate | {name: self.tags[name] for name in inputs}
+        """Return the rhythm of every tag whose readings a model of these inputs takes."""
+        formulas = self.formulas()
+        names = [tag for name in inputs for tag in (formulas[name].tags if name in formulas else [name])]
+        gate = {tag: self.tags.get(tag) or self.running_habit for tag in self.running_tags()}
+        return {tag: each for tag, each in gate.items() if each} | {name: self.tags[name] for name in names}
+
+    def _states(self) -> dict[str, tuple[str, ...] | None]:
+        return {name: each.states for name, each in self.tags.items() if name not in self.derived}

@@ -23,7 +23,7 @@ FARTHEST = 2.0
 # For each such width, a second outside the range counts as this many more: a gross peak shows sooner.
 _HASTE = 5.0
 
-_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     ">": operator.gt,
     ">=": operator.ge,
     "<": operator.lt,
@@ -49,7 +49,7 @@ class RunningTest(NamedTuple):
 
     def is_met(self, values: Matrix) -> Mask:
         """A gap does not show that the plant runs."""
-        met: Mask = _COMPARISONS[self.operator](values, self.bound)
+        met: Mask = COMPARISONS[self.operator](values, self.bound)
         return met & ~np.isnan(values)
 
     def halts(self, log: Log, starts: Vector, ends: Vector) -> Matrix:
@@ -148,6 +148,15 @@ def integrate(log: Log, averages: Averages, starts: Vector, ends: Vector) -> Mat
         pieces = _pieces(log, own, first[some], counts[some], (starts[some], ends[some]), halts)
         sums[: len(pieces), some] = np.add.reduceat(pieces, counts[some].cumsum() - counts[some], axis=1)
     return sums
+
+
+def standing(log: Log, average: Averages, start: float, end: float) -> tuple[Vector, Vector]:
+    """Return one average's readings in a span, and for how many seconds of it each one counts."""
+    starts, ends = np.array([[start], [end]])
+    first, last = log.places(average.columns, np.array([start, end]))[:, None]
+    halts = average.gate and average.gate.halts(log, starts, ends)
+    seconds = _pieces(log, average, first, last - first + 1, (starts, ends), halts)[2]
+    return log.cells.values[first[0] : last[0] + 1], seconds
 
 
 def _pieces(

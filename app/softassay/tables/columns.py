@@ -1,6 +1,6 @@
 """What is known about a table's columns.
 
-A column may have companions: hidden columns of numbers that say more about each of its cells. They are stored
+A column may have companions: hidden columns that say more about each of its cells. They are stored
 and copied with the rows, and no view shows them.
 """
 
@@ -15,6 +15,8 @@ Kind = Literal["number", "category", "time"]
 COMPANION_MARK = "\x1f"
 # The companions of a result such as <0.002 or >100. They hold its limit, and are null beside a plain number.
 BOUND_ROLES = {"<": "below", ">": "above"}
+# The one companion that holds text: the short windows of a long assay.
+WINDOWS_ROLE = "windows"
 
 
 class Column(BaseModel, frozen=True):

@@ -54,6 +54,7 @@ def one_series(
             name,
             rows[name],
             "The log has rows that share a time and disagree.",
+            _by_line(name),
             Fix("layout", "long", say="If these are tags, correct the upload with {}."),
             Fix("time", name, say="If they are times of day, correct it with {}."),
         )
@@ -82,7 +83,11 @@ def _check_not_interleaved(log: pl.LazyFrame, clock: str, names: Sequence[str]) 
         cells = log.select(by_name(clock, name)).collect().fill_nan(None).drop_nulls().sort(clock)[name]
         # One plant changes over now and then; two take turns.
         if (cells != cells.shift()).sum() > max(2 * cells.n_unique(), len(cells) / 10):
-            raise mixed_rows(name, cells, "The log has rows of more than one unit.")
+            raise mixed_rows(name, cells, "The log has rows of more than one unit.", _by_line(name))
+
+
+def _by_line(name: str) -> Fix:
+    return Fix("line", name, say="If these are sister lines, give {} to fit them together.")
 
 
 def from_starts(table: Table, clock: str) -> tuple[Table, timedelta]:

@@ -9,7 +9,7 @@ from softassay.errors import Fix, InvalidInputError
 from softassay.feedback.following import follow_ledger
 from softassay.feedback.inputs import with_cells
 from softassay.feedback.sheet import assayed, clocks_of, line_column_of, rows_of
-from softassay.samples.alignment.averaging import relearned
+from softassay.samples.alignment.aligning import relearned
 from softassay.samples.checks import find_column
 from softassay.schemas.assays import LedgerEntry
 from softassay.schemas.backtests import Backtest
@@ -84,8 +84,11 @@ class AssayHistory:
     def forget_later_assays(self, log: Table) -> None:
         """Learn the checks on the readings again, from what the first fit could have known."""
         if (window := self._dataset.window) and self._known_at_first:
-            starts, ends = np.array([each.period for each in self.assays[: self._known_at_first]]).T
-            window = relearned(window, log, self._plan.clock, starts, ends)
+            known = self.assays[: self._known_at_first]
+            starts, ends = np.array([each.period for each in known]).T
+            window = relearned(
+                window, log, self._plan.clock, starts, ends, [each.line or "" for each in known]
+            )
             self._dataset = self._dataset.model_copy(update={"window": window})
 
     def first_fit(self) -> Served:

@@ -31,13 +31,13 @@ def test_a_gap_ends_the_hold_and_lowers_the_coverage(aligned):
 
 def test_no_overlap_is_an_error_that_shows_both_ranges(aligned):
     with pytest.raises(
-        InvalidInputError, match=r"00:00 to 2025-03-01 00:09.*03-02 00:00 to 2025-03-02 01:00"
+        InvalidInputError, match=r"00:00 UTC to 2025-03-01 00:09.*03-02 00:00 UTC to 2025-03-02 01:00"
     ):
         aligned(range(10), {"T": range(10)}, [1500], window="1h")
 
 
 def test_rows_may_come_in_any_order_and_the_last_repeat_counts(aligned):
-    rows, _ = aligned([2, 0, 1, 3, 1], {"T": [30, 10, 99, 40, 20]}, [4], window="4m")
+    rows, _ = aligned([2, 0, 1, 3, 1], {"T": [30, 10, 99, 40, 20]}, [4], window="4m", repeats="last")
     assert rows["T"] == [25]
 
 
@@ -100,7 +100,7 @@ def test_only_a_lively_tag_can_freeze(aligned):
     ("options", "message"),
     [
         ({"delays": {"t": "1m"}}, "Did you mean 'T'"),
-        ({"running": "T > hot"}, "holds numbers"),
+        ({"running": "T > hot"}, "no tag .hot"),
         ({"running": "T > 99"}, "None of the 1 assays"),
         ({"end": "dxn"}, "Give `end=time`"),
     ],

@@ -188,11 +188,7 @@ def test_after_a_stop_the_estimate_is_uncertain_for_the_settling_time(served, ru
     restart = ONSET // WEEK * WEEK + sum(incinerator.UPSETS["stop"])
     times = restart + np.arange(-3 * DAY, 2 * DAY, 5 * MINUTE)
     tags = dict(zip(UNITS, incinerator.tags(times, upsets=True).T, strict=True))
-    gate = (
-        {"running": Running.model_validate(running), "running_habit": TagRhythm(hold="15m")}
-        if running
-        else {}
-    )
+    gate = {"running": Running.simple(running), "running_habit": TagRhythm(hold="15m")} if running else {}
 
     def settling(hours, settings=None, **window):
         [estimate] = polled(

@@ -1,19 +1,24 @@
 """Join a process log and a lab sheet into one row of window means for each assay."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from softassay.errors import InvalidInputError, TooLargeError
 from softassay.samples.alignment.assay_sheet import MOST_MEANS, AssaySheet
-from softassay.samples.alignment.averaging import Averager
-from softassay.samples.alignment.process_log import ProcessLog, Trace
-from softassay.samples.checks import find_column, unfit
-from softassay.samples.leaks import is_row_counter
+from softassay.samples.alignment.averaging import Averager, Periods
+from softassay.samples.alignment.line_logs import LineLogs, LoggedTag
+from softassay.samples.checks import find_column, find_time_column, unfit
+from softassay.samples.frames import pick
+from softassay.samples.lines import line_names
+from softassay.samples.long_assays import live_window
 from softassay.schemas.alignment import AlignRequest, Skipped
 from softassay.signals.durations import format_duration, moment
-from softassay.signals.records import Running, Window
-from softassay.signals.window import Rule
+from softassay.signals.records import Window
+from softassay.signals.values import distinct_states
+from softassay.tables.columns import Column
+from softassay.tables.logs import one_series
 from softassay.tables.storage.summary import table_of
 from softassay.tables.table import Table
 from softassay.wording import listed
@@ -35,99 +40,163 @@ class Aligned:
 
 def align(process: Table, assays: Table, request: AlignRequest) -> Aligned:
     """Average each tag over each assay's sampling window."""
-    for tag in request.delays:
-        if find_column(process.columns, tag, "delays", "the process log").kind == "time":
-            raise unfit(f"{tag!r} holds times.", "delays", "Name a process tag in {}.")
-    sheet = AssaySheet(assays, request)
-    length = float(np.median(sheet.ends - sheet.starts))
-    log = ProcessLog(process, request.time, length, request.max_hold)
-    columns = [each for each in process.columns if each.kind != "time" and each.missing < process.rows]
-    _check_size(log, sheet, len(columns))
-    running, gate = log.require(request.running) if request.running else (None, None)
+    clock = find_time_column(process.columns, request.time, "time", "the process log")
+    lines = _logged_lines(process, request)
+    process, notes = one_series(
+        process, clock, request.repeats, [request.line] if lines and request.line else []
+    )
+    sheet = AssaySheet(assays, request, lines)
+    plan = _plan(request, sheet, lines)
+    logs = LineLogs(process, clock, plan, sheet.ends.max(), request.max_hold)
+    _check_names(logs, request)
+    periods = Periods(sheet.starts, sheet.ends, sheet.lines, logs.lines, plan.length)
+    _check_size(logs, periods)
+    averager, window, left_out = _averaged(logs, periods, plan, request.target)
 
-    averager = Averager(log, sheet.starts, sheet.ends, length, request.min_coverage)
-    left_out: dict[str, list[str]] = {}
-    for trace in log.traces(columns):
-        if reason := _why_left_out(trace, request.target):
-            left_out.setdefault(reason, []).append(trace.column.name)
+    coverage, runs = np.array(averager.coverage), averager.running_shares()
+    typical = periods.by_assay(np.median(coverage, axis=0))
+    _skip_uncovered(sheet, logs, typical, None if runs is None else periods.by_assay(runs), window)
+    frame = sheet.joined(averager.rows().get_columns(), periods.by_assay(coverage.mean(axis=0)))
+    units = {column.name: column.unit for column in (*assays.columns, *logs.columns) if column.unit}
+    table = table_of(frame, units={name: unit for name, unit in units.items() if name in frame.columns})
+    notes += [f"Left out, as {reason}: {listed(names)}." for reason, names in left_out.items()]
+    return Aligned(table, window, sheet.skipped(), notes + _notes(window, sheet, periods, request))
+
+
+def relearned(
+    window: Window, process: Table, clock: str | None, starts: Vector, ends: Vector, lines: Sequence[str] = ()
+) -> Window:
+    """Return an aligned dataset's window as these of its assays alone would have made it."""
+    clock = find_time_column(process.columns, clock, "clock", "the log")
+    logs = LineLogs(process, clock, window, ends.max(), window.given_hold)
+    periods = Periods(starts, ends, lines or [""] * len(starts), logs.lines, window.length)
+    logs.columns = [column for column in logs.columns if column.name in window.tags]
+    return _averaged(logs, periods, window, None)[1]
+
+
+def _logged_lines(process: Table, request: AlignRequest) -> tuple[str, ...]:
+    """List the log's lines. A log that has each line's tags side by side has none, and needs a tag map."""
+    has_column = any(column.name == request.line for column in process.columns)
+    if not request.line or (not has_column and any(each.line for each in request.tag_map)):
+        return ()
+    column = find_column(process.columns, request.line, "line", "the process log")
+    if column.kind == "time" or column.name == request.target or column.missing == process.rows:
+        raise unfit(f"{column.name!r} names no lines.", "line", "Give the column of lines as {}.")
+    return line_names(pick(process, [column.name]).unique().collect().to_series())
+
+
+def _plan(request: AlignRequest, sheet: AssaySheet, lines: Sequence[str]) -> Window:
+    """Return the window as far as the request and the lab sheet decide it."""
+    length = request.live_window or live_window(sheet.ends - sheet.starts)
+    mapped = filter(None, (*sheet.lines, *(each.line for each in request.tag_map)))
+    asked = {name: getattr(request, name) for name in ("running", "line", "tag_map", "derived", "flow")}
+    return Window(
+        length=format_duration(length),
+        delays={tag: format_duration(delay) for tag, delay in request.delays.items()},
+        max_hold=format_duration(length),
+        given_hold=request.max_hold and format_duration(request.max_hold),
+        min_coverage=request.min_coverage,
+        tags={},
+        lines=list(lines or distinct_states(sorted(mapped))) if request.line else [],
+        **asked,
+    )
+
+
+def _check_names(logs: LineLogs, request: AlignRequest) -> None:
+    """Refuse a wrong name or formula before the log is read."""
+    for name in request.derived.keys() & {
+        request.target,
+        request.line,
+        *(each.name for each in logs.columns),
+    }:
+        raise unfit(f"{name!r} is the name of a column already.", "derived", "Use another name in {}.")
+    if request.derived:
+        logs.formulas()
+    tags = [*logs.columns, *(Column(name=name, kind="number") for name in request.derived)]
+    for tag in request.delays:
+        find_column(tags, tag, "delays", "the process log's set of tags")
+    if request.flow and find_column(tags, request.flow, "flow", "the process log").kind != "number":
+        raise unfit(f"{request.flow!r} holds texts.", "flow", "Give the flue gas flow as {}.")
+
+
+def _averaged(
+    logs: LineLogs, periods: Periods, plan: Window, target: str | None
+) -> tuple[Averager, Window, dict[str, list[str]]]:
+    """Average the log's tags and then the derived ones. Also return the tags left out, by the reason."""
+    averager, delays, left_out = Averager(logs, periods, plan), dict(plan.delays), dict[str, list[str]]()
+    for tag in logs.tags([column.name for column in logs.columns]):
+        if reason := _why_left_out(tag, target):
+            left_out.setdefault(reason, []).append(tag.name)
         else:
-            averager.add(trace, request.delays.get(trace.column.name, 0.0))
+            averager.add(tag, delays.get(tag.name, 0.0))
     if not averager.rhythms:
         raise InvalidInputError("The process log has no tag to average. Upload it with its tag columns.")
-    runs = None
-    if gate:
-        [(_, seconds)] = log.sums(log.log_of(gate), Rule(gate.rhythm.hold), [sheet.spans])
-        runs = seconds / (sheet.ends - sheet.starts)
-    coverage = np.array(averager.coverage)
-    _skip_uncovered(sheet, log, np.median(coverage, axis=0), runs, running, request.min_coverage)
-    window = Window(
-        length=format_duration(length),
-        delays={
-            tag: format_duration(delay)
-            for tag, delay in request.delays.items()
-            if delay and tag in averager.rhythms
-        },
-        max_hold=format_duration(float(np.median([each.hold for each in averager.rhythms.values()]))),
-        min_coverage=request.min_coverage,
-        running=running,
-        running_habit=gate and gate.rhythm,
-        tags={},
-        memory=averager.memory,
-    )
-    frame = sheet.joined(averager.means, coverage.mean(axis=0))
-    units = {column.name: column.unit for column in (*assays.columns, *columns) if column.unit}
-    table = table_of(frame, units={name: unit for name, unit in units.items() if name in frame.columns})
-    notes = [f"Left out, as {reason}: {listed(names)}." for reason, names in left_out.items()]
-    return Aligned(table, averager.learned(window), sheet.skipped(), notes + _notes(window, sheet, request))
+    # Serving reads the formulas with the tags that were kept, so they must hold with those.
+    kept = plan.model_copy(update={"tags": averager.rhythms, "running": logs.running})
+    kept.running_formula()
+    for name, term in kept.formulas().items():
+        if len(shared := {delays.get(tag, 0.0) for tag in term.tags}) == 1:
+            delays.setdefault(name, shared.pop())
+        averager.add(logs.derived(name, term), delays.get(name, 0.0))
+    if plan.flow and plan.flow not in averager.rhythms:
+        raise unfit(f"{plan.flow!r} is no tag that can be averaged.", "flow", "Correct {}.")
+    delays = {tag: delay for tag, delay in delays.items() if delay and tag in averager.rhythms}
+    return averager, averager.learned().model_copy(update={"delays": delays}), left_out
 
 
 def _range(start: float, end: float) -> str:
-    return f"{moment(start):%Y-%m-%d %H:%M} to {moment(end):%Y-%m-%d %H:%M} UTC"
+    return f"{moment(start):%Y-%m-%d %H:%M} UTC to {moment(end):%Y-%m-%d %H:%M} UTC"
 
 
-def _why_left_out(trace: Trace, target: str) -> str | None:
-    if trace.column.name == target:
+def _why_left_out(tag: LoggedTag, target: str | None) -> str | None:
+    if tag.name == target:
         return "it has the target's name"
-    if len(trace.rhythm.states or ()) > MOST_STATES:
+    if len(tag.rhythm.states or ()) > MOST_STATES:
         return f"it holds more than {MOST_STATES} different texts"
-    return "it counts the rows" if is_row_counter(trace.column.name, trace.readings) else None
+    return "it counts the rows" if tag.counts_rows else None
 
 
-def _notes(window: Window, sheet: AssaySheet, request: AlignRequest) -> list[str]:
-    notes = []
+def _notes(window: Window, sheet: AssaySheet, periods: Periods, request: AlignRequest) -> list[str]:
+    notes, length = [], format_duration(window.length)
     if request.max_hold is None:
         hold = format_duration(window.max_hold)
         notes.append(f"A reading of a typical tag holds for up to {hold}, unless you give another hold.")
-    if np.ptp(sheet.ends - sheet.starts) > 1:
-        notes.append(f"Live estimates will use the assays' median window, {format_duration(window.length)}.")
+    if long := np.count_nonzero(periods.is_long):
+        weighted = f"weighted by {window.flow!r}" if window.flow else "weighted by running time alone"
+        notes.append(
+            f"Live estimates will use a window of {length}. Each of the {long} long assays counts as the "
+            f"mean of such windows, {weighted}."
+        )
+    elif np.ptp(sheet.ends - sheet.starts) > 1 and not request.live_window:
+        notes.append(f"Live estimates will use the assays' median window, {length}.")
     if len(sheet.ends) > 1 and (sheet.ends % 86400 == 0).all():
         notes.append(
             "Every window ends at midnight UTC. If the lab sheet gives only dates, that is the start of "
-            "the day: name the column as `start`, or add the times of sampling."
+            "the day: name the column as the start of sampling, or add the times of sampling."
         )
     return notes
 
 
-def _check_size(log: ProcessLog, sheet: AssaySheet, tags: int) -> None:
-    rows = int((log.times.searchsorted(sheet.ends) - log.times.searchsorted(sheet.starts)).sum())
-    if len(sheet.rows) * tags > MOST_MEANS or rows * tags > MOST_READINGS:
+def _check_size(logs: LineLogs, periods: Periods) -> None:
+    tags, count = len(logs.columns), len(periods.starts)
+    rows = sum(
+        int((log.times.searchsorted(periods.ends[own]) - log.times.searchsorted(periods.starts[own])).sum())
+        for log, own in zip(logs.logs, periods.by_line, strict=True)
+    )
+    if count * tags > MOST_MEANS or rows * tags > MOST_READINGS:
         raise TooLargeError(
-            f"{len(sheet.rows):,} assays × {tags:,} tags, over {rows:,} rows in all, is past the limit of "
+            f"{count:,} windows × {tags:,} tags, over {rows:,} rows in all, is past the limit of "
             f"{MOST_MEANS:,} means from {MOST_READINGS:,} readings. Use a shorter window or fewer assays."
         )
 
 
 def _skip_uncovered(
-    sheet: AssaySheet,
-    log: ProcessLog,
-    coverage: Vector,
-    runs: Vector | None,
-    running: Running | None,
-    least: float,
+    sheet: AssaySheet, logs: LineLogs, coverage: Vector, runs: Vector | None, window: Window
 ) -> None:
     """Skip the assays whose window the typical tag covers too thinly."""
-    logged = _range(log.times[0], log.times[-1])
-    outside = (sheet.ends <= log.times[0]) | (sheet.starts > log.times[-1])
+    times = np.sort(np.concatenate([log.times for log in logs.logs]), kind="stable")
+    logged, running, least = _range(times[0], times[-1]), window.running, window.min_coverage
+    outside = (sheet.ends <= times[0]) | (sheet.starts > times[-1])
     thin = (coverage < least - 1e-9) | (coverage == 0)
     if (outside & thin).all():
         raise InvalidInputError(
@@ -135,7 +204,7 @@ def _skip_uncovered(
             f"{_range(sheet.starts.min(), sheet.ends.max())}. "
             "Check both uploads' date order and time zone."
         )
-    has_rows = log.times.searchsorted(sheet.ends) > log.times.searchsorted(sheet.starts)
+    has_rows = times.searchsorted(sheet.ends) > times.searchsorted(sheet.starts)
     for place in np.flatnonzero(thin):
         if outside[place]:
             reason = f"It lies outside the process log, which runs from {logged}."

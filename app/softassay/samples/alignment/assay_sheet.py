@@ -1,6 +1,6 @@
 """The lab sheet's side of an alignment."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 import numpy as np
@@ -9,6 +9,7 @@ import polars as pl
 from softassay.errors import InvalidInputError, TooLargeError
 from softassay.samples.checks import find_column, find_time_column, unfit
 from softassay.samples.frames import pick, seconds
+from softassay.samples.lines import line_names, spelled
 from softassay.schemas.alignment import AlignRequest, Skipped
 from softassay.signals.durations import LONGEST, moment
 from softassay.tables.columns import COMPANION_MARK, Column
@@ -21,7 +22,7 @@ MOST_MEANS = 20_000_000
 class AssaySheet:
     """The lab sheet: the windows of its usable assays in time order, and why the others are skipped."""
 
-    def __init__(self, table: Table, request: AlignRequest) -> None:
+    def __init__(self, table: Table, request: AlignRequest, logged_lines: Sequence[str] = ()) -> None:
         self._target = find_column(table.columns, request.target, "target", "the assay dataset").name
         if table.rows * len(table.columns) > MOST_MEANS:
             raise TooLargeError(
@@ -32,18 +33,29 @@ class AssaySheet:
             raise unfit(f"{self._target!r} holds times.", "target", "Give the column of results as {}.")
         self._starts, self._ends = self._windows(table.columns, request)
         lengths = self._ends - self._starts
+        self._line, lines = request.line, [""] * table.rows
+        if self._line:
+            cells = self._frame[find_column(table.columns, self._line, "line", "the assay dataset").name]
+            lines = spelled(cells, line_names(cells, logged_lines))
+            self._frame = self._frame.with_columns(pl.Series(self._line, lines))
         self.reasons: dict[int, str] = {}
         for unusable, reason in (
             (self._frame[self._target].is_null().to_numpy(), f"It has no value of {self._target!r}."),
             (np.isnan(lengths), "It has no time."),
             (lengths <= 0, "Its end is not after its start."),
             (lengths > LONGEST, "Its window is longer than a year."),
+            (np.array([bool(self._line) and not line for line in lines]), "It names no line."),
+            (
+                np.array([bool(logged_lines) and line not in logged_lines for line in lines]),
+                "The log has no rows of its line.",
+            ),
         ):
             self.reasons = dict.fromkeys(np.flatnonzero(unusable).tolist(), reason) | self.reasons
         order = np.argsort(self._starts, kind="stable")
         self.rows = order[~np.isin(order, list(self.reasons))]
         if not len(self.rows):
             raise self.nothing_left()
+        self.lines = [lines[row] for row in self.rows]
         self.spans = self.starts, self.ends = self._starts[self.rows], self._ends[self.rows]
 
     def _windows(self, columns: tuple[Column, ...], request: AlignRequest) -> tuple[Vector, Vector]:

@@ -1,147 +1,138 @@
-"""Read a process table a few tags at a time, in time order, so that a year of it never sits in memory."""
+"""Read one line's log a few tags at a time, in time order, so that a year of it never sits in memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from softassay.errors import InvalidInputError
-from softassay.samples.checks import find_column, find_time_column, unfit
+from softassay.errors import Fix, InvalidInputError
 from softassay.samples.frames import pick, seconds
 from softassay.samples.tag_values import positions
 from softassay.signals.codes import Extent
 from softassay.signals.durations import format_duration
 from softassay.signals.log import Log
-from softassay.signals.records import Running, TagRhythm, Window
+from softassay.signals.records import TagRhythm
 from softassay.signals.rhythm import frozen_after, is_sparse, rhythm
-from softassay.signals.values import UNSEEN, Categories, distinct_states
+from softassay.signals.tag_map import Feed, spliced
+from softassay.signals.values import Categories
 from softassay.signals.window import Averages, Rule, RunningTest, integrate
-from softassay.tables.columns import Column
 from softassay.tables.table import Table
-from softassay.wording import listed
 from softassay_models.arrays import Mask, Matrix, Vector
 
-_CELLS_AT_ONCE = 12_000_000
+# Fewer rows show no rhythm, so a log that has no more before the last assay is looked at further on.
+_FEWEST_ROWS = 100
+
+
+class Trace(NamedTuple):
+    """One tag over all rows of the log. A gap is NaN; a row that is not `present` says nothing."""
+
+    readings: Vector
+    present: Mask
+
+    def counted(self, sparse: bool) -> Mask:
+        """Mark the rows that count as readings. A sparse tag's empty cells do not."""
+        return self.present & ~np.isnan(self.readings) if sparse else self.present
 
 
 @dataclass(frozen=True)
-class Trace:
-    """One tag over all rows of the log. A gap is NaN; a row that is not `present` says nothing."""
+class Source:
+    """Where a model's tag stands in the log, and its states if it holds texts."""
 
-    column: Column
-    readings: Vector
-    present: Mask
-    rhythm: TagRhythm
+    feeds: tuple[Feed, ...]
+    states: tuple[str, ...] | None
 
 
 class ProcessLog:
-    """A process table in time order, with its running condition. A `known` window gives the tags' rhythms."""
+    """A process table in time order. Rhythms are learned `until` the last assay, for windows of `length`."""
 
-    def __init__(
-        self,
-        table: Table,
-        time: str | None,
-        length: float,
-        max_hold: float | None,
-        known: Window | None = None,
-    ) -> None:
-        self._known = known
-        self._table, self._length, self._max_hold = table, length, max_hold
-        clock = find_time_column(table.columns, time, "time", "the process log")
-        _check_one_clock(table, clock)
+    def __init__(self, table: Table, clock: str, length: float, until: float) -> None:
+        self._table, self._length = table, length
         times = seconds(pick(table, [clock]).collect().to_series())
         order = np.argsort(times, kind="stable")[: np.count_nonzero(~np.isnan(times))]
         self._order = slice(None) if np.array_equal(order, np.arange(len(times))) else order
         self.times = times[self._order]
-        self._rhythm = rhythm(self.times, length)
-        self._test: RunningTest | None = None
-        self.gate: Trace | None = None
-        self._gate_log: Log | None = None
-        self.runs: Mask = np.ones(len(self.times), dtype=bool)
+        self._seen = slice(max(int(self.times.searchsorted(until, "right")), _FEWEST_ROWS))
+        self._rhythm = rhythm(self.times[self._seen], length)
+        self.gate: tuple[RunningTest, Log] | None = None
+        self._runs: Mask = np.ones(len(self.times), dtype=bool)
 
-    def require(self, running: Running) -> tuple[Running, Trace]:
-        """Count only the times that meet the condition. Returns it with a value of the tag's own kind."""
-        column = find_column(self._table.columns, running.tag, "running", "the process log")
-        if column.kind == "time" or (column.kind == "number" and isinstance(running.value, str)):
-            say = (
-                "In {}, compare a number tag with a number such as 20.5, or a text tag with one of its texts."
-            )
-            raise unfit(f"{column.name!r} holds {column.kind}s.", "running", say)
-        trace = next(self.traces([column]))
-        if (states := trace.rhythm.states) is not None:
-            text = running.value if isinstance(running.value, str) else f"{running.value:g}"
-            if running.operator not in ("==", "!=") or Categories(states).position(text) == UNSEEN:
-                cause = f"{column.name!r} holds the texts {listed(states)}."
-                raise unfit(cause, "running", "In {}, use == or != with one of them.")
-            running = running.model_copy(update={"value": text})
-        self._test = RunningTest.of(running, states, 1, trace.rhythm.hold)
-        self.gate, self._gate_log = trace, self.log_of(trace)
-        self.runs = self._test.is_met(self._gate_log.at(0, self.times).values)
-        return running, trace
+    def require(self, test: RunningTest, readings: Log) -> None:
+        """Count only the times at which the one column of these readings passes the test."""
+        self.gate = test._replace(column=1), readings
+        self._runs = test.is_met(readings.at(0, self.times).values)
 
     def runs_at(self, times: Vector) -> Mask:
         """Mark those of the rows' times at which the plant ran."""
-        return self.runs if len(times) == len(self.times) else self.runs[self.times.searchsorted(times)]
+        return self._runs if len(times) == len(self.times) else self._runs[self.times.searchsorted(times)]
 
-    def traces(self, columns: Sequence[Column]) -> Iterator[Trace]:
-        """Each of these tags, with its rhythm."""
-        width = max(1, _CELLS_AT_ONCE // max(self._table.rows, 1))
-        for first in range(0, len(columns), width):
-            some = columns[first : first + width]
-            frame = pick(self._table, [column.name for column in some], log=True).collect()
-            for column, cells in zip(some, frame, strict=True):
-                yield self._trace(column, cells)
+    def traces(self, sources: Sequence[Source], width: int) -> Iterator[Trace]:
+        """Yield each of these tags, reading `width` of them at a time."""
+        logged = {column.name for column in self._table.columns}
+        for first in range(0, len(sources), width):
+            some = sources[first : first + width]
+            names = logged & {feed.tag for each in some for feed in each.feeds}
+            frame = pick(self._table, names, log=True).collect()
+            for source in some:
+                yield self._spliced(source, {cells.name: cells for cells in frame})
 
-    def _trace(self, column: Column, cells: pl.Series) -> Trace:
-        states = (
-            distinct_states(cells.drop_nulls().unique().sort().to_list())
-            if column.kind == "category"
-            else None
-        )
+    def _spliced(self, source: Source, cells: Mapping[str, pl.Series]) -> Trace:
+        traces = [self._trace(cells.get(feed.tag), source.states) for feed in source.feeds]
+        if source.feeds == (Feed(source.feeds[0].tag),):
+            return traces[0]
+        readings, present = (np.column_stack(each) for each in zip(*traces, strict=True))
+        return Trace(*spliced(source.feeds, self.times, readings, present))
+
+    def _trace(self, cells: pl.Series | None, states: tuple[str, ...] | None) -> Trace:
+        if cells is None:
+            return Trace(np.full(len(self.times), np.nan), np.zeros(len(self.times), dtype=bool))
         readings = (positions(cells, Categories(states)) if states else cells.to_numpy())[self._order]
-        known = ~np.isnan(readings)
-        present = known
+        present = known = ~np.isnan(readings)
         if nulls := cells.null_count():
             all_gaps = nulls == len(cells) - np.count_nonzero(known)
             present = np.ones_like(known) if all_gaps else known | cells.is_null().to_numpy()[self._order]
+        return Trace(readings, present)
+
+    def rhythm_of(self, trace: Trace, states: tuple[str, ...] | None) -> TagRhythm | None:
+        """Learn how a tag behaves. One without any reading shows nothing."""
+        if not (known := ~np.isnan(trace.readings)).any():
+            return None
+        seen = self._seen if np.count_nonzero(known[self._seen]) >= _FEWEST_ROWS else slice(None)
+        readings, known, present = trace.readings[seen], known[seen], trace.present[seen]
         if sparse := is_sparse(known if present.all() else known[present]):
             present = known
-        if self._known and column.name in self._known.tags:
-            return Trace(column, readings, present, self._known.tags[column.name])
-        step, hold = self._rhythm if present.all() else rhythm(self.times[present], self._length)
-        counted = known & self.runs
+        step, hold = self._rhythm if present.all() else rhythm(self.times[seen][present], self._length)
+        counted = known & self._runs[seen]
         rest = None if states else frozen_after(readings if counted.all() else readings[counted], step)
-        learned = TagRhythm(
-            hold=format_duration(self._max_hold or hold),
+        return TagRhythm(
+            hold=format_duration(hold),
             frozen_after=rest and format_duration(rest),
             sparse=sparse,
             states=states,
             codes=None if states else Extent.of(readings if known.all() else readings[known]).nearest_codes(),
         )
-        return Trace(column, readings, present, learned)
 
-    def log_of(self, trace: Trace) -> Log:
-        """Return the tag as column 0 of a log, with the running condition's tag as column 1."""
-        log = Log.of(self.times, trace.readings[:, None], trace.present[:, None])
-        return log if self._gate_log is None else log.beside(self._gate_log)
-
-    def sums(
-        self, log: Log, rule: Rule, spans: Sequence[tuple[Vector, Vector]], gated: bool = True
-    ) -> list[Matrix]:
-        """Return ∫ column 0 and the seconds known (2 × periods), for each pair of starts and ends.
-
-        The log is summed once between all their edges, however much the periods overlap.
-        """
-        edges = np.unique(np.concatenate([each for span in spans for each in span]))
-        averages = Averages.of([0], [rule], self._test if gated else None)
-        pieces = np.pad(integrate(log, averages, edges[:-1], edges[1:])[[0, 2]], ((0, 0), (0, 1)))
-        bounds = (edges.searchsorted(np.column_stack(span).ravel()) for span in spans)
-        return [np.add.reduceat(pieces, each, axis=1)[:, ::2] for each in bounds]
+    def gated(self, readings: Log, rule: Rule) -> tuple[Log, Averages]:
+        """Lay out the average of a log's one column over the times at which the plant ran."""
+        if self.gate is None:
+            return readings, Averages.of([0], [rule])
+        return readings.beside(self.gate[1]), Averages.of([0], [rule], self.gate[0])
 
 
-def _check_one_clock(table: Table, clock: str) -> None:
+def sums(log: Log, average: Averages, spans: Sequence[tuple[Vector, Vector]]) -> list[Matrix]:
+    """Return the ∫ of one average and the seconds known (2 × periods), for each pair of starts and ends.
+
+    The log is summed once between all their edges, however much the periods overlap.
+    """
+    edges = np.unique(np.concatenate([each for span in spans for each in span]))
+    pieces = np.pad(integrate(log, average, edges[:-1], edges[1:])[[0, 2]], ((0, 0), (0, 1)))
+    bounds = (edges.searchsorted(np.column_stack(span).ravel()) for span in spans)
+    return [np.add.reduceat(pieces, each, axis=1)[:, ::2] for each in bounds]
+
+
+def check_one_clock(table: Table, clock: str) -> None:
     """Refuse a time column beside each tag, unless they all agree: the tags would get another's times."""
     runs = [list(run) for _, run in groupby(table.columns, lambda column: column.kind == "time")]
     clocks = [[column.name for column in run] for run in runs if run[0].kind == "time"]
@@ -152,6 +143,11 @@ def _check_one_clock(table: Table, clock: str) -> None:
         if (theirs.is_not_null() & theirs.ne_missing(own)).any():
             raise InvalidInputError(
                 f"The tags have time columns of their own, and {other!r} differs from {clock!r}. Export "
-                "them at common times, or in the long layout (tag, time, value). If "
-                f"{other!r} is not the time of any readings, upload the log with `category={other}`."
+                "them at common times, or in the long layout (tag, time, value).",
+                "unclear_time",
+                Fix(
+                    "category",
+                    other,
+                    say="If it is not the time of any readings, correct the upload with {}.",
+                ),
             )

@@ -10,16 +10,17 @@ from softassay.samples.checks import check_selection, find_column, unfit
 from softassay.samples.frames import pick, seconds
 from softassay.samples.leaks import is_copy, is_identifier, is_relabelling
 from softassay.samples.lines import line_names, spelled
+from softassay.samples.long_assays import parts_of
 from softassay.samples.tag_values import check_tags, past_values, tag_values
 from softassay.schemas.training_set import LIMIT_LABELS, LeftOut, Preparation, Selection
 from softassay.signals.records import Window
-from softassay.signals.values import InputReader
-from softassay.tables.columns import BOUND_ROLES, Column, companion_name
+from softassay.signals.values import NO_CODES, InputReader
+from softassay.tables.columns import BOUND_ROLES, WINDOWS_ROLE, Column, companion_name
 from softassay.tables.table import Table
 from softassay.wording import listed
 from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.numerics.scaling import constant_columns
-from softassay_models.samples import Label, Samples, Tag
+from softassay_models.samples import Label, Parts, Samples, Tag
 
 MOST_CATEGORIES = 100
 MOST_CELLS = 100_000_000
@@ -66,7 +67,9 @@ def build_training_set(
         notes.append(f"The inputs have {gaps} gaps, which the model fills.")
     # A window has each tag's rhythm from the log itself.
     lively = [tag.name for tag in tags if not (window or tag.categories) and _is_lively(frame[tag.name])]
-    lines, counts = _lines(table, frame, selection.line, window) if selection.line else (None, {})
+    lines, counts = (
+        _lines(table, frame, selection.line, window.lines if window else ()) if selection.line else (None, {})
+    )
     preparation = Preparation(
         rows_used=len(frame),
         rows_skipped=table.rows - len(frame),
@@ -77,20 +80,28 @@ def build_training_set(
         lines=counts,
     )
     past = past_values(frame, [tag.name for tag in tags])
+    parts = None if labels else _parts(frame, InputReader(tags, [NO_CODES] * len(tags)))
     censored = None if labels else _bounds(frame, selection.target)
-    return Samples(tuple(tags), values, target, labels, groups, times, past, censored, lines), preparation
+    return Samples(
+        tuple(tags), values, target, labels, groups, times, past, censored, lines, parts
+    ), preparation
 
 
 def build_scoring_set(
-    table: Table, selection: Selection, reader: InputReader, labels: Sequence[Label] | None, unit: str | None
+    table: Table,
+    selection: Selection,
+    reader: InputReader,
+    labels: Sequence[Label] | None,
+    unit: str | None,
+    lines: Sequence[str] = (),
 ) -> Samples:
     """Read another table for a fitted version, which has these tags and labels and a target in this unit."""
-    for name in reader.names:
+    for name in filter(None, (*reader.names, selection.line)):
         find_column(table.columns, name, "dataset")
     has_classes = labels is not None and selection.limit is None
     result = [] if has_classes else [Tag(find_column(table.columns, selection.target, "target").name, unit)]
     check_tags(table.columns, table.rows, [*reader.tags, *result])
-    plain = selection.model_copy(update={"group": None, "line": None})
+    plain = selection.model_copy(update={"group": None})
     frame, times, _ = _assayed_rows(table, plain, reader.names, None)
     known = None if labels is None else tuple(labels)
     target = _encode_target(frame[selection.target], known, selection.limit)
@@ -102,6 +113,8 @@ def build_scoring_set(
         None,
         times,
         past_values(frame, reader.names),
+        lines=_lines(table, frame, selection.line, lines)[0] if selection.line else None,
+        parts=None if labels else _parts(frame, reader),
     )
 
 
@@ -137,16 +150,24 @@ def _assayed_rows(
 
 
 def _lines(
-    table: Table, frame: pl.DataFrame, column: str, window: Window | None
+    table: Table, frame: pl.DataFrame, column: str, logged: Sequence[str]
 ) -> tuple[tuple[str, ...], dict[str, int]]:
     """Return each assay's line, and the number of assays of every line that the table or its log has."""
-    known = line_names(pick(table, [column]).unique().collect().to_series(), window.lines if window else ())
+    known = line_names(pick(table, [column]).unique().collect().to_series(), logged)
     own = tuple(spelled(frame[column], known))
     if unnamed := own.count(""):
         raise unfit(
             f"{unnamed} of the assays name no line in {column!r}.", "line", "Fill it in, or leave {} out."
         )
     return own, {line: own.count(line) for line in known}
+
+
+def _parts(frame: pl.DataFrame, reader: InputReader) -> tuple[Parts | None, ...] | None:
+    """Return the windows of the long assays, if there are any."""
+    names = [name for tag in reader.names if (name := companion_name(tag, WINDOWS_ROLE)) in frame]
+    rows = pl.DataFrame([frame[name] for name in names]).iter_rows(named=True)
+    parts = tuple(parts_of(row, reader.names, reader.read) for row in rows)
+    return parts if any(parts) else None
 
 
 def _bounds(frame: pl.DataFrame, target: str) -> Matrix | None:

@@ -18,7 +18,10 @@ def score_dataset(settings: Settings, name: str, number: int, dataset_id: str) -
     database = database_of(settings)
     served = Sensors(database).load(name, number)
     version, sensor = served.version, served.sensor
+    selection = version.recipe.model_copy(update={"line": served.line_column})
     with open_table(database, dataset_id) as table:
-        samples = build_scoring_set(table, version.recipe, served.reader, sensor.labels, version.unit)
+        samples = build_scoring_set(
+            table, selection, served.reader, sensor.labels, version.unit, served.lines
+        )
     values = np.where(served.usable(samples.values), samples.values, np.nan)
     return score(sensor, replace(samples, values=values))

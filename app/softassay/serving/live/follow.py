@@ -63,7 +63,7 @@ class Follower:
         """Take in the readings that have been stored since the last time."""
         with self._reading:
             began, active = time.perf_counter(), self._sensors.active
-            if active is not self._following:
+            if active is not self._following or any(each.outdated for each in self._recents.values()):
                 self._watch(active)
             while self.watches:
                 with self._database.read() as connection:

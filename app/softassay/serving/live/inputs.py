@@ -7,10 +7,11 @@ import numpy as np
 
 from softassay.serving.live.needs import ReadingsNeeded
 from softassay.serving.live.recent import Recent
+from softassay.signals.derived import statistic_of
 from softassay.signals.log import LARGEST
 from softassay.signals.memory import BUCKETS_PER_WINDOW, band_edges
 from softassay.signals.values import UNSEEN
-from softassay.signals.window import FARTHEST, Means, Rule, SlidingWindow, integrate, mean_of
+from softassay.signals.window import FARTHEST, Means, Rule, SlidingWindow, integrate, mean_of, standing
 from softassay_models.arrays import Mask, Matrix, Vector
 from softassay_models.samples import BAND_EDGES
 
@@ -57,6 +58,9 @@ class WindowInputs:
             recent.log, self._averages, self._delays[self._owners], self._window.length
         )
         recent.windows.add(self._sliding)
+        self._statistics = {
+            needs.names.index(name): term.statistic for name, term in needs.formulas.items() if term.statistic
+        }
         self._past: tuple[object, Past] | None = None
 
     def newest(self) -> float:
@@ -71,10 +75,23 @@ class WindowInputs:
     def ending(self, end: float) -> Means:
         """Return the inputs of the window that ends then. A window of no length takes the latest values."""
         if self._window.length:
-            return self._by_tag(self._sliding.means(end), self._window.min_coverage)
+            means = self._by_tag(self._sliding.means(end), self._window.min_coverage)
+            return self.with_statistics(means, end - self._window.length, end)
         since, latest, _ = self._recent.log.latest(self.tags.columns)
         values = np.where(end - since <= self.tags.rules[0], latest, np.nan)
         return Means(values, 1.0 - np.isnan(values), values, *np.zeros((4, len(values))))
+
+    def with_statistics(self, means: Means, start: float, end: float) -> Means:
+        """Put each maximum, minimum and spread of a period that memory holds in the place of its mean."""
+        for at, kind in self._statistics.items():
+            own, delay = self.tags.take(slice(at, at + 1)), self._delays[at]
+            as_read = replace(own, rules=np.array(Rule(own.rules[0, 0]), dtype=np.float64)[:, None])
+            for values, average in ((means.values, own), (means.as_read, as_read)):
+                if not np.isnan(values[at]):
+                    values[at] = statistic_of(
+                        kind, *standing(self._recent.log, average, start - delay, end - delay)
+                    )
+        return means
 
     def sums(self, start: float, end: float) -> Matrix:
         """Return the sums over any period that memory holds. Those of neighbouring periods add up."""
@@ -94,7 +111,7 @@ class WindowInputs:
         key = buckets.revision, latest.tobytes()
         if self._past is None or self._past[0] != key:
             sums = buckets.sums(latest - 1 - np.arange(_BAND_BUCKETS.sum()))
-            sums[:, list(self._states)] = 0.0
+            sums[:, [*self._states, *self._statistics]] = 0.0
             means, (low, high) = mean_of(*sums), self._usual[:, :, None]
             outside = np.fmax(np.fmax(low - means, means - high), 0.0)
             # A wild value, which would swamp its band for days, is a failed instrument and no memory.

@@ -21,7 +21,7 @@ _CELLS_AT_ONCE = 2_000_000
 def fill(connection: sa.Connection, recent: Recent, now: float) -> None:
     """Load the readings that an estimate at `now` depends on. Earlier buckets are left as a hole."""
     back = readings.time_back(connection, now + MOST_AHEAD, FEWEST_ROWS)
-    start = -math.inf if back is None else min(back, now - recent.horizon)
+    start = -math.inf if back is None else min(back, now - recent.horizon - recent.look_back)
     feed(recent, StoredReadings(connection), start, now + MOST_AHEAD)
     if back is not None:
         recent.floor = max(recent.floor, start)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from softassay.schemas.models import Limits
 from softassay.signals import stops
+from softassay.signals.derived import LONGEST_BLIND, Derived, as_gate
 from softassay.signals.memory import BUCKETS_PER_WINDOW
 from softassay.signals.records import Running, TagRhythm, Window
 from softassay.signals.tag_map import Feed, feeds_of
@@ -34,9 +35,9 @@ class Channel(NamedTuple):
 class Averaging(NamedTuple):
     """Channels with their rules, and the running condition with its channel and hold."""
 
-    channels: tuple[Channel, ...]
+    channels: tuple[Channel | Derived, ...]
     rules: tuple[Rule, ...]
-    running: tuple[Running, Channel, float] | None = None
+    running: tuple[Running, Channel | Derived, float] | None = None
 
 
 class Bucketing(NamedTuple):
@@ -62,24 +63,22 @@ class ReadingsNeeded:
         settling: float = 0.0,
         line: str = "",
     ) -> None:
-        self.window, self.names, self.line = window, names, line
-
-        def channel(name: str, rhythm: TagRhythm) -> Channel:
-            feeds = feeds_of(name, window.tag_map, line)
-            return Channel(feeds, rhythm.states, rhythm.sparse, rhythm.codes or NO_CODES)
-
-        rhythms = [window.tags[name] for name in names]
-        channels = tuple(map(channel, names, rhythms))
-        rules = tuple(_rule(window.tags[name], limits.get(name)) for name in names)
-        running = None
-        if window.running and (rhythm := window.running_habit):
-            running = window.running, channel(window.running.tag, rhythm), rhythm.hold
-        self.tags = Averaging(channels, rules, running)
-        self.channels = [*channels, running[1]] if running else list(channels)
+        self.window, self.names, self.line, self._limits = window, list(names), line, limits
+        self.formulas = {name: term for name, term in window.formulas().items() if name in self.names}
+        self._running = running = self._gate()
+        self.tags = self.averaging(names)
+        channels, rules = self.tags.channels, self.tags.rules
+        every = [*channels, running[1]] if running else channels
+        self.derived = [step for each in every if isinstance(each, Derived) for step in each.steps()]
+        keys = [*every, *(operand.key for each in self.derived for operand in each.operands)]
+        self.channels = [each for each in keys if isinstance(each, Channel)]
         self.plant_tags = {feed.tag for each in self.channels for feed in each.feeds}
+        # For so long a reading may bear on a derived tag through `since`.
+        self.look_back = max((each.look_back for each in self.derived), default=0.0)
 
-        hold = max(*(rule.hold for rule in rules), running[2] if running else 0.0)
-        rest = max(each.frozen_after or 0.0 for each in rhythms)
+        rhythms = window.read_by(names)
+        hold = max(each.hold for each in rhythms.values())
+        rest = max(each.frozen_after or 0.0 for each in rhythms.values())
         # The window ends at the newest reading, which may itself be one hold old.
         lag = max(window.delays.values(), default=0.0) + hold + MOST_AHEAD
         self.past: Bucketing | None = None
@@ -100,7 +99,38 @@ class ReadingsNeeded:
         # A reading that comes late for the window is summed into its bucket from memory alone.
         widest = max((each.width for each in self.bucketings), default=0.0)
         self.horizon = window.length + widest + lag + hold + min(rest, _LONGEST_REST_KEPT)
-        self.reach = max([self.horizon, *(each.width * each.kept for each in self.bucketings)]) + self.lead
+        self.horizon += min(self.look_back, LONGEST_BLIND)
+        self.reach = max([self.horizon, *(each.width * each.kept for each in self.bucketings)])
+        self.reach += self.lead + self.look_back
+
+    def averaging(self, names: Sequence[str]) -> Averaging:
+        """Say how these tags are averaged."""
+        laid_out = [self._derived(name) if name in self.formulas else self._tag(name) for name in names]
+        return Averaging(
+            tuple(each for each, _ in laid_out), tuple(rule for _, rule in laid_out), self._running
+        )
+
+    def _tag(self, name: str) -> tuple[Channel, Rule]:
+        rhythm = self.window.tags[name]
+        return self._channel(name, rhythm), _rule(rhythm, self._limits.get(name))
+
+    def _derived(self, name: str) -> tuple[Derived, Rule]:
+        derived = Derived.of(self.formulas[name], self._tag)
+        return derived, derived.rule
+
+    def _channel(self, name: str, rhythm: TagRhythm) -> Channel:
+        feeds = feeds_of(name, self.window.tag_map, self.line)
+        return Channel(feeds, rhythm.states, rhythm.sparse, rhythm.codes or NO_CODES)
+
+    def _gate(self) -> tuple[Running, Channel | Derived, float] | None:
+        """A stopped plant's tags may well read beyond their limits, so the condition ignores those."""
+        window = self.window
+        if term := window.running_formula():
+            derived = Derived.of(term, lambda name: (self._tag(name)[0], Rule(window.tags[name].hold)))
+            return as_gate(str(window.running)), derived, derived.rule.hold
+        if isinstance(window.running, Running) and (rhythm := window.running_habit):
+            return window.running, self._channel(window.running.tag, rhythm), rhythm.hold
+        return None
 
 
 def _rule(rhythm: TagRhythm, limits: Limits | None) -> Rule:

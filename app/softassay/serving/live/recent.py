@@ -1,7 +1,7 @@
 """The recent readings, in memory and in time order, however late or often they arrived."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import ExitStack
 from weakref import WeakSet
 
@@ -10,6 +10,7 @@ import numpy as np
 from softassay.serving.live.needs import Averaging, ReadingsNeeded
 from softassay.serving.live.readings import Channels, Scans
 from softassay.serving.live.silence import Silences
+from softassay.signals.derived import LONGEST_BLIND
 from softassay.signals.log import Arrivals, Log
 from softassay.signals.memory import Buckets
 from softassay.signals.window import Averages, RunningTest, SlidingWindow
@@ -32,6 +33,13 @@ class Recent:
         self.channels = Channels(
             (one for each in needs for one in each.channels), needs[0].line if needs else ""
         )
+        self._derived = list(dict.fromkeys(one for each in needs for one in each.derived))
+        self.columns: dict[Hashable, int] = {
+            key: at for at, key in enumerate([*self.channels.columns, *self._derived])
+        }
+        self.look_back = max((each.look_back for each in needs), default=0.0)
+        # Set when a reading came that is too old to hold, and yet bears on a derived tag's present value.
+        self.outdated = False
         self.horizon = max((each.horizon for each in needs), default=0.0) + extra
         self.reach = max((each.reach for each in needs), default=0.0) + extra
         self.buckets = {
@@ -40,23 +48,23 @@ class Recent:
         }
         # A reading counts up to `lead` after its time, and so in buckets that end up to `margin` after it.
         self.lead = max((each.lead for each in needs), default=0.0)
-        self.margin = self.lead + max((each.width for each in self.buckets), default=0.0)
+        self.margin = self.lead + self.look_back + max((each.width for each in self.buckets), default=0.0)
         self.windows: WeakSet[SlidingWindow] = WeakSet()
         self.holes: list[tuple[float, float]] = []
         self.floor, self.revision = -math.inf, 0
-        self.log = Log(len(self.channels.columns))
-        self.silences = Silences(self.log)
+        self.log = Log(len(self.columns))
+        self.silences = Silences(self.log, len(self.channels.columns))
 
     def serves(self, needs: ReadingsNeeded) -> bool:
         """Whether it holds all that these needs ask for."""
-        has_channels = needs.line == self.channels.line and self.channels.columns.keys() >= set(
-            needs.channels
-        )
+        has_channels = self.columns.keys() >= {*needs.channels, *needs.derived}
+        if self.outdated or needs.line != self.channels.line:
+            return False
         return has_channels and needs.horizon <= self.horizon and self.buckets.keys() >= set(needs.bucketings)
 
     def averages(self, averaging: Averaging) -> Averages:
         """Lay out an averaging on the log's columns."""
-        columns, gate = self.channels.columns, None
+        columns, gate = self.columns, None
         if averaging.running:
             running, channel, hold = averaging.running
             gate = RunningTest.of(running, channel.states, columns[channel], hold)
@@ -67,13 +75,16 @@ class Recent:
         if not len(scans.times):
             return
         densest = self._forget()
+        if self.look_back:
+            reaching = scans.times[scans.times > self.floor - self.look_back]
+            self.outdated |= bool((reaching <= self.floor + LONGEST_BLIND).any())
         if len(old := scans.times[scans.times <= self.floor]):
             self.note_hole(old.min(), old.max())
             scans = Scans._make(each[scans.times > self.floor] for each in scans)
         # Writing readings far apart in one go would rewrite all that lies between them.
         far = max(len(densest) // 8, FEWEST_ROWS)
         for some in _clusters(scans, densest.searchsorted(scans.times), far):
-            self._write(Arrivals.of(some.times, some.values, some.present))
+            self._derive(self._write(Arrivals.of(some.times, some.values, some.present)))
         if len(scans.times):
             self.silences.note(scans)
             self.revision += 1
@@ -87,7 +98,15 @@ class Recent:
                 start, end = min(start, other[0]), max(end, other[1] - self.margin)
             self.holes.append((start, end + self.margin))
 
-    def _write(self, arrivals: Arrivals) -> None:
+    def _derive(self, changed: Vector) -> None:
+        """Work the derived tags out again, from the times at which their tags' columns have `changed`."""
+        for derived in self._derived:
+            if (start := min(changed[self.columns[each.key]] for each in derived.operands)) < math.inf:
+                changed[self.columns[derived]] = start
+                self._write(derived.readings(self.log, self.columns, start))
+
+    def _write(self, arrivals: Arrivals) -> Vector:
+        """Return the time from which each column has changed."""
         log, newest, earliest = self.log, self.log.newest, float(arrivals.times.min())
         if not log.has_room(arrivals):
             log.make_room(arrivals)
@@ -103,6 +122,7 @@ class Recent:
                 if earliest // buckets.width * buckets.width < self.floor + self.lead:
                     self.note_hole(earliest, earliest)
             buckets.update(log, newest if newest > -math.inf else earliest, log.newest)
+        return splice.starts
 
     def _forget(self) -> Vector:
         """Raise the floor, drop what is under it now and then, and return the longest column's times."""

@@ -13,10 +13,10 @@ _STEPS_MISSED, _FEWEST_STEPS, _RECENT_STEPS = 5.0, 20, 200
 
 
 class Silences:
-    """Knows when readings of each column of a log last arrived, and at what pace they were taken."""
+    """Knows when readings of a log's first `sent` columns last arrived, and at what pace they were taken."""
 
-    def __init__(self, log: Log) -> None:
-        self._log = log
+    def __init__(self, log: Log, sent: int) -> None:
+        self._log, self._sent = log, slice(sent)
         self._arrived, self._arrived_before = np.full((2, len(log.heads)), -np.inf)
         # Each column's longest recent step and whether it repeats values, as of its reading at `_measured`.
         self._measured, self._step = np.full((2, len(log.heads)), np.inf)
@@ -25,9 +25,9 @@ class Silences:
     def note(self, scans: Scans) -> None:
         """Take in the times at which these readings arrived."""
         arrivals = np.where(scans.present, scans.received[:, None], -np.inf)
-        arrivals = np.vstack([self._arrived_before, self._arrived, arrivals])
-        self._arrived = arrivals.max(axis=0)
-        self._arrived_before = np.where(arrivals < self._arrived, arrivals, -np.inf).max(axis=0)
+        arrivals = np.vstack([self._arrived_before[self._sent], self._arrived[self._sent], arrivals])
+        self._arrived[self._sent] = last = arrivals.max(axis=0)
+        self._arrived_before[self._sent] = np.where(arrivals < last, arrivals, -np.inf).max(axis=0)
 
     def overdue(self, columns: Indices, lively: Mask, now: float) -> Vector:
         """Return each column's silence, in multiples of the longest that it may keep.

@@ -7,6 +7,7 @@ import numpy as np
 from softassay.schemas.verdict import NO_VERDICT, Verdict
 from softassay.serving.estimate import Estimate, Reason
 from softassay.serving.live.inputs import WindowInputs
+from softassay.serving.live.instruments import Instruments
 from softassay.serving.live.needs import MOST_AHEAD, ReadingsNeeded
 from softassay.serving.live.recent import Recent
 from softassay.serving.quality import Alternative, Findings, Situation, reason
@@ -53,6 +54,8 @@ class Watch:
             at: np.array([*map(categories.position, rhythms[at].states or ()), UNSEEN])
             for at, categories in served.reader.categories.items()
         }
+        self.instruments = Instruments(needs, recent) if needs.formulas else None
+        self._running_tags = needs.window.running_tags()
         self._stopped: tuple[object, Mask] | None = None
 
     def as_inputs(self, values: Vector) -> Vector:
@@ -65,6 +68,7 @@ class Watch:
 
     def estimate(self, now: float, verdict: Verdict = NO_VERDICT, explain: bool = False) -> Estimate:
         """Return the estimate that a caller gets at this moment."""
+<<<<<<< HEAD
         if isinstance(found := self.situation(now), Estimate):
             return found
         values, time, findings, past = found
@@ -72,6 +76,14 @@ class Watch:
 
     def situation(self, now: float) -> Situation | Estimate:
         """Return what that estimate is made from; or the bad estimate, where there is nothing to go on."""
+=======
+        estimate = self._estimate(now, verdict, explain)
+        if self.instruments and estimate.reasons and (end := self.inputs.end_at(now)) > -np.inf:
+            estimate.reasons = self.instruments.named_in(estimate.reasons, now, end)
+        return estimate
+
+    def _estimate(self, now: float, verdict: Verdict, explain: bool) -> Estimate:
+>>>>>>> f613f58 (Align by line, and add derived tags and long-term samplers)
         log, tags, served = self.recent.log, self.inputs.tags, self.served
         if (newest := self.inputs.newest()) == -np.inf:
             return served.bad(moment(now), reason("no_readings"))
@@ -81,6 +93,8 @@ class Watch:
             # Every new reading falls behind these, so the estimate would stand still.
             return served.bad(moment(now), self._reason("no_readings", since > now + MOST_AHEAD))
         overdue = self.recent.silences.overdue(tags.columns, np.isfinite(frozen_after), now)
+        if self.instruments:
+            overdue = self.instruments.overdue(overdue, now)
         lapsed = now - since > hold
         if lapsed.all() or (overdue[since == newest].max() > _STOPPED):
             return served.bad(moment(now), reason("no_readings"))
@@ -130,15 +144,15 @@ class Watch:
         return Situation(values[None], moment(newest), findings, bands)
 
     def _not_running(self, now: float) -> list[Reason]:
-        log, gate, running = self.recent.log, self.inputs.tags.gate, self._window.running
-        if gate is None or running is None:
+        log, gate = self.recent.log, self.inputs.tags.gate
+        if gate is None:
             return []
         since, state, _ = log.latest(np.array([gate.column]))
         silent = now - since[0] > gate.hold
         if not silent and gate.is_met(state)[0]:
             return []
         cause = ["stale"] if silent else ["missing"] if np.isnan(state[0]) else []
-        return [reason(code, [running.tag]) for code in ("not_running", *cause)]
+        return [reason(code, self._running_tags) for code in ("not_running", *cause)]
 
     def _strayed(self, means: Means, latest: Vector, waited: float) -> Mask:
         """Mark the tags that spent too long outside their usual range. The latest reading stands till now."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from softassay.tables.columns import Column, companion_name
+from softassay.tables.columns import WINDOWS_ROLE, Column, companion_name
 from softassay.tables.storage.summary import DTYPES, combined, describe
 from softassay.tables.table import Table
 
@@ -63,7 +63,11 @@ def recounted(columns: Sequence[Column], parts: Sequence[Part]) -> tuple[Column,
 def scan(parts: Sequence[bytes] | Sequence[Path], columns: Sequence[Column]) -> pl.LazyFrame:
     """Return the given columns of the parts and their companions as one frame, as stored."""
     schema = {column.name: DTYPES[column.kind] for column in columns}
-    schema |= {companion_name(each.name, role): pl.Float64() for each in columns for role in each.companions}
+    schema |= {
+        companion_name(each.name, role): DTYPES["category" if role == WINDOWS_ROLE else "number"]
+        for each in columns
+        for role in each.companions
+    }
     if not parts:
         return pl.LazyFrame(schema=schema)
     return pl.scan_parquet(
