@@ -68,7 +68,12 @@ class Watch:
 
     def estimate(self, now: float, verdict: Verdict = NO_VERDICT, explain: bool = False) -> Estimate:
         """Return the estimate that a caller gets at this moment."""
-<<<<<<< HEAD
+        estimate = self._estimate(now, verdict, explain)
+        if self.instruments and estimate.reasons and (end := self.inputs.end_at(now)) > -np.inf:
+            estimate.reasons = self.instruments.named_in(estimate.reasons, now, end)
+        return estimate
+
+    def _estimate(self, now: float, verdict: Verdict, explain: bool) -> Estimate:
         if isinstance(found := self.situation(now), Estimate):
             return found
         values, time, findings, past = found
@@ -76,14 +81,6 @@ class Watch:
 
     def situation(self, now: float) -> Situation | Estimate:
         """Return what that estimate is made from; or the bad estimate, where there is nothing to go on."""
-=======
-        estimate = self._estimate(now, verdict, explain)
-        if self.instruments and estimate.reasons and (end := self.inputs.end_at(now)) > -np.inf:
-            estimate.reasons = self.instruments.named_in(estimate.reasons, now, end)
-        return estimate
-
-    def _estimate(self, now: float, verdict: Verdict, explain: bool) -> Estimate:
->>>>>>> f613f58 (Align by line, and add derived tags and long-term samplers)
         log, tags, served = self.recent.log, self.inputs.tags, self.served
         if (newest := self.inputs.newest()) == -np.inf:
             return served.bad(moment(now), reason("no_readings"))
