@@ -68,16 +68,12 @@ class Watch:
 
     def estimate(self, now: float, verdict: Verdict = NO_VERDICT, explain: bool = False) -> Estimate:
         """Return the estimate that a caller gets at this moment."""
-        estimate = self._estimate(now, verdict, explain)
-        if self.instruments and estimate.reasons and (end := self.inputs.end_at(now)) > -np.inf:
-            estimate.reasons = self.instruments.named_in(estimate.reasons, now, end)
-        return estimate
-
-    def _estimate(self, now: float, verdict: Verdict, explain: bool) -> Estimate:
-        if isinstance(found := self.situation(now), Estimate):
-            return found
-        values, time, findings, past = found
-        return self.served.estimates(values, time, verdict, explain, findings, past).rows()[0]
+        if not isinstance(found := self.situation(now), Estimate):
+            values, time, findings, past = found
+            found = self.served.estimates(values, time, verdict, explain, findings, past).rows()[0]
+        if self.instruments and found.reasons and (end := self.inputs.end_at(now)) > -np.inf:
+            found.reasons = self.instruments.named_in(found.reasons, now, end)
+        return found
 
     def situation(self, now: float) -> Situation | Estimate:
         """Return what that estimate is made from; or the bad estimate, where there is nothing to go on."""
