@@ -153,6 +153,12 @@ class Version(Outcome, _Heading, frozen=True):
         """The sister lines that it was fitted for."""
         return list(self.preparation.lines) if self.preparation else []
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def plant_tags(self) -> list[str]:
+        """The tags that the plant must send: its inputs, or what they derive from, and the running state."""
+        return list(self.window.read_by(self.features)) if self.window else self.features
+
     @property
     def quantity(self) -> Quantity:
         """What it estimates."""

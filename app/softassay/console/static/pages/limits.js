@@ -21,6 +21,7 @@ import {
   modelAddress,
   modelHeading,
   outOfService,
+  plantTags,
   saveSettings,
 } from "../parts/model.js";
 import { column, numeric, tagTable } from "../parts/tables.js";
@@ -50,7 +51,7 @@ export async function render(query, name) {
       { note: NOTE, actions },
       line ? lineLimits(model, version, line) : sharedLimits(model, version),
     ),
-    tagMapPanel(loaded, version.features),
+    tagMapPanel(loaded, version.plant_tags),
   ];
 }
 
@@ -130,9 +131,7 @@ const typedIn = (control) => typedNumber(control.value.trim()) || null;
 /** A table with `typed()`, which gives the limits as they are saved under `path`. An empty side takes the `inherited` one. */
 function limitsTable(version, path, limits, inherited) {
   const [stored, defaults] = [limits, inherited].map((each) => new Map(Object.entries(each)));
-  const own = version.statistics
-    .map((each, at) => ({ ...each, unit: version.tags[at].unit }))
-    .filter((each) => !each.shares);
+  const own = plantTags(version).filter((tag) => !tag.states);
   // Saving replaces all limits, so those on another version's tags are listed too.
   const others = [...stored.keys()].filter((tag) => !own.some((each) => each.name === tag));
   const rows = [...own, ...others.map((tag) => ({ name: tag }))];

@@ -9,7 +9,7 @@ import { LAB_SECONDS, labNotice } from "../parts/drift.js";
 import { faceplate } from "../parts/faceplate.js";
 import { action } from "../parts/forms.js";
 import { disclosure, later, panel } from "../parts/layout.js";
-import { followPromotions, loadModel, modelHeading, outOfService } from "../parts/model.js";
+import { followPromotions, loadModel, modelHeading, outOfService, plantTags } from "../parts/model.js";
 import { column, numeric, tagTable } from "../parts/tables.js";
 import { unconfirmedNotice } from "../parts/tag-map.js";
 import { trendPanel } from "../parts/trend.js";
@@ -95,10 +95,11 @@ function inputsPanel(version, path) {
   return panel("Inputs", { actions: action("Refresh", content.refresh) }, content);
 }
 
-function feedPanel({ name, line, statistics }) {
-  const values = statistics.map((tag) => [
+function feedPanel(version) {
+  const { name, line } = version;
+  const values = plantTags(version).map((tag) => [
     tag.name,
-    tag.shares ? Object.keys(tag.shares)[0] : Number(tag.mean?.toPrecision(4)),
+    tag.states?.[0] ?? Number(tag.mean?.toPrecision(4)),
   ]);
   const body = JSON.stringify({ line, readings: [{ values: Object.fromEntries(values) }] }, null, 2);
   return panel(

@@ -151,7 +151,12 @@ function originPanel(version) {
         h("code", { title: version.fingerprint }, version.fingerprint.slice(0, 16)),
       ],
     ),
-    notes(preparation?.notes ?? []),
+    notes([
+      ...Object.entries(window?.derived ?? {})
+        .filter(([tag]) => version.features.includes(tag))
+        .map(([tag, formula]) => `${tag} is derived: \`${formula}\`.`),
+      ...(preparation?.notes ?? []),
+    ]),
     unused.length > 0 &&
       disclosure(
         `${count(unused.length, "assay")} not used`,

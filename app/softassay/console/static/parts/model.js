@@ -73,6 +73,14 @@ export async function saveSettings(name, settings, reason) {
   reload();
 }
 
+/** Each tag that the plant must send. One that is an input has its unit and its range in training too. */
+export function plantTags({ plant_tags: names, statistics, tags, window }) {
+  const inputs = new Map(statistics.map((each, at) => [each.name, { ...each, unit: tags[at].unit }]));
+  const statesOf = (name) => window?.tags[name]?.states ?? undefined;
+  const described = (name) => ({ name, states: statesOf(name), ...inputs.get(name) });
+  return names.map(described).map((tag) => (tag.shares ? { ...tag, states: Object.keys(tag.shares) } : tag));
+}
+
 /** What a version estimates, and where it comes from. */
 export function provenance({ name, version, target, dataset }) {
   const own = h("a", { href: versionAddress(name, version) }, `version ${version}`);
