@@ -97,7 +97,10 @@ def report(connection: sa.Connection, served: Served, start: float, end: float) 
 
 
 def _advice(held: Sequence[Assay], sums: Cusum, track: Track, refit: bool) -> list[str]:
-    advice = [f"Assay {each.id} is held: confirm, correct or withdraw it." for each in held]
+    names = (
+        f"The assay of {each.end:%Y-%m-%d %H:%M} UTC" if each.end else f"Assay {each.id}" for each in held
+    )
+    advice = [f"{name} is held: confirm, correct or withdraw it." for name in names]
     if sums.drift and sums.direction:
         advice.append(
             f"The sensor has drifted: the lab's results keep coming in {sums.direction} the estimates."

@@ -2,6 +2,10 @@ import csv
 
 import pytest
 
+from softassay.errors import NotFoundError
+from softassay.feedback.verdicts import set_bias
+from softassay.schemas.assays import Bias
+from softassay.schemas.audit import Author
 from softassay.store import assays, versions
 from tests.service.api.test_feedback import post_assay
 from tests.service.plant_data import INPUTS, assay_csv, body_of, fit, predict, reasons, stock, truth, upload
@@ -46,3 +50,12 @@ def test_a_sensor_earns_skill_on_later_assays_and_a_promotion_respects_it(client
         post_assay(client, name, hour, float(row.pop("dxn")), inputs=row, confirmed=True)
     assert "no_skill" not in reasons(predict(client, name))
     assert body_of(client.put(f"/models/{name}/active", json={"version": 2}), 409)["code"] == "reason_needed"
+
+
+def test_a_bias_for_a_model_that_has_just_been_deleted_is_not_found(service, client, name):
+    stock(client, name)
+    served = service.services.sensors.load(name, 1)
+    body_of(client.delete(f"/models/{name}/active"))
+    assert client.delete(f"/models/{name}").status_code == 204
+    with pytest.raises(NotFoundError):
+        set_bias(service.services.database, Author("test"), served, Bias(enabled=True, bound=1))
