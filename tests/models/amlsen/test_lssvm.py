@@ -3,11 +3,12 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.metrics.pairwise import rbf_kernel
 
+from softassay_models.amlsen.paper.low_rank import partial_cholesky
 from softassay_models.amlsen.paper.lssvm import decompose, fit_path
 
 PENALTIES = np.array([0.1, 50.0, 102400.0])
-# Rows and width: by eigenvectors, in tridiagonal form, and at low rank.
-ROUTES = pytest.mark.parametrize(("rows", "width"), [(40, 3.0), (163, 0.5), (163, 300.0)])
+# Rows and width: by eigenvectors, in tridiagonal form (with most rows alone, and none), and at low rank.
+ROUTES = pytest.mark.parametrize(("rows", "width"), [(40, 3.0), (163, 0.01), (163, 0.5), (163, 300.0)])
 
 
 def problem(rows, width):
@@ -61,3 +62,9 @@ def test_a_wide_kernel_is_decomposed_at_low_rank():
     spectrum = decompose(kernel, 1e5)
     assert len(spectrum.values) < 130
     assert_allclose(spectrum.vectors * spectrum.values @ spectrum.vectors.T, kernel, rtol=0, atol=2e-10)
+
+
+def test_a_kernel_of_high_rank_is_given_up_early():
+    kernel, read = rbf_kernel(np.random.default_rng(0).normal(size=(600, 38)), gamma=1e-3), []
+    assert partial_cholesky(lambda rows: read.extend(rows) or kernel[rows], 600, 1e-10, 450) is None
+    assert len(read) < 350

@@ -24,6 +24,8 @@ _NEGLIGIBLE = 1e-5
 _LOW_RANK = 0.75
 # A kernel whose mean entry is below this is too narrow to be worth the attempt.
 _NARROW = 0.1
+# A row has no neighbour if its kernel with all other rows sums to less than this.
+_ALONE = 1e-10
 _FEW_ROWS = 120
 
 
@@ -63,10 +65,9 @@ def fit_path(
     if groups is not None or len(target) < _FEW_ROWS:
         return solve_path(_full_rank(kernel(slice(None))), target, penalties, groups)
     ridges = 1 / penalties
-    inverse = Tridiagonal.of(kernel(slice(None)), ridges)
-    ones = ridges * inverse.solve(np.ones(len(target)))
-    biases, residuals = _without_bias(target, ones, ridges * inverse.solve(target))
-    errors = residuals / (ridges * inverse.diagonal() - np.square(ones) / ones.sum(axis=0))
+    ones, applied, diagonal = ridges * _inverse(kernel(slice(None)), target, ridges)
+    biases, residuals = _without_bias(target, ones, applied)
+    errors = residuals / (diagonal - np.square(ones) / ones.sum(axis=0))
     return LssvmPath(residuals * penalties, biases, errors)
 
 
@@ -100,13 +101,28 @@ def solve_path(
     return LssvmPath(coefficients, biases, errors)
 
 
+def _inverse(kernel: Matrix, target: Vector, ridges: Vector) -> Matrix:
+    """Return (K + μI)⁻¹1, (K + μI)⁻¹y and the inverse's diagonal, each as rows × ridges. Overwrites K.
+
+    Among many inputs a narrow kernel leaves most rows without a neighbour, and for those K is the identity.
+    """
+    ones = np.ones(len(target))
+    found = np.array([ones, target, ones])[:, :, None] / (1 + ridges)
+    linked = np.flatnonzero(kernel @ ones > 1 + _ALONE)
+    if len(linked) > 1:
+        own = kernel if len(linked) == len(kernel) else kernel[np.ix_(linked, linked)]
+        inverse = Tridiagonal.of(own, ridges)
+        found[:, linked] = inverse.solve(ones[linked]), inverse.solve(target[linked]), inverse.diagonal()
+    return np.asarray(found)
+
+
 def _low_rank(kernel: KernelRows, size: int, penalty: float) -> Spectrum | None:
     if size < _FEW_ROWS or kernel(np.arange(0, size, size // 16)).mean() < _NARROW:
         return None
     tolerance = float(np.clip(_NEGLIGIBLE / penalty, 1e-14, 1e-8))
-    factor, rows = partial_cholesky(kernel, size, tolerance, int(_LOW_RANK * size))
-    if len(rows) == int(_LOW_RANK * size):
+    if not (found := partial_cholesky(kernel, size, tolerance, int(_LOW_RANK * size))):
         return None
+    factor, rows = found
     values, rotation = np.linalg.eigh(factor @ factor.T)
     values = np.maximum(values, 1e-16 * values[-1])
     roots = np.sqrt(values)
