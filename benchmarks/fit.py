@@ -1,11 +1,14 @@
 """Fit times beside a grid search and himalaya, which both search the paper's 14 × 17 grid.
 
-    python -m benchmarks.fit DATA [--rows 60 250 500 1000 2000] [--table gas_turbine_nox]
+    python -m benchmarks.fit DATA [--rows 60 250 500 1000 2000] [--table gas_turbine_nox | --tags 38]
 
 DATA holds regression/NAME.csv, with its target last. Rows are drawn at random, and every fit gets z-scores.
+`--tags` simulates a table of so many independent inputs. `--one-core` counts processor time on one thread,
+which other work on the machine hardly disturbs.
 """
 
 import argparse
+import time
 import timeit
 import tracemalloc
 import warnings
@@ -16,6 +19,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from himalaya.kernel_ridge import KernelRidgeCV
+from joblib import parallel_config
+from sklearn.datasets import make_friedman1
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import scale
@@ -34,8 +39,11 @@ def read_table(folder: Path, name: str) -> Matrix:
     return np.asarray(frame.select_dtypes("number").dropna().sample(frac=1, random_state=1), dtype=np.float64)
 
 
-def seconds(work: Callable[[], object], repeat: int = 1) -> float:
+def seconds(work: Callable[[], object], repeat: int = 1, one_core: bool = False) -> float:
     """Return the wall-clock time of the quickest run, as threads and worker processes share the work."""
+    if one_core:
+        with threadpool_limits(1), parallel_config("sequential"):
+            return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=repeat))
     return min(timeit.repeat(work, number=1, repeat=repeat))
 
 
@@ -63,9 +71,16 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--rows", type=int, nargs="+", default=[60, 250, 500, 1000, 2000])
     parser.add_argument("--table", default="gas_turbine_nox")
+    parser.add_argument("--tags", type=int)
+    parser.add_argument("--one-core", action="store_true")
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", module="himalaya")
-    table = read_table(arguments.data, arguments.table)
+    if arguments.tags:
+        table = np.column_stack(
+            make_friedman1(max(arguments.rows), arguments.tags, noise=1.0, random_state=0)
+        )
+    else:
+        table = read_table(arguments.data, arguments.table)
     fits = [grid_search, himalaya, AMLSENRegressor(preset="paper").fit, AMLSENRegressor().fit]
     for fit in fits:  # starts the peers' workers, and loads every library
         fit(scale(table[:20, :-1]), table[:20, -1])
@@ -79,7 +94,7 @@ def main() -> None:
         works = [partial(fit, scale(table[:rows, :-1]), table[:rows, -1]) for fit in fits]
         repeats = (1, 3 if rows <= 250 else 1, 5 if rows <= 500 else 2, 1)
         grid, other, paper, default = (
-            seconds(work, repeat=each) for work, each in zip(works, repeats, strict=True)
+            seconds(work, each, arguments.one_core) for work, each in zip(works, repeats, strict=True)
         )
         print(
             f"| {len(table[:rows]):,} | {grid:.3g} s | {other:.3g} s | {paper:.3g} s "
