@@ -13,6 +13,7 @@ from softassay.cli import (
     files,
     fit,
     keys,
+    lines,
     models,
     predict,
     service,
@@ -30,7 +31,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (service, fit, models, predict, advice, upkeep, files, simulate):
+for commands in (service, fit, models, lines, predict, advice, upkeep, files, simulate):
     app.add_typer(commands.app)
 app.add_typer(datasets.app, name="datasets", rich_help_panel="Make a sensor")
 app.add_typer(assays.app, name="assays", rich_help_panel=upkeep.PANEL)

@@ -1,5 +1,6 @@
 """Commands that show models and choose the version in service."""
 
+from collections import defaultdict
 from typing import Annotated, Any
 
 import typer
@@ -10,6 +11,7 @@ from softassay.cli.terminal import AsJson, columns, result
 from softassay.client import Client
 from softassay.client.connection import model_path
 from softassay.figures import METHODS, figure
+from softassay.signals.lines import sensor_key
 
 app = typer.Typer()
 
@@ -62,11 +64,18 @@ def retire(name: Name, reason: Reason = None, url: Url = None, as_json: AsJson =
 
 
 def _list_models(remote: Client, as_json: bool) -> None:
-    live = {estimate["model"]: estimate for estimate in remote.call("GET", "/sensors")}
-    found = [model | {"estimate": live.get(model["name"])} for model in remote.every("/models")]
+    live = defaultdict(list)
+    for estimate in remote.call("GET", "/sensors"):
+        live[estimate["model"]].append(estimate)
+    # A model with lines is listed once for each.
+    found = [
+        model | {"estimate": each}
+        for model in remote.every("/models")
+        for each in live[model["name"]] or [None]
+    ]
     rows = [
         [
-            each["name"],
+            sensor_key(each["name"], (each["estimate"] or {}).get("line") or ""),
             *(str(each[key] or "none") for key in ("active_version", "latest_version")),
             *_estimate(each["estimate"]),
         ]

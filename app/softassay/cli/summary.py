@@ -47,6 +47,8 @@ def describe(version: Json) -> str:
     scores = f"On {validation['rows']:,} held-out rows:\n{_scores(version)}"
     tags = [[percent(each["share"]).rjust(4), each["tag"]] for each in version["importance"][:_TAGS_SHOWN]]
     blocks = [heading, scores, _verdict(validation), f"Tags that matter most:\n{columns(tags, '  ')}"]
+    if validation.get("lines"):
+        blocks.insert(2, f"Each line:\n{_lines(version)}")
     if left_out := (version["preparation"] or {}).get("left_out"):
         rows = [[each["column"], each["reason"]] for each in left_out[:_LEFT_OUT_SHOWN]]
         more = f"\n  and {len(left_out) - len(rows)} more" * (len(left_out) > len(rows))
@@ -78,6 +80,19 @@ def _scores(version: Json) -> str:
         heads, keys, show = ["RMSE", "MAE", "R²"], ["rmse", "mae", "r2"], figure
     rows = [[name, *(show(scores[key]) for key in keys)] for name, scores in models.items()]
     return columns([["", *heads], *rows], "  ")
+
+
+def _lines(version: Json) -> str:
+    """A pooled score can hide a line on which the model loses to that line's own mean."""
+    show: Callable[[float | None], str]
+    key, show, head = ("accuracy", percent, "Accuracy") if version["labels"] else ("rmse", figure, "RMSE")
+    rows = []
+    for line, own in version["validation"]["lines"].items():
+        guess = next(iter(own["baselines"].values()), {})
+        rows.append(
+            [line, str(own["rows"]), show(own[key]), show(guess.get(key)), "yes" if own["skill"] else "no"]
+        )
+    return columns([["Line", "Assays", head, "Its constant guess", "Skill"], *rows], "  ")
 
 
 def _verdict(validation: Json) -> str:

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
-from pydantic import AwareDatetime, BaseModel, Field, FiniteFloat, model_validator
+from pydantic import BaseModel, Field, FiniteFloat, model_validator
 
 from softassay.signals.lines import LineName, same_line
 from softassay_models.arrays import Mask, Matrix, Vector
@@ -17,7 +18,9 @@ class TagSource(BaseModel, frozen=True, extra="forbid"):
     input: str = Field(description="The tag as the model knows it.")
     tag: str | None = Field(None, description="The tag as the plant sends it. By default the same name.")
     line: LineName = Field("", description="By default every line.")
-    start: AwareDatetime | None = Field(None, description="With its zone. By default since ever.")
+    start: datetime | None = Field(
+        None, description="By default since ever. Without an offset, in the service's zone."
+    )
     scale: FiniteFloat = 1.0
     offset: FiniteFloat = 0.0
 

@@ -3,12 +3,15 @@
 import re
 import time
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator
 
 from softassay.errors import Fix, InvalidInputError
+from softassay.schemas.alignment import AlignRequest
+from softassay.schemas.models import ModelSettings
+from softassay.signals.durations import moment
 
 # How far a sender's clock may run ahead of ours, in seconds.
 CLOCK_SKEW = 60.0
@@ -25,6 +28,17 @@ def _restore_plus(given: Any) -> Any:
 
 
 QueryTime = Annotated[datetime, BeforeValidator(_restore_plus)]
+
+Mapped = TypeVar("Mapped", AlignRequest, ModelSettings)
+
+
+def with_map_in_utc(asked: Mapped, zone: str) -> Mapped:
+    """Return a request whose tag map has its dates in UTC."""
+    tag_map = tuple(
+        each.model_copy(update={"start": each.start and moment(instant(each.start, zone, "tag_map"))})
+        for each in asked.tag_map
+    )
+    return asked.model_copy(update={"tag_map": tag_map}) if tag_map else asked
 
 
 def instant(given: datetime, zone: str, field: str) -> float:

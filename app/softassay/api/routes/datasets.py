@@ -14,6 +14,7 @@ from softassay.api.http import uploads
 from softassay.api.http.context import App, Paged, Services, Signed
 from softassay.api.http.downloads import named
 from softassay.api.http.examples import DEMO_ASSAYS, DEMO_DATASET, DEMO_LOG
+from softassay.api.http.times import with_map_in_utc
 from softassay.api.http.uploads import UPLOAD_BODY, LaterOptions, UploadOptions
 from softassay.datasets import views
 from softassay.datasets.aligning import store_aligned
@@ -50,6 +51,7 @@ async def align_datasets(
     app: App, asked: Annotated[AlignRequest, Body(examples=[_ALIGN])], response: Response
 ) -> Dataset:
     """Make a training set: a row for each assay, with each tag's mean while it was sampled."""
+    asked = with_map_in_utc(asked, app.settings.timezone)
     return _created(response, await app.children.run(store_aligned, app.settings, asked))
 
 

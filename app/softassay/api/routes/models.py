@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from softassay.api.http.context import App, Editor, Paged
 from softassay.api.http.fields import MAX_NUMBER, ModelName
+from softassay.api.http.times import with_map_in_utc
 from softassay.feedback import promotion
 from softassay.schemas.audit import AuditEntry
 from softassay.schemas.models import Model, ModelSettings, Promoted
@@ -64,7 +65,7 @@ def configure(
     settings: Annotated[ModelSettings, Body(examples=[{"tag_limits": {"flue_O2": {"low": 0, "high": 21}}}])],
 ) -> Model:
     """Change the settings that are sent. An empty object restores the defaults."""
-    model = promotion.configure(app.database, author, name, settings)
+    model = promotion.configure(app.database, author, name, with_map_in_utc(settings, app.settings.timezone))
     app.sensors.refresh()
     return model
 
