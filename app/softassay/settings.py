@@ -50,6 +50,7 @@ class Settings(BaseSettings):
 
     reading_retention_days: PositiveFloat = 90.0
     estimate_retention_days: PositiveFloat = 730.0
+    accounts_seconds: PositiveFloat = 60.0
 
     @field_validator("timezone")
     @classmethod

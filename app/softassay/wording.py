@@ -1,6 +1,6 @@
 """Pieces of notes and refusals."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def quoted(text: str) -> str:
@@ -18,3 +18,8 @@ def listed(names: Iterable[str], most: int = 8) -> str:
 def counted(count: int, noun: str) -> str:
     """Return "1 row" or "2 rows"."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def reasons_cell(reasons: Iterable[tuple[str, Sequence[str]]]) -> str | None:
+    """Put an estimate's reasons, each a code and its tags, into one cell."""
+    return "; ".join(f"{code} ({', '.join(tags)})" if tags else code for code, tags in reasons) or None

@@ -196,7 +196,9 @@ class Hosted(Process):
         logger.addHandler(handler)
         stack.callback(logger.removeHandler, stack.enter_context(closing(handler)))
 
-        settings = Settings(database_url=database_url, port=self.port, child_niceness=0)
+        settings = Settings(
+            database_url=database_url, port=self.port, child_niceness=0, accounts_seconds=3600
+        )
         self.services = services = wiring.services_for(settings)
         migrate(stack.enter_context(closing(services.database)))
         stack.enter_context(fit_worker(settings, stack.enter_context(closing(services.children))))

@@ -11,11 +11,14 @@ from softassay.api.http.context import Services
 from softassay.api.http.direct import DirectRoute
 from softassay.api.http.gate import Gate
 from softassay.api.routes import (
+    accounts,
     advice,
+    alarms,
     assays,
     backtests,
     backup,
     datasets,
+    feed,
     feedback,
     fits,
     health,
@@ -38,6 +41,9 @@ _MODULES = (
     jobs,
     predict,
     live,
+    feed,
+    alarms,
+    accounts,
     assays,
     feedback,
     backtests,

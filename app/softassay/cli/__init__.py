@@ -7,7 +7,9 @@ from collections.abc import Sequence
 import typer
 
 from softassay.cli import (
+    accounts,
     advice,
+    alarms,
     assays,
     datasets,
     files,
@@ -31,9 +33,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (service, fit, models, lines, predict, advice, upkeep, files, simulate):
+for commands in (service, fit, models, lines, predict, accounts, advice, upkeep, files, simulate):
     app.add_typer(commands.app)
 app.add_typer(datasets.app, name="datasets", rich_help_panel="Make a sensor")
+app.add_typer(alarms.app, name="alarms", rich_help_panel=accounts.PANEL)
 app.add_typer(assays.app, name="assays", rich_help_panel=upkeep.PANEL)
 app.add_typer(keys.app, name="keys", rich_help_panel=service.PANEL)
 
@@ -46,6 +49,7 @@ _ADVICE = {
     "no_model": "`softassay models` lists the names.",
     "no_version": "`softassay models {model}` lists them.",
     "no_assay": "`softassay assays list {model}` lists them.",
+    "no_event": "`softassay alarms list {model}` lists them.",
     "no_exclusion": "`softassay assays list {model}` lists them.",
     "nothing_new": "`softassay assays add {model}` takes one.",
     "other_meaning": "`softassay retire {model}` takes it out.",

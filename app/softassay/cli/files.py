@@ -1,8 +1,9 @@
 """Commands that save a report, a version or a backup as a file, and bring a version back."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import unquote
 
 import typer
@@ -113,13 +114,19 @@ def _version_path(remote: Client, name: str, number: int | None) -> str:
 
 
 def save(
-    remote: Client, route: str, output: Path | None, force: bool, as_json: bool, private: bool = False
+    remote: Client,
+    route: str,
+    output: Path | None,
+    force: bool,
+    as_json: bool,
+    private: bool = False,
+    query: Mapping[str, Any] | None = None,
 ) -> None:
     """Download to `output`. In a folder, by default this one, the service names the file."""
     path = output or Path()
     if not path.is_dir():
         check_free(path, force)
-    with remote.stream("GET", route) as response:
+    with remote.stream("GET", route, params=query) as response:
         if path.is_dir():
             offered = unquote(response.headers.get("content-disposition", "").rpartition("''")[2])
             path /= re.sub(r"[^\w.-]", "_", offered).lstrip(".-") or "download"

@@ -7,11 +7,13 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from softassay.client.answers import (
+    AccountsJson,
     AdviceJson,
     AssayJson,
     AssayPlanJson,
     DatasetJson,
     EstimateJson,
+    EventJson,
     VersionJson,
     WhatIfJson,
 )
@@ -116,6 +118,14 @@ class Client(Connection):
         for start in range(0, len(readings), step):
             self.call("POST", "/readings", json={"readings": readings[start : start + step], **fields})
 
+    def feed(self, log: Source, **options: Any) -> dict[str, Any]:
+        """Store a historian's export as readings. `options` say how to read it, and name its `line`."""
+        with attached([log]) as files:
+            fed: dict[str, Any] = self.call(
+                "POST", "/readings/file", files=files, params=options, patient=True
+            )
+        return fed
+
     def live(self, model: str, **query: Any) -> EstimateJson:
         """Return the live estimate."""
         estimate: EstimateJson = self.call("GET", "/predict", params={"model": model, **query})
@@ -151,3 +161,29 @@ class Client(Connection):
         request = {"start": start, "end": end, "value": value, **fields}
         assay: AssayJson = self.call("POST", model_path(model, "assays"), json=request)
         return assay
+
+    def events(self, model: str | None = None, **query: Any) -> list[EventJson]:
+        """List a page of one model's alarms, or of every model's, newest first."""
+        path = "/events" if model is None else model_path(model, "events")
+        events: list[EventJson] = self.call("GET", path, params=query)["items"]
+        return events
+
+    def acknowledge(self, model: str, event: int, note: str | None = None) -> EventJson:
+        """Say that an alarm has been seen."""
+        seen: EventJson = self.call(
+            "POST", model_path(model, "events", event, "acknowledge"), json={"note": note}
+        )
+        return seen
+
+    def summary(
+        self, model: str, period: Literal["hour", "day", "month", "year"] = "day", **query: Any
+    ) -> AccountsJson:
+        """Return the accounts of every period from `start` to `end`."""
+        path, query = model_path(model, "summary"), {"period": period, **query}
+        found = self.call("GET", path, params=query, patient=True)
+        while (count := len(found["items"])) < found["total"]:
+            if not (more := self.call("GET", path, params=query | {"offset": count}, patient=True)["items"]):
+                break
+            found["items"] += more
+        accounts: AccountsJson = found
+        return accounts

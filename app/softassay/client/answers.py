@@ -89,3 +89,43 @@ class AssayJson(TypedDict):
     status: Literal["accepted", "held", "excluded"]
     residual: float | None
     notes: list[str]
+
+
+class EventJson(TypedDict):
+    """An alarm. It lasts while it has no `end`."""
+
+    id: int
+    model: str
+    line: str | None
+    kind: Literal["limit", "warning", "quality", "drift", "held_assay"]
+    start: str
+    end: str | None
+    peak: float | None
+    unit: str | None
+    tags: list[str]
+    acknowledged: dict[str, Any] | None
+
+
+class PeriodJson(TypedDict):
+    """The account of an hour, a day, a month or a year. What is not known is None."""
+
+    start: str
+    end: str
+    mean: float | None
+    lower: float | None
+    upper: float | None
+    mass: float | None
+    running_hours: float
+    uncovered_hours: float
+    good_share: float | None
+    hours_over_limit: float | None
+    recomputed: bool
+    pending: bool
+
+
+class AccountsJson(TypedDict):
+    """Periods, oldest first, and the account of them all."""
+
+    items: list[PeriodJson]
+    overall: PeriodJson | None
+    timezone: str

@@ -9,13 +9,11 @@ from softassay.feedback.ledger import truth
 from softassay.schemas.assays import Comparison, LedgerEntry, Published
 from softassay.schemas.models import Version
 from softassay.serving.estimate import Estimate
-from softassay.serving.live.publications import HEARTBEAT
+from softassay.serving.live.publications import LONGEST_STANDING
 from softassay.store.estimates import Entry
 from softassay_models.arrays import Vector
 from softassay_models.samples import Label
 
-# An entry stands until the next. When not even the heartbeat follows, the service was down.
-LONGEST_STANDING = 1.5 * HEARTBEAT
 _LEAST_COVERAGE = 0.5
 # These speak of the model's record, and not of the plant or its instruments. If they kept an assay out of the
 # bias, it would stop just when it is needed.

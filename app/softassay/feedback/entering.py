@@ -8,12 +8,13 @@ import sqlalchemy as sa
 
 from softassay.errors import Fix, InvalidInputError
 from softassay.feedback import inputs, slips
-from softassay.feedback.comparison import LONGEST_STANDING, against_estimate, against_log, scored
+from softassay.feedback.comparison import against_estimate, against_log, scored
 from softassay.feedback.ledger import Ledger, on_line, sample_of, truth
 from softassay.feedback.verdicts import changing
 from softassay.schemas.assays import AssayId, LedgerEntry
 from softassay.schemas.audit import Author
 from softassay.schemas.models import Version
+from softassay.serving.live.publications import LONGEST_STANDING
 from softassay.serving.live.sources import ReadingSource
 from softassay.serving.served import Served
 from softassay.signals.durations import moment

@@ -1,11 +1,17 @@
-"""What a sensor has published."""
+"""What a sensor has published, and the readings that fill its history."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field, Json
 
 from softassay_models.samples import Label
+
+
+def shows_stop(codes: Iterable[str]) -> bool:
+    """Say if these reasons show a stop. Any other beside `not_running` says that its tag is unknown."""
+    return set(codes) == {"not_running"}
 
 
 class LoggedReason(BaseModel, frozen=True):
@@ -27,6 +33,7 @@ class Logged(BaseModel, frozen=True):
     bias: float = Field(description="The part of `value` that the bias update added.")
     quality: str
     reasons: list[LoggedReason]
+    recomputed: bool = Field(description="Made from late readings; `published` is when it would have been.")
 
 
 class Stretch(BaseModel, frozen=True):
@@ -40,6 +47,7 @@ class Stretch(BaseModel, frozen=True):
     quality: Literal["good", "uncertain", "bad"] = Field(description="The worst among them.")
     version: int
     label: Json[Label] | None = Field(description="For a classifier, one of the labels that it gave.")
+    recomputed_until: datetime | None = Field(description="If any was recomputed, how long the last stands.")
 
 
 class Trend(BaseModel, frozen=True):
@@ -47,3 +55,21 @@ class Trend(BaseModel, frozen=True):
 
     step: float
     points: list[Stretch]
+
+
+class FedSensor(BaseModel, frozen=True):
+    """A sensor in service that reads some tags of a log."""
+
+    model: str
+    line: str | None
+
+
+class Fed(BaseModel, frozen=True):
+    """A log that has been stored as readings."""
+
+    readings: int
+    start: datetime
+    end: datetime
+    tags: list[str]
+    sensors: list[FedSensor]
+    notes: list[str]

@@ -5,9 +5,11 @@ from datetime import datetime
 from sys import float_info
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field, FiniteFloat, JsonValue, computed_field, model_validator
+from pydantic import AwareDatetime, BaseModel, Field, FiniteFloat, JsonValue, computed_field, model_validator
 
+from softassay.schemas.accounts import FlueGasFlow
 from softassay.schemas.advice import Levers
+from softassay.schemas.alarms import AlarmSettings
 from softassay.schemas.training_set import Preparation, Selection
 from softassay.signals.durations import Duration
 from softassay.signals.lines import MOST_LINES, LineName, find_line
@@ -233,6 +235,11 @@ class ModelSettings(BaseModel, frozen=True, extra="forbid"):
     reads_line: LineName = Field("", description="For a model without lines, whose readings it takes.")
     tags_confirmed: bool = Field(
         True, description="False for an import that reads another model's tags, until someone says whose."
+    )
+    alarms: AlarmSettings = AlarmSettings()
+    flow: FlueGasFlow | None = Field(None, description="With a flue gas flow, the accounts give the mass.")
+    cartridges: dict[LineName, AwareDatetime] = Field(
+        {}, max_length=MOST_LINES, description='When each line\'s long-term sample began; `""` without lines.'
     )
 
     def of_line(self, line: str) -> LineSettings:

@@ -14,7 +14,10 @@ from starlette.types import ASGIApp
 from threadpoolctl import threadpool_limits
 
 from softassay import console, logs
+from softassay.accounts.keeper import Bookkeeper
 from softassay.advice.advisor import Advisor
+from softassay.alarms import webhook
+from softassay.alarms.annunciator import Annunciator
 from softassay.api import app
 from softassay.api.http import metrics
 from softassay.api.http.access import Access
@@ -35,6 +38,7 @@ from softassay.training.queue import JobQueue
 BackgroundService = Callable[[Services], AbstractAsyncContextManager[object]]
 
 REFRESH_SECONDS = 0.25
+_ALARM_SECONDS = 0.5
 _SWEEP_SECONDS = 60.0
 _CHILDREN_BESIDE_FITS = 3
 _THREADS = 128
@@ -63,6 +67,8 @@ def services_for(settings: Settings) -> Services:
         live,
         Estimating(live, settings.max_batch_rows, metrics.count),
         Advisor(settings, database, children_of(settings), live),
+        Annunciator(database, live),
+        Bookkeeper(settings, live, children_of(settings)),
     )
 
 
@@ -75,6 +81,7 @@ async def upkeep(services: Services) -> AsyncIterator[None]:
         services.access.refresh: REFRESH_SECONDS,
         services.sensors.refresh: REFRESH_SECONDS,
         **services.live.chores,
+        services.alarms.check: _ALARM_SECONDS,
         partial(storing.sweep, services.database): _SWEEP_SECONDS,
     }
     for chore in chores:
@@ -84,6 +91,9 @@ async def upkeep(services: Services) -> AsyncIterator[None]:
             for chore, seconds in chores.items():
                 what = getattr(chore, "func", chore).__qualname__
                 await stack.enter_async_context(repeating(partial(asyncio.to_thread, chore), seconds, what))
+            deliver = partial(webhook.deliver, services.database)
+            await stack.enter_async_context(repeating(deliver, _ALARM_SECONDS, "The webhook"))
+            await stack.enter_async_context(services.accounts.keeping())
             yield
     finally:
         with suppress(UnavailableError):

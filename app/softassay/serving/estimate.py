@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple, Self
 
+from softassay.schemas.history import shows_stop
 from softassay_models.samples import Label
 
 Quality = Literal["good", "uncertain", "bad"]
@@ -47,6 +48,11 @@ class Estimate:
     probabilities: dict[str, float] | None = None
     contributions: Contributions | None = None
     line: str | None = None
+
+    @property
+    def is_stop(self) -> bool:
+        """Whether the plant is known to stand."""
+        return shows_stop([each.code for each in self.reasons])
 
 
 class Estimates(NamedTuple):

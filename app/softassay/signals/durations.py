@@ -7,6 +7,8 @@ from typing import Annotated
 from pydantic import BeforeValidator, PlainSerializer, WithJsonSchema
 
 LONGEST = 366 * 86400.0
+# A time before 1971 comes from a clock that was never set, and a sender's may run a minute ahead of ours.
+EARLIEST, CLOCK_SKEW = 366 * 86400.0, 60.0
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNITS = {
     86400: ("d", "day", "days"),

@@ -2,15 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any
 
 import sqlalchemy as sa
 
-from softassay.schemas.history import Logged
-from softassay.schemas.pages import Page, Paging
-from softassay.signals.durations import moment
+from softassay.schemas.history import shows_stop
 from softassay.store.live_schema import estimates
-from softassay.store.pages import page_of
 from softassay.store.schema import models
 from softassay_models.samples import Label
 
@@ -36,6 +32,16 @@ class Entry:
     label: Label | None
     reasons: dict[str, list[str]] | None
     line: str = ""
+
+    @property
+    def has_value(self) -> bool:
+        """Whether it has a number or a label."""
+        return self.value is not None or self.label is not None
+
+    @property
+    def is_stop(self) -> bool:
+        """Whether the plant was known to stand."""
+        return shows_stop(self.reasons or ())
 
     @property
     def state(self) -> tuple[object, ...]:
@@ -71,40 +77,27 @@ def add(connection: sa.Connection, entries: Sequence[Entry]) -> None:
         connection.execute(estimates.insert(), rows)
 
 
-def _between(model: str, line: str, start: float, end: float, detail: bool) -> Any:
-    log = estimates.c
-    query = _ENTRIES.where(log.model == model, log.line == line, log.published.between(start, end))
-    return query if detail else query.where(~log.detail)
-
-
 def entries(
     connection: sa.Connection, model: str, start: float, end: float, detail: bool, line: str = ""
 ) -> list[Entry]:
     """Return what was published in a period, oldest first."""
-    return [Entry(*row) for row in connection.execute(_between(model, line, start, end, detail))]
+    log = estimates.c
+    query = _ENTRIES.where(log.model == model, log.line == line, log.published.between(start, end))
+    return [Entry(*row) for row in connection.execute(query if detail else query.where(~log.detail))]
 
 
-def history(
-    connection: sa.Connection,
-    model: str,
-    start: float,
-    end: float,
-    detail: bool,
-    paging: Paging,
-    line: str = "",
-) -> Page[Logged]:
-    """List what was published in a period, oldest first."""
-    return page_of(connection, _between(model, line, start, end, detail), paging, _logged)
-
-
-def _logged(row: Any) -> Logged:
-    shown = {
-        "published": moment(row.published),
-        "time": moment(row.time),
-        "value": row.value if row.label is None else row.label,
-        "reasons": [{"code": code, "tags": tags} for code, tags in (row.reasons or {}).items()],
-    }
-    return Logged.model_validate(row._asdict() | shown)
+def since(
+    connection: sa.Connection, model: str, line: str, cursor: int
+) -> tuple[int, tuple[float, float] | None]:
+    """Return the last id of the log, and the first and last time of a sensor's entries after `cursor`."""
+    log = estimates.c
+    # Ids become visible in order. SQLite would use that of a detail again, once it has expired.
+    last = connection.scalar(sa.select(log.id).where(~log.detail).order_by(log.id.desc()).limit(1)) or 0
+    # Going on from a cursor, the concatenation keeps the planner from reading the model's whole index.
+    own = (log.model + "" if cursor else log.model) == model
+    query = sa.select(sa.func.min(log.published), sa.func.max(log.published))
+    first, latest = connection.execute(query.where(log.id > cursor, own, log.line == line)).one()
+    return last, None if first is None else (first, latest)
 
 
 def expire(connection: sa.Connection, before: float, detail: bool) -> int:

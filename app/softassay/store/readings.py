@@ -95,6 +95,22 @@ def between(connection: sa.Connection, start: float, end: float, size: int = PAG
         further = (readings.c.time >= last.time) & ((readings.c.time > last.time) | (readings.c.id > last.id))
 
 
+def arrivals(
+    connection: sa.Connection, cursor: int, last: int, delay: float | None
+) -> Sequence[tuple[str, bytes, float, float]]:
+    """Sum up the readings that arrived after `cursor` and up to `last`, and more than `delay` late.
+
+    For each line, set of tags and day, return the first two with the first and the last time.
+    """
+    column = readings.c
+    query = sa.select(column.line, column.tags, sa.func.min(column.time), sa.func.max(column.time))
+    query = query.where(column.id > cursor, column.id <= last)
+    if delay is not None:
+        query = query.where(column.received - column.time > delay)
+    day = sa.cast(column.time / 86400, sa.Integer)
+    return connection.execute(query.group_by(column.line, column.tags, day)).all()
+
+
 def time_back(connection: sa.Connection, end: float, count: int) -> float | None:
     """Return the time of the reading `count` places before the last one up to `end`."""
     query = sa.select(readings.c.time).where(readings.c.time <= end).order_by(readings.c.time.desc())

@@ -1,4 +1,4 @@
-"""The log of published estimates, thinned for a plot."""
+"""The log of estimates, thinned for a plot."""
 
 from typing import Literal
 
@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from softassay.schemas.history import Stretch, Trend
 from softassay.signals.durations import moment
-from softassay.store.live_schema import estimates
+from softassay.store.history import LogQuery, log_of
 
 _QUALITIES: tuple[Literal["good", "uncertain", "bad"], ...] = ("good", "uncertain", "bad")
 
@@ -15,7 +15,7 @@ def trend(
     connection: sa.Connection, model: str, start: float, end: float, points: int, line: str = ""
 ) -> Trend:
     """Summarise a period in at most `points` stretches."""
-    step, log = max((end - start) / (points - 1), 1.0), estimates.c
+    step, log = max((end - start) / (points - 1), 1.0), log_of(LogQuery(model, line, start, end)).c
     rank = sa.case({quality: rank for rank, quality in enumerate(_QUALITIES)}, value=log.quality)
     query = (
         sa.select(
@@ -28,8 +28,8 @@ def trend(
             sa.func.min(sa.cast(log.label, sa.Text)).label("label"),  # "over" comes before "under"
             sa.func.max(rank).label("worst"),
             sa.func.max(log.version).label("version"),
+            sa.func.max(log.until).label("recomputed_until"),
         )
-        .where(log.model == model, log.line == line, log.published.between(start, end))
         .group_by("stretch")
         .order_by("stretch")
     )

@@ -109,6 +109,15 @@ def finished(connection: sa.Connection, name: str, number: int) -> Version:
     return version
 
 
+def latest_finished(connection: sa.Connection, name: str) -> int:
+    """Return the number of a model's latest version that holds a fitted model."""
+    own = versions.c.model == name, versions.c.status == "succeeded"
+    number: int | None = connection.scalar(sa.select(sa.func.max(versions.c.number)).where(*own))
+    if number is None:
+        raise ConflictError(f"Model {name!r} has no fitted version.", "not_fitted")
+    return number
+
+
 def listing(connection: sa.Connection, name: str, paging: Paging) -> Page[Version]:
     """List a model's versions, newest first."""
     models.get(connection, name)

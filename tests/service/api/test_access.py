@@ -55,9 +55,12 @@ def test_every_route_holds_each_role_to_its_rights_and_no_key_is_logged_or_store
     for pattern, methods in paths.items():
         path = re.sub(r"\{\w+\}", "1", pattern)
         for method in methods:
-            if method == "get" and path != "/backup":
+            is_question = path.endswith(("/what-if", "/advice"))
+            if is_question or (method == "get" and path not in ("/backup", "/webhook")):
                 allowed = {"read", "plant", "admin"}
-            elif path in ("/predict", "/predict/file", "/readings") or path.endswith("/infer"):
+            elif path in ("/predict", "/predict/file", "/readings", "/readings/file") or path.endswith(
+                ("/infer", "/acknowledge")
+            ):
                 allowed = {"plant", "admin"}
             else:
                 allowed = {"admin"}

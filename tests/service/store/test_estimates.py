@@ -1,7 +1,7 @@
 import pytest
 
 from softassay.schemas.pages import Paging
-from softassay.store import estimates, models
+from softassay.store import estimates, history, models
 from softassay.store.estimates import Entry
 from tests.service.harness import POSTGRES_URL
 
@@ -26,7 +26,7 @@ def test_a_label_of_any_kind_is_logged_and_read_back(database):
             estimates.add(
                 connection, [Entry("m", at, False, at, 1, "good", None, None, None, 0, label, None)]
             )
-        logged = estimates.history(connection, "m", 0, 10, True, Paging()).items
+        logged = history.listing(connection, history.LogQuery("m", "", 0, 10), Paging()).items
     assert [repr(each.value) for each in logged] == list(map(repr, labels))
 
 

@@ -4,14 +4,14 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from softassay.errors import ConflictError, InvalidInputError
-from softassay.store import live_schema, schema
+from softassay.store import action_schema, live_schema, schema
 from softassay.store.database import Database
 from softassay.store.migrate import migrate
 from tests.service.harness import Service
 
 
 def test_migrations_build_exactly_the_schema(database):
-    assert live_schema.readings.metadata is schema.metadata
+    assert action_schema.events.metadata is live_schema.readings.metadata is schema.metadata
 
     def ours(name, kind, _parents):
         return kind != "table" or name in schema.metadata.tables

@@ -15,10 +15,12 @@ LOCAL_ACTOR = "local"
 
 # The console's own files hold no data: it asks for a key and sends it with each call.
 _PUBLIC = re.compile(r"/|/health|/ready|/docs|/openapi\.json|/v2/health/(live|ready)|/(static|console)/.*")
-_PLANT = re.compile(r"/predict(/file)?|/readings|/v2/models/.+/infer")
+_PLANT = re.compile(
+    r"/predict(/file)?|/readings(/file)?|/v2/models/.+/infer|/models/[^/]+/events/[^/]+/acknowledge"
+)
 # These are questions with a body. They store nothing.
 _QUESTIONS = re.compile(r"/models/[^/]+/(what-if|advice)")
-_ADMIN_READS = ("/backup",)
+_ADMIN_READS = ("/backup", "/webhook")
 _LOOPBACK_HOST = re.compile(rb"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 _PROXY_HEADERS = {b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-real-ip", b"via"}
 _RANK = {role: rank for rank, role in enumerate(Role)}

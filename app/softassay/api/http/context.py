@@ -5,7 +5,9 @@ from typing import Annotated
 
 from fastapi import Depends, Header, Query, Request
 
+from softassay.accounts.keeper import Bookkeeper
 from softassay.advice.advisor import Advisor
+from softassay.alarms.annunciator import Annunciator
 from softassay.api.http.access import Access
 from softassay.children import Children
 from softassay.schemas.audit import Author
@@ -31,6 +33,8 @@ class Services:
     live: Live
     estimating: Estimating
     advisor: Advisor
+    alarms: Annunciator
+    accounts: Bookkeeper
 
 
 def services_of(request: Request) -> Services:

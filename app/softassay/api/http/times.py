@@ -11,11 +11,8 @@ from pydantic import BeforeValidator
 from softassay.errors import Fix, InvalidInputError
 from softassay.schemas.alignment import AlignRequest
 from softassay.schemas.models import ModelSettings
-from softassay.signals.durations import moment
+from softassay.signals.durations import CLOCK_SKEW, EARLIEST, moment
 
-# How far a sender's clock may run ahead of ours, in seconds.
-CLOCK_SKEW = 60.0
-_EARLIEST = 366 * 86400.0
 _JUST_NOW = 600.0
 _CHECK_CLOCK = "Check {}, and the sender's clock."
 
@@ -57,7 +54,7 @@ def instant(given: datetime, zone: str, field: str) -> float:
                     Fix(field, say="Send {} with its offset."),
                 )
             seconds = near[0]
-    if seconds < _EARLIEST:
+    if seconds < EARLIEST:
         raise InvalidInputError(f"{given} is before 1971.", "bad_time", Fix(field, say=_CHECK_CLOCK))
     return seconds
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
+from pathlib import Path
 from typing import Any, Literal, TypeVar, get_origin
 
 from fastapi import Request
@@ -11,6 +12,7 @@ from softassay.api.http.context import Services
 from softassay.api.http.direct import parse
 from softassay.datasets.receiving import Upload, received
 from softassay.datasets.uploading import store_files
+from softassay.errors import InvalidInputError
 from softassay.schemas.datasets import Dataset
 from softassay.tables.options import ReadOptions
 
@@ -65,3 +67,11 @@ def reading(options: UploadOptions) -> ReadOptions:
 async def store(app: Services, upload: Upload, options: UploadOptions) -> Dataset:
     """Read and store the upload's files in a child process."""
     return await app.children.run(store_files, app.settings, upload.files, reading(options), options.name)
+
+
+def one_file(upload: Upload, query: ReadOptions) -> tuple[Path, ReadOptions]:
+    """Return the only file of an upload that is not kept, and how the query and the form say to read it."""
+    if len(upload.files) != 1:
+        raise InvalidInputError("Send one file: as the body, or with curl as -F file=@data.csv.")
+    asked = UploadOptions(**query.model_dump(include=set(ReadOptions.model_fields)))
+    return upload.files[0][1], reading(options_from(upload.fields, asked))

@@ -10,26 +10,22 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from softassay.api.http.context import App, Paged, services_of
+from softassay.api.http.context import App, services_of
 from softassay.api.http.direct import DirectRoute, json_body, json_response, parse, parsed
 from softassay.api.http.examples import DEMO_INPUTS, DEMO_MODEL
 from softassay.api.http.fields import Line, ModelName
 from softassay.api.http.long_lists import CutBody
-from softassay.api.http.times import QueryTime, instant, past_instant, period
-from softassay.errors import ConflictError, InvalidInputError, NotFoundError, UnavailableError
-from softassay.schemas.history import Logged
-from softassay.schemas.pages import Page
+from softassay.api.http.times import QueryTime, instant, past_instant
+from softassay.errors import ConflictError, InvalidInputError, NotFoundError
 from softassay.serving.estimate import Estimate
 from softassay.serving.live import Reading
 from softassay.serving.live.loading import stored_window
 from softassay.serving.live.needs import ReadingsNeeded
 from softassay.serving.live.replay import named
-from softassay.serving.sensors import line_in
 from softassay.settings import Settings
 from softassay.signals.durations import moment
 from softassay.signals.lines import LineName
 from softassay.signals.values import Value
-from softassay.store import estimates
 
 router = APIRouter(tags=["estimates"])
 
@@ -178,26 +174,6 @@ async def window_means(
         values=named(needs, found.means),
         coverage=dict(zip(needs.names, found.means.coverage.tolist(), strict=True)),
     )
-
-
-@router.get("/models/{name}/estimates")
-def list_estimates(
-    app: App,
-    name: ModelName,
-    paging: Paged,
-    start: Annotated[QueryTime | None, Query(description="By default a day before `end`.")] = None,
-    end: Annotated[QueryTime | None, Query(description="By default now.")] = None,
-    detail: Annotated[bool, Query(description="False leaves one a minute and each change of state.")] = True,
-    line: Line = "",
-) -> Page[Logged]:
-    """List the live estimates that were published in a period, oldest first."""
-    with suppress(UnavailableError):
-        app.live.flush()
-    first, last = period(start, end, app.settings.timezone, days=1)
-    with app.database.read() as connection:
-        return estimates.history(
-            connection, name, first, last, detail, paging, line_in(connection, name, line)
-        )
 
 
 @router.get("/sensors")

@@ -75,12 +75,8 @@ async def predict_file(
     as_json = "application/json" in accept.lower()
     with scratch_file() as (path, cleanup):
         async with uploads.receive(request) as upload:
-            if len(upload.files) != 1:
-                raise InvalidInputError("Send one file: as the body, or with curl as -F file=@data.csv.")
-            reading = uploads.UploadOptions(**asked.model_dump(include=set(ReadOptions.model_fields)))
-            plain = uploads.reading(uploads.options_from(upload.fields, reading))
+            source, plain = uploads.one_file(upload, asked)
             verdicts = {each.line: app.live.verdicts.of(each) for each in served.each_line()}
-            source = upload.files[0][1]
             order = Order(
                 version.name,
                 version.version,

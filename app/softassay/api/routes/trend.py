@@ -23,7 +23,7 @@ def get_trend(
     points: Annotated[int, Query(ge=2, le=5000)] = 500,
     line: Line = "",
 ) -> Trend:
-    """Thin the published estimates of a period to at most `points` stretches, keeping their extremes."""
+    """Thin the estimates of a period to at most `points` stretches, keeping their extremes."""
     first, last = period(start, end, app.settings.timezone, days=1)
     with app.database.read() as connection:
         return trend(connection, name, first, last, points, line_in(connection, name, line))

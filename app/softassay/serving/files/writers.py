@@ -9,6 +9,7 @@ import polars as pl
 from softassay.schemas.models import Version
 from softassay.serving.estimate import Estimates, Reason
 from softassay.tables.output.csv_files import write_names, write_rows
+from softassay.wording import reasons_cell
 
 
 class JsonWriter:
@@ -62,5 +63,4 @@ class CsvWriter:
 
 
 def _reasons(reasons: Sequence[Reason]) -> str | None:
-    parts = (f"{each.code} ({', '.join(each.tags)})" if each.tags else each.code for each in reasons)
-    return "; ".join(parts) or None
+    return reasons_cell((each.code, each.tags) for each in reasons)

@@ -11,11 +11,33 @@ from softassay.store.database import Database
 from softassay.store.estimates import Entry
 
 HEARTBEAT = 60.0
+# An entry stands until the next. When not even the heartbeat follows, the service was down.
+LONGEST_STANDING = 1.5 * HEARTBEAT
 _MOST_WAITING = 200_000
 
 
+def entry_of(estimate: Estimate, bias: float, now: float) -> Entry:
+    """Return an estimate as the log holds it."""
+    line, is_label = estimate.line or "", estimate.probabilities is not None
+    return Entry(
+        estimate.model,
+        now,
+        False,
+        estimate.time.timestamp(),
+        estimate.version,
+        estimate.quality,
+        None if is_label or estimate.value is None else float(estimate.value),
+        estimate.lower,
+        estimate.upper,
+        bias,
+        estimate.value if is_label else None,
+        {each.code: list(each.tags) for each in estimate.reasons} or None,
+        line,
+    )
+
+
 class Publications:
-    """Logs every new estimate that a caller got, every change of state, and otherwise one a minute."""
+    """Logs every new estimate that a caller got, every change of state, and one a minute while it is fed."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -26,34 +48,19 @@ class Publications:
 
     def note(self, estimate: Estimate, bias: float, now: float, asked: bool) -> None:
         """Queue an estimate if it says something new."""
-        line, is_label = estimate.line or "", estimate.probabilities is not None
-        name = sensor_key(estimate.model, line)
-        entry = Entry(
-            estimate.model,
-            now,
-            False,
-            estimate.time.timestamp(),
-            estimate.version,
-            estimate.quality,
-            None if is_label or estimate.value is None else float(estimate.value),
-            estimate.lower,
-            estimate.upper,
-            bias,
-            estimate.value if is_label else None,
-            {each.code: list(each.tags) for each in estimate.reasons} or None,
-            line,
-        )
+        entry = entry_of(estimate, bias, now)
+        name = sensor_key(entry.model, entry.line)
         last = self._last.get(name)
-        if last is None and "no_readings" in (entry.reasons or ()):
+        is_fed = "no_readings" not in (entry.reasons or ())
+        if last is None and not is_fed:
             return
-        has_value = estimate.value is not None
         if (
             last is None
             or last.state != entry.state
-            or (has_value and not 0 <= now - self._last_kept[name] < HEARTBEAT)
+            or (is_fed and not 0 <= now - self._last_kept[name] < HEARTBEAT)
         ):
             self._last_kept[name] = now
-        elif asked and has_value and (entry != last or entry.time != last.time):
+        elif asked and entry.has_value and (entry != last or entry.time != last.time):
             entry = replace(entry, detail=True)
         else:
             return

@@ -4,7 +4,9 @@ import asyncio
 import math
 import threading
 import time
-from dataclasses import dataclass
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from softassay.schemas.verdict import Verdict
 from softassay.serving.estimate import Estimate
@@ -38,6 +40,15 @@ class Answer:
     def data_age(self) -> float | None:
         """The seconds since the newest reading of the model's tags; None if there is none."""
         return None if self.newest == -math.inf else time.time() - self.newest
+
+
+def with_bias(watch: Watch, now: float, verdict: Verdict) -> tuple[Estimate, float]:
+    """Return the estimate, and the part of its value that the bias added."""
+    estimate, added = watch.estimate(now, verdict), verdict.bias
+    # Where the floor at zero cut a negative bias short, it only took away the model's own value.
+    if added < 0 and estimate.value == 0:
+        added = -float(watch.estimate(now).value or 0)
+    return estimate, added
 
 
 class Publisher:
@@ -93,6 +104,16 @@ class Publisher:
         if failures:
             raise ExceptionGroup("Some sensors have no estimate", failures)
 
+    def explained(self, names: Collection[str]) -> list[Answer]:
+        """Return the answers of these models' sensors as of now, with their contributions."""
+        found = []
+        for served in self._follower.watches:
+            # `publish` reports a sensor that fails, and it must not silence the others' alarms.
+            with self._follower.memory, suppress(Exception):
+                if served.version.name in names and (estimate := self._answer(served, False, explain=True)):
+                    found.append(replace(self.answers[served.key], estimate=estimate))
+        return found
+
     def _standing(self, served: Served) -> Answer | None:
         answer, follower = self.answers.get(served.key), self._follower
         if answer is None or not 0 <= time.time() - answer.made < _SHELF_LIFE:
@@ -108,10 +129,7 @@ class Publisher:
                 return None
             now, verdict = time.time(), self._verdicts.of(served)
             if (answer := self._standing(served)) is None:
-                estimate, added = watch.estimate(now, verdict), verdict.bias
-                # Where the floor at zero cut a negative bias short, it only took away the model's own value.
-                if added < 0 and estimate.value == 0:
-                    added = -float(watch.estimate(now).value or 0)
+                estimate, added = with_bias(watch, now, verdict)
                 answer = Answer(
                     estimate,
                     watch,

@@ -4,7 +4,7 @@ import time
 from functools import partial
 
 from softassay.settings import Settings
-from softassay.store import estimates, readings
+from softassay.store import estimates, readings, recomputed
 from softassay.store.database import Database
 
 DETAIL_DAYS = 7.0
@@ -21,6 +21,7 @@ def sweep(database: Database, settings: Settings) -> None:
     for expire in (
         partial(readings.expire, before=now - settings.reading_retention_days * _DAY),
         partial(estimates.expire, before=now - days * _DAY, detail=False),
+        partial(recomputed.expire, before=now - days * _DAY),
         partial(estimates.expire, before=now - min(days, DETAIL_DAYS) * _DAY, detail=True),
     ):
         for _ in range(_PAGES_AT_ONCE):

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 
 from softassay.errors import UnavailableError
@@ -10,7 +10,7 @@ from softassay.serving.estimate import Estimate
 from softassay.serving.live.follow import Follower
 from softassay.serving.live.inputs import PeriodMeans
 from softassay.serving.live.publications import Publications
-from softassay.serving.live.publish import Publisher
+from softassay.serving.live.publish import Answer, Publisher
 from softassay.serving.live.retention import sweep
 from softassay.serving.live.write import ReadingWriter
 from softassay.serving.quality import Situation
@@ -72,6 +72,13 @@ class Live:
 
         await self._follower.catch_up(served)
         return await asyncio.to_thread(read)
+
+    def afresh(self, names: Collection[str]) -> list[Answer]:
+        """Catch up with all that is stored, and then estimate and explain for these models."""
+        self.sensors.refresh()
+        self.verdicts.refresh()
+        self._follower.sync()
+        return self._publisher.explained(names)
 
     def data_age(self, key: str) -> float | None:
         """Return the seconds since the newest reading of a sensor's tags; None if there is none."""

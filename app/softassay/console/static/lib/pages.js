@@ -3,7 +3,9 @@
 /** A sensor's tabs, the daily jobs first: the end of the address, the title, and the module. */
 export const SENSOR_TABS = [
   ["", "Live", "live"],
+  ["/alarms", "Alarms", "alarms"],
   ["/lab", "Lab", "lab"],
+  ["/accounts", "Accounts", "accounts"],
   ["/advice", "Advice", "advice"],
   ["/upkeep", "Upkeep", "upkeep"],
   ["/versions", "Versions", "versions"],

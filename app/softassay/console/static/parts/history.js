@@ -11,8 +11,11 @@ export function timed({ step, points }, end) {
   const times = points.map((point) => Date.parse(point.time));
   return points.map((point, place) => {
     const [at, next] = [times[place], times[place + 1] ?? end];
-    const breaks = next - at > reach;
-    return { ...point, at, next, breaks, until: breaks ? at + Math.max(step * 1000, HEARTBEAT) : next };
+    // A recomputed estimate says how long it stands, which can be a quarter of an hour.
+    const stands = point.recomputed_until && Date.parse(point.recomputed_until);
+    const breaks = stands ? next - stands > step * 1000 : next - at > reach;
+    const until = breaks ? stands || at + Math.max(step * 1000, HEARTBEAT) : next;
+    return { ...point, at, next, breaks, until };
   });
 }
 
@@ -31,8 +34,8 @@ export function spellsOf(points) {
   const spells = [];
   for (const point of points.filter(({ quality }) => quality !== "good")) {
     const { quality, at } = point;
-    // A bad estimate is logged only when it begins.
-    const until = quality === "bad" ? point.next : point.until;
+    // A feed's silence is logged only when it begins.
+    const until = quality === "bad" && !point.recomputed_until ? point.next : point.until;
     const last = spells.at(-1);
     if (last?.quality === quality && last.until >= at) last.until = until;
     else spells.push({ quality, at, until });

@@ -98,6 +98,7 @@ function trendLegend({ labels, limit }, points, assays) {
   const has = (quality) => points.some((point) => point.quality === quality);
   return legend(
     ["line", "Estimate"],
+    points.some((point) => point.recomputed_until) && ["dotted", "Recomputed from late readings"],
     points.some((point) => point.lower != null) && ["band", "Interval"],
     assays.length > 0 && ["assay", "Lab assay, over its sampling time"],
     !labels && limit != null && ["dashed", `Limit ${exact(limit)}`],
@@ -133,12 +134,19 @@ function figure(version, points, assays, start, end) {
       fill: "toself",
       fillcolor: colour("band"),
     },
-    {
-      x: corners.map((each) => each.x ?? null),
-      y: corners.map((each) => each.y ?? null),
-      hover: corners.map(hover),
-      ...line("trace", labels && { shape: "hv" }),
-    },
+    ...[false, true].map((isLate) => {
+      // Each stretch of line is drawn as the point at its start was made.
+      const starts = (each) => each?.x && Boolean(each.recomputed_until) === isLate;
+      const own = corners.map((each, at) => (starts(each) || starts(corners[at - 1]) ? each : {}));
+      return (
+        corners.some(starts) && {
+          x: own.map((each) => each.x ?? null),
+          y: own.map((each) => each.y ?? null),
+          hover: own.map(hover),
+          ...line("trace", { shape: labels ? "hv" : "linear", dash: isLate ? "dot" : "solid" }),
+        }
+      );
+    }),
     // A dot shows the latest value even when its run is too short to see.
     latest && { x: [latest.x], y: [latest.y], cliponaxis: false, ...dots("trace", { size: 6 }) },
     strip(spellsOf(points), "uncertain", wall),

@@ -1,0 +1,1 @@
+"""From live estimates to alarm events, and from those to the webhook."""

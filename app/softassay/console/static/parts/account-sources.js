@@ -1,0 +1,76 @@
+// What the accounts are made from beside the live estimates: a flue gas flow, and logs that are sent afterwards.
+import { upload } from "../lib/api.js";
+import { fill, h, tagName } from "../lib/dom.js";
+import { count } from "../lib/format.js";
+import { askForCartridge } from "./cartridge.js";
+import { action, dialog, field, input, reasonField, select } from "./forms.js";
+import { notes, panel, toast } from "./layout.js";
+import { saveSettings } from "./model.js";
+
+const FLOW_UNITS = [["", "Choose…"], "m3/h", "m3/min", "m3/s", "1000 m3/h"];
+
+export function sourcesPanel({ model, line }, onFed) {
+  const said = h("div");
+  const { flow } = model.settings;
+  const row = (title, state, button) =>
+    h("div.setting", h("p", h("strong", title), h("span.muted", state)), button);
+  return panel(
+    "Sources",
+    {},
+    row(
+      "Flue gas flow",
+      flow ? [tagName(flow.tag), `, in ${flow.unit}.`] : "Name one to get the mass emitted.",
+      action(flow ? "Change the flow…" : "Name the flow…", () => askForFlow(model)),
+    ),
+    row(
+      "Long-term sampler",
+      "Note when a cartridge goes in, to see its running mean.",
+      action("New cartridge…", () => askForCartridge(model.name, line)),
+    ),
+    row(
+      "Past readings",
+      "A historian's export fills the time that has no estimate. It never overwrites what was published.",
+      action("Send a log…", () => askForLog(line, said, onFed)),
+    ),
+    said,
+  );
+}
+
+function askForFlow({ name, settings: { flow } }) {
+  const onSubmit = ({ reason, tag, unit }) =>
+    saveSettings(name, { flow: tag ? { tag, unit } : null }, reason);
+  dialog(
+    "Which tag is the flue gas flow?",
+    { submit: "Save", onSubmit },
+    h("p", "It must be at the same conditions as the concentration: temperature, moisture and oxygen."),
+    field("Tag", input("tag", { value: flow?.tag }), "As the readings name it. Leave it empty for none."),
+    field("Unit", select("unit", FLOW_UNITS, flow?.unit), "Normal cubic metres count as m3."),
+    reasonField(),
+  );
+}
+
+function askForLog(line, said, onFed) {
+  const file = input(null, { type: "file", required: true });
+  async function onSubmit(options) {
+    const fed = await upload("/readings/file", file.files, options, () => {});
+    toast(`Stored ${count(fed.readings, "reading")} of ${count(fed.tags.length, "tag")}.`);
+    fill(said, notes(fed.notes));
+    onFed(fed);
+  }
+  const choice = (name, label, options) =>
+    field(label, select(name, [["", "As the file shows"], ...options]));
+  dialog(
+    "Send a log as readings",
+    { submit: "Send", onSubmit },
+    h("p", "Its rows feed every sensor that reads their tags, and cannot be taken back."),
+    field("File", file),
+    line &&
+      field("Line", input("line", { value: line }), "Leave it empty if a column names each row's line."),
+    field("Time zone", input("timezone", { placeholder: "The plant's" }), "For times that have none."),
+    choice("date_order", "Dates", [
+      ["dmy", "Day first"],
+      ["mdy", "Month first"],
+    ]),
+    choice("decimal", "Decimal mark", ["point", "comma"]),
+  );
+}
