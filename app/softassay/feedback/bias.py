@@ -39,6 +39,12 @@ def by_period(history: Sequence[A], versions: range) -> list[list[A]]:
     """Return the assays that were held against these versions, with replicates together."""
     periods: dict[object, list[A]] = {}
     for assay in history:
-        if assay.estimate and assay.estimate.version in versions:
+        if assay.estimate is None:
+            continue
+        # Under `auto`, several versions serve while one cartridge is in the stack.
+        several = assay.published.versions if assay.published else [0]
+        if all(
+            each in versions for each in ([assay.estimate.version] if assay.estimate.version else several)
+        ):
             periods.setdefault(assay.period, []).append(assay)
     return list(periods.values())

@@ -1,23 +1,22 @@
 """Hold an assay against what the sensor said while it was sampled."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from softassay.feedback.ledger import truth
+from softassay.feedback.long_means import LEAST_COVERAGE, MOST_DOUBTED, average, commonest
 from softassay.schemas.assays import Comparison, LedgerEntry, Published
 from softassay.schemas.models import Version
 from softassay.serving.estimate import Estimate
 from softassay.serving.live.publications import LONGEST_STANDING
 from softassay.store.estimates import Entry
 from softassay_models.arrays import Vector
-from softassay_models.samples import Label
+from softassay_models.samples import Parts
 
-_LEAST_COVERAGE = 0.5
 # These speak of the model's record, and not of the plant or its instruments. If they kept an assay out of the
 # bias, it would stop just when it is needed.
-_OF_THE_MODEL = frozenset({"no_skill", "no_interval", "held_assay", "contradicted"})
+_OF_THE_MODEL = frozenset({"no_skill", "unproven_line", "no_interval", "held_assay", "contradicted"})
 
 
 def _is_sound(reasons: Iterable[str]) -> bool:
@@ -25,9 +24,12 @@ def _is_sound(reasons: Iterable[str]) -> bool:
 
 
 def against_log(
-    entries: Sequence[Entry], start: float, end: float, window: float | None
+    entries: Sequence[Entry], start: float, end: float, window: float | None, parts: Parts | None = None
 ) -> tuple[Published | None, Comparison | None]:
-    """Summarise the log from `start` to `end`, and pick the estimate that stands for those hours."""
+    """Summarise the log from `start` to `end`, and pick the estimate that stands for those hours.
+
+    The `parts` of a long assay say how much flue gas each of its windows had.
+    """
     times = np.array([entry.published for entry in entries])
     until = np.minimum(np.append(times[1:], np.inf), times + LONGEST_STANDING)
     seconds = np.minimum(until, end) - np.maximum(times, start)
@@ -37,7 +39,8 @@ def against_log(
     if not valued:
         return None, None
     shown, weights = [entries[at] for at in valued], seconds[valued]
-    mean = _mean(shown, weights)
+    sampled = weights if parts is None else weights * np.interp(times[valued], parts.times, parts.weights)
+    mean = _mean(shown, sampled)
     published = Published(
         value=mean.value,
         lower=mean.lower,
@@ -48,26 +51,24 @@ def against_log(
     )
     if window and 2 / 3 <= (end - start) / window <= 3 / 2 and until[valued[-1]] >= end:
         return published, _mean(shown[-1:], np.ones(1)).model_copy(update={"basis": "published_at_end"})
-    return published, mean if published.coverage >= _LEAST_COVERAGE else None
+    return published, mean if published.coverage >= LEAST_COVERAGE else None
 
 
 def _mean(entries: Sequence[Entry], weights: Vector) -> Comparison:
-    def average(values: Sequence[float | None]) -> float | None:
-        return None if None in values else float(np.array(values) @ (weights / weights.sum()))
-
-    labels: Counter[Label | None] = Counter()
-    for entry, weight in zip(entries, weights.tolist(), strict=True):
-        labels[entry.label] += weight
-    label = labels.most_common(1)[0][0]
-    versions = {entry.version for entry in entries}
+    label, versions = commonest([each.label for each in entries], weights), {each.version for each in entries}
+    value, lower, upper, bias = (
+        average([getattr(each, name) for each in entries], weights)
+        for name in ("value", "lower", "upper", "bias")
+    )
+    sound = average([_is_sound(each.reasons or ()) for each in entries], weights) or 0.0
     return Comparison(
         basis="published_mean",
         version=versions.pop() if len(versions) == 1 else None,
-        value=average([entry.value for entry in entries]) if label is None else label,
-        lower=average([entry.lower for entry in entries]),
-        upper=average([entry.upper for entry in entries]),
-        bias=average([entry.bias for entry in entries]),
-        good=(average([_is_sound(entry.reasons or ()) for entry in entries]) or 0.0) >= 0.9,
+        value=value if label is None else label,
+        lower=lower,
+        upper=upper,
+        bias=bias,
+        good=sound >= 1 - MOST_DOUBTED,
     )
 
 

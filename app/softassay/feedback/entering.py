@@ -10,6 +10,7 @@ from softassay.errors import Fix, InvalidInputError
 from softassay.feedback import inputs, slips
 from softassay.feedback.comparison import against_estimate, against_log, scored
 from softassay.feedback.ledger import Ledger, on_line, sample_of, truth
+from softassay.feedback.long_means import narrowed
 from softassay.feedback.verdicts import changing
 from softassay.schemas.assays import AssayId, LedgerEntry
 from softassay.schemas.audit import Author
@@ -29,6 +30,7 @@ LONGEST_SAMPLING = 45 * 86400.0
 _NO_READINGS = (
     "No readings cover this period, so no fit can use it yet. Send it again with a log of those days."
 )
+_TOO_LONG = "The means that came with it were not used: over so many days they hide the peaks that count."
 _REPLAYED = "Too little was published in this period, so the estimate was made now from its inputs."
 
 
@@ -66,8 +68,8 @@ def store_new(connection: sa.Connection, author: Author, ledger: Ledger, entry: 
     """Store an assay that the ledger does not have."""
     name, action = ledger.version.name, "assay_held" if entry.status == "held" else "assay_added"
     entry = assays.add(connection, name, entry)
-    details = on_line(entry.line) | {"assay": entry.id, "value": entry.reported or entry.value}
-    audit.record(connection, author, action, name, **details)
+    result = entry.reported or entry.value
+    audit.record(connection, author, action, name, assay=entry.id, value=result, **on_line(entry.line))
     return entry
 
 
@@ -90,7 +92,7 @@ def known_results(ledger: Ledger, served: Served | None = None, but: AssayId | N
         return []
     values = [each.value for each in ledger.items if each.id != but and ledger.status_of(each) == "accepted"]
     if served and not ledger.sheet and not served.version.labels:
-        values += served.sensor.held_out.target.tolist()
+        values += [*served.sensor.held_out.earlier, *served.sensor.held_out.target]
     return [float(value) for value in values if not isinstance(value, str)]
 
 
@@ -140,8 +142,10 @@ def described(database: Database, source: ReadingSource, served: Served, report:
         quantity=version.quantity,
         **read_value(version, report.value),
     )
-    if report.inputs is None:
+    is_long, notes = inputs.is_long(served.window, entry), []
+    if report.inputs is None or is_long:
         entry = inputs.with_readings(entry, source, served)
+        notes += [] if report.inputs is None else [_TOO_LONG]
     else:
         entry = inputs.with_cells(entry, inputs.as_sent(served, report.inputs))
 
@@ -150,8 +154,13 @@ def described(database: Database, source: ReadingSource, served: Served, report:
         logged = estimates.entries(
             connection, version.name, start - LONGEST_STANDING, end, detail, served.line
         )
-    published, estimate = against_log(logged, min(start, end - 1), end, window)
-    notes = [] if entry.inputs else [_NO_READINGS]
+    parts = inputs.parts_for(served, entry.cells)
+    published, estimate = against_log(logged, min(start, end - 1), end, window, parts)
+    if estimate and is_long:
+        estimate = estimate.model_copy(
+            update=narrowed(served, estimate.value, estimate.lower, estimate.upper)
+        )
+    notes += [] if entry.inputs else [_NO_READINGS]
     if estimate is None and entry.inputs:
         estimate = against_estimate(inputs.estimate_from(served, entry.cells, end))
         notes.append(_REPLAYED)

@@ -10,7 +10,7 @@ from softassay.schemas.assays import Cells, LedgerEntry
 from softassay.schemas.datasets import Dataset
 from softassay.schemas.models import LedgerUse, Unused, Version
 from softassay.store.database import Database
-from softassay.tables.columns import BOUND_ROLES, companion_name
+from softassay.tables.columns import BOUND_ROLES, WINDOWS_ROLE, companion_name
 from softassay.tables.storage.summary import table_of
 from softassay.tables.table import Table
 
@@ -64,9 +64,14 @@ def follow_ledger(
             rows.append((len(frame) + len(rows), row_cells))
 
     bounds = {companion_name(version.target, role): pl.Float64() for role in BOUND_ROLES.values()}
+    # The first long assay may come after a sheet of short ones.
+    tags = dataset.window.tags if dataset.window else {}
+    windows = {companion_name(tag, WINDOWS_ROLE) for tag in tags} & {
+        name for _, cells in rows for name in cells
+    }
     changed = [
         pl.Series(name, [cells.get(name) for _, cells in rows], kind, strict=False)
-        for name, kind in {**frame.schema, **bounds}.items()
+        for name, kind in {**frame.schema, **bounds, **dict.fromkeys(sorted(windows), pl.String())}.items()
     ]
     # A corrected row keeps its place, which is the only order that a sheet without times has.
     places = [at for at, kept in enumerate(is_kept) if kept] + [place for place, _ in rows]

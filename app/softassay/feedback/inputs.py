@@ -10,8 +10,10 @@ import numpy as np
 import sqlalchemy as sa
 
 from softassay.errors import Fix, InvalidInputError
+from softassay.feedback.long_means import mean_estimate
+from softassay.samples.long_assays import parts_of, window_edges
 from softassay.samples.tag_values import check_tags
-from softassay.schemas.assays import Cells, LedgerEntry
+from softassay.schemas.assays import Assay, Cells, LedgerEntry
 from softassay.schemas.models import ModelSettings
 from softassay.schemas.verdict import NO_VERDICT, Verdict
 from softassay.serving.estimate import Estimate
@@ -24,9 +26,10 @@ from softassay.signals.records import Window
 from softassay.signals.values import UNSEEN, Value, as_number, as_text
 from softassay.store.database import Database
 from softassay.store.dataset_rows import open_table
-from softassay.tables.columns import COMPANION_MARK, companion_name
+from softassay.tables.columns import COMPANION_MARK, WINDOWS_ROLE, companion_name
 from softassay.wording import listed
 from softassay_models.arrays import Matrix
+from softassay_models.samples import Parts
 
 # The bands of the past are measured in windows. Each is twice as long as the last, so they blur this much.
 _LIKE_LENGTH = 0.25
@@ -42,7 +45,10 @@ def readings_for(
             yield StoredReadings(connection)
         return
     with open_table(database, log) as table:
-        check_tags(table.columns, table.rows, served.sensor.tags)
+        # A tag that is derived or mapped has no column of its own name and unit.
+        indirect = {*served.window.derived, *(each.input for each in served.window.tag_map)}
+        if tags := [tag for tag in served.sensor.tags if tag.name not in indirect]:
+            check_tags(table.columns, table.rows, tags)
         yield LoggedReadings(table, clock, served)
 
 
@@ -51,7 +57,8 @@ def with_readings(entry: LedgerEntry, source: ReadingSource, served: Served) -> 
     cells = row_over(source, served.window, *entry.period, served.settings.tag_limits, served.feed)
     if cells is None:
         return entry
-    taken = {"averaging": _averaging(served.window), "window": served.window.length}
+    taken: dict[str, Any] = {"averaging": _averaging(served.window), "window": served.window.length}
+    taken["mapping"] = _digest(served.window.tag_map)
     return with_cells(entry, cells).model_copy(update=taken | {"inputs_version": served.version.version})
 
 
@@ -73,7 +80,9 @@ def cells_for(
 ) -> Cells | None:
     """Return an assay's cells for any window. Those taken for another are taken again, if they can be."""
     own = own_cells(window, entry)
-    is_whole = _is_like(window, entry) and own.keys() >= set(tags)
+    is_whole = (
+        _is_like(window, entry) and entry.mapping == _digest(window.tag_map) and own.keys() >= set(tags)
+    )
     if own and (entry.inputs_version is None or is_whole):
         return own
     limits, feed = settings.of_line(entry.line).tag_limits, entry.line or settings.reads_line
@@ -82,10 +91,19 @@ def cells_for(
 
 def own_cells(window: Window, entry: LedgerEntry) -> Cells:
     """Return those of the cells stored with an assay that hold for this window."""
+    same_means = entry.averaging == _averaging(window)
+    if is_long(window, entry):
+        has_windows = any(name.endswith(WINDOWS_ROLE) and cell for name, cell in entry.companions.items())
+        return entry.cells if has_windows and (same_means or entry.inputs_version is None) else {}
     if entry.inputs_version is None or _is_like(window, entry):
         return entry.cells if entry.inputs else {}
     # Schema 0003 did not keep how means were taken, and used them all the same.
-    return entry.inputs or {} if entry.averaging in (None, _averaging(window)) else {}
+    return entry.inputs or {} if same_means or entry.averaging is None else {}
+
+
+def is_long(window: Window, assay: Assay) -> bool:
+    """Whether an assay is the mean of many windows, so that the tags' means alone say too little."""
+    return window_edges(*assay.period, window.length) is not None
 
 
 def _is_like(window: Window, entry: LedgerEntry) -> bool:
@@ -95,7 +113,10 @@ def _is_like(window: Window, entry: LedgerEntry) -> bool:
 
 def _averaging(window: Window) -> str:
     """Identify what decides a period's means, beside the readings."""
-    rules = sorted(window.delays.items()), str(window.running)
+    return _digest((sorted(window.delays.items()), str(window.running), window.derived, window.flow))
+
+
+def _digest(rules: object) -> str:
     return hashlib.sha256(repr(rules).encode()).hexdigest()[:12]
 
 
@@ -108,8 +129,16 @@ def arrays_of(served: Served, rows: Sequence[Cells]) -> tuple[Matrix, Matrix | N
     return served.reader.read(rows), None if np.isnan(past).all() else past
 
 
+def parts_for(served: Served, cells: Cells) -> Parts | None:
+    """Return a long assay's windows in this version's tags, or None for a short assay."""
+    return parts_of(cells, served.reader.names, served.reader.read)
+
+
 def estimate_from(served: Served, cells: Cells, end: float, verdict: Verdict = NO_VERDICT) -> Estimate:
     """Estimate from an assay's cells, as of the end of its sampling."""
+    if parts := parts_for(served, cells):
+        windows = served.estimates(parts.values, moment(end), verdict, past=parts.past).rows()
+        return mean_estimate(served, windows, parts.weights)
     values, past = arrays_of(served, [cells])
     return served.estimates(values, moment(end), verdict, past=past).rows()[0]
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from softassay.feedback.comparison import possible_values
-from softassay.feedback.inputs import arrays_of, own_cells
+from softassay.feedback.inputs import arrays_of, is_long, own_cells, parts_for
 from softassay.feedback.ledger import truth
 from softassay.schemas.assays import Bias, LedgerEntry
 from softassay.serving.served import Served
@@ -29,7 +29,12 @@ def track_of(served: Served, later: Sequence[LedgerEntry], bias: Bias) -> Track 
     ]
     if not usable:
         return None
-    values, past = arrays_of(served, [own_cells(served.window, each) for each in usable])
+    rows = [own_cells(served.window, each) for each in usable]
+    values, past = arrays_of(served, rows)
+    parts = [
+        parts_for(served, row) if is_long(served.window, each) else None
+        for each, row in zip(usable, rows, strict=True)
+    ]
     results = [truth(version, each.value) for each in usable]
     bounds = [possible_values(each) if each.reported else (np.nan, np.nan) for each in usable]
     samples = Samples(
@@ -40,6 +45,7 @@ def track_of(served: Served, later: Sequence[LedgerEntry], bias: Bias) -> Track 
         times=np.array([each.period[1] for each in usable]),
         past=past,
         censored=None if labels else np.array(bounds),
+        parts=tuple(parts) if any(parts) else None,
     )
     return track_record(served.sensor, samples, _biases_before(usable, bias))
 

@@ -79,13 +79,14 @@ class Assay(BaseModel, frozen=True):
 class LedgerEntry(Assay, frozen=True):
     """An assay as it is stored.
 
-    `companions` are the hidden cells of its training row. `averaging` identifies the delays and the running
-    condition under which they and `inputs` were taken from readings, and `window` is that window's length.
+    `companions` are the hidden cells of its training row. They and `inputs` were taken from readings with a
+    `window` of this length. `averaging` identifies its delays and formulas, and `mapping` its tag map.
     """
 
     quantity: Quantity
     companions: Cells = {}
     averaging: str | None = None
+    mapping: str | None = None
     window: float = 0.0
 
     @property

@@ -14,7 +14,7 @@ from softassay.errors import ConflictError, InvalidInputError, NotFoundError
 from softassay.feedback import promotion
 from softassay.feedback.bias import bias_from, default_rule
 from softassay.feedback.comparison import against_estimate, scored
-from softassay.feedback.inputs import estimate_from
+from softassay.feedback.inputs import estimate_from, is_long
 from softassay.feedback.later_assays import track_of
 from softassay.feedback.ledger import truth
 from softassay.feedback.performance import findings_of
@@ -166,6 +166,8 @@ def _from_log(log: Table, clock: str | None) -> Estimator:
     replays: dict[str, Replay] = {}
 
     def estimate(served: Served, assay: LedgerEntry, verdict: Verdict) -> Estimate:
+        if is_long(served.window, assay):  # its row holds each of its windows, as taken from this log
+            return _from_row(served, assay, verdict)
         if served.line not in replays:
             replays[served.line] = Replay(LoggedReadings(log, clock, served))
         return replays[served.line].at(assay.period[1], served).estimate(assay.period[1], verdict)

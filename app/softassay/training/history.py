@@ -1,6 +1,7 @@
 """A dataset's assays as they arrived, and the version that the results known at any time give."""
 
 from bisect import bisect_right
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,7 @@ from softassay.schemas.datasets import Dataset
 from softassay.schemas.models import ModelSettings, Outcome, Version
 from softassay.serving.served import Served
 from softassay.signals.durations import moment
+from softassay.signals.lines import find_line
 from softassay.store.database import Database
 from softassay.store.dataset_rows import open_table
 from softassay.tables.storage.summary import table_of
@@ -72,24 +74,24 @@ class AssayHistory:
         _check_count(len(timed), plan.first)
         self.left_out = count - len(timed)
         self._frame: pl.DataFrame = frame[[row.row for row in timed]]
-        inputs = self._frame.drop(pl.selectors.temporal()).iter_rows(named=True)
-        self.assays = [
-            with_cells(LedgerEntry(**row._asdict(), received=plan.created, quantity=unfitted.quantity), cells)
-            for row, cells in zip(timed, inputs, strict=True)
-        ]
+        self.assays = self._with_rows(
+            [LedgerEntry(**row._asdict(), received=plan.created, quantity=unfitted.quantity) for row in timed]
+        )
         self._ends = [assay.period[1] for assay in self.assays]
         self.first, self._known_at_first = plan.first, self.known_at(self.assays[plan.first])
         self._dataset = dataset.model_copy(update={"columns": self._table(self._known_at_first).columns})
 
     def forget_later_assays(self, log: Table) -> None:
-        """Learn the checks on the readings again, from what the first fit could have known."""
-        if (window := self._dataset.window) and self._known_at_first:
-            known = self.assays[: self._known_at_first]
-            starts, ends = np.array([each.period for each in known]).T
-            window = relearned(
-                window, log, self._plan.clock, starts, ends, [each.line or "" for each in known]
-            )
-            self._dataset = self._dataset.model_copy(update={"window": window})
+        """Learn the tags' rhythms and the checks on them again, from what the first fit could have known."""
+        if (window := self._dataset.window) is None or not self._known_at_first:
+            return
+        starts, ends = np.array([each.period for each in self.assays]).T
+        lines = [find_line(each.line, window.lines) or "" for each in self.assays]
+        window, rows = relearned(window, log, self._plan.clock, (starts, ends, lines), self._known_at_first)
+        self._dataset = self._dataset.model_copy(update={"window": window})
+        if rows is not None:
+            self._frame = self._frame.with_columns(rows)
+            self.assays = self._with_rows(self.assays)
 
     def first_fit(self) -> Served:
         """Return the version with which every policy starts."""
@@ -115,6 +117,10 @@ class AssayHistory:
             self._table(count), self._dataset, recipe, previous.sensor if previous else None
         )
         return Served(self._version(describe(sensor, source), count), sensor, self._settings)
+
+    def _with_rows(self, assays: Sequence[LedgerEntry]) -> list[LedgerEntry]:
+        rows = self._frame.drop(pl.selectors.temporal()).iter_rows(named=True)
+        return list(map(with_cells, assays, rows))
 
     def _table(self, count: int) -> Table:
         return table_of(self._frame.head(count), {each.name: each.unit for each in self._dataset.columns})

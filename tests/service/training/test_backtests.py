@@ -8,7 +8,7 @@ from tests.service.plant_data import body_of, fit, upload
 from tests.service.training.test_upkeep import catch_up
 
 POLICIES = ("fixed", "bias", "auto")
-RECIPE = {"target": "dxn", "options": {"preset": "paper"}, "limit": 100}
+RECIPE = {"target": "dxn", "options": {}, "limit": 100}
 # The assays are hourly, so each result arrives after the next sample is taken.
 PACE = {"first": 42, "lab_delay": "90m"}
 
@@ -37,7 +37,15 @@ def aligned(plant, **sources):
 
 @pytest.fixture(scope="module")
 def plant(client):
-    return Plant(client)
+    """Its temperature is once frozen for 40 minutes, which only a tag that never rests is suspected of."""
+    plant = Plant(client)
+    log = records(client, plant.alignment["process"])
+    plant.log["temp"][1210:1250] = 930.0
+    for line in log[1211:1251]:
+        line[1] = "930"
+    plant.alignment["process"] = uploaded(client, [[cell or "Bad" for cell in line] for line in log])
+    plant.dataset = aligned(plant)
+    return plant
 
 
 @pytest.fixture(scope="module")
@@ -60,8 +68,8 @@ def test_the_figures_are_those_of_the_rows(client, plant, replayed):
 def test_spoiling_what_was_not_yet_known_moves_no_earlier_estimate(client, plant, replayed):
     """The third scored assay ends two hours before the log. By then the results up to the first had come."""
     log, lab = (records(client, plant.alignment[source]) for source in ("process", "assays"))
-    for line in log[-120:]:
-        line[1] = str(float(line[1]) + 25)
+    for at, line in enumerate(log[-120:]):  # rests of half an hour make that seem the tag's habit
+        line[1] = str(940 + at // 30)
     for line in lab[-4:]:
         line[1] = str(float(line[1]) + 1)
     spoiled = backtest(client, aligned(plant, process=uploaded(client, log), assays=uploaded(client, lab)))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from softassay.errors import InvalidInputError, TooLargeError
 from softassay.samples.alignment.assay_sheet import MOST_MEANS, AssaySheet
@@ -64,14 +65,32 @@ def align(process: Table, assays: Table, request: AlignRequest) -> Aligned:
 
 
 def relearned(
-    window: Window, process: Table, clock: str | None, starts: Vector, ends: Vector, lines: Sequence[str] = ()
-) -> Window:
-    """Return an aligned dataset's window as these of its assays alone would have made it."""
+    window: Window,
+    process: Table,
+    clock: str | None,
+    assays: tuple[Vector, Vector, Sequence[str]],
+    known: int,
+) -> tuple[Window, pl.DataFrame | None]:
+    """Return an aligned dataset's window as the first `known` of its assays alone would have made it.
+
+    `assays` are their starts, ends and lines. Where that changes the means, also return all the rows.
+    """
+    starts, ends, lines = assays
     clock = find_time_column(process.columns, clock, "clock", "the log")
-    logs = LineLogs(process, clock, window, ends.max(), window.given_hold)
-    periods = Periods(starts, ends, lines or [""] * len(starts), logs.lines, window.length)
+    logs = LineLogs(process, clock, window, ends[known - 1], window.given_hold)
     logs.columns = [column for column in logs.columns if column.name in window.tags]
-    return _averaged(logs, periods, window, None)[1]
+
+    def averaged(count: int) -> tuple[Averager, Window]:
+        periods = Periods(starts[:count], ends[:count], lines[:count], logs.lines, window.length)
+        return _averaged(logs, periods, window, None)[:2]
+
+    earlier = averaged(known)[1]
+    return earlier, None if _rules(earlier) == _rules(window) else averaged(len(ends))[0].rows()
+
+
+def _rules(window: Window) -> list[object]:
+    rhythms = filter(None, [*window.tags.values(), window.running_habit])
+    return [(each.hold, each.frozen_after, each.sparse) for each in rhythms]
 
 
 def _logged_lines(process: Table, request: AlignRequest) -> tuple[str, ...]:
