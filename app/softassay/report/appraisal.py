@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Literal
 
 from softassay.feedback.held_out import held_out_rows
@@ -56,7 +57,7 @@ def appraise(version: Version, sensor: Sensor) -> Appraisal:
     validation = sensor.validation
     remarks = [Remark(validation.skill_reason, against=True)] if validation.skill_reason else []
     if acceptance := acceptance_of(version, sensor):
-        remarks += [*_on_errors(version, validation), *_on_intervals(version, validation)]
+        remarks += [*_on_errors(version, validation), *_on_intervals(version, sensor)]
         remarks += [*_on_exceedances(version, sensor), *_on_acceptance(version, acceptance)]
     else:
         remarks += _on_labels(version, validation)
@@ -98,7 +99,8 @@ def _on_errors(version: Version, validation: Validation) -> Iterator[Remark]:
             yield Remark(f"{BASELINES[name]} did better, with an error of {figure(scores.rmse)}.", True)
 
 
-def _on_intervals(version: Version, validation: Validation) -> Iterator[Remark]:
+def _on_intervals(version: Version, sensor: Sensor) -> Iterator[Remark]:
+    validation = sensor.validation
     interval = validation.interval
     if interval is None or interval.coverage is None or interval.mean_width is None:
         yield Remark(f"It has no interval, so it is never good. {interval and interval.reason}", True)
@@ -109,9 +111,13 @@ def _on_intervals(version: Version, validation: Validation) -> Iterator[Remark]:
         against=level - interval.coverage > _LEAST_Z * math.sqrt(level * (1 - level) / scored),
     )
     if version.limit is not None and 0 < version.limit < interval.mean_width:
+        limit, rows = version.limit, held_out_rows(sensor)
+        unsure = fmean(
+            row.lower is None or row.upper is None or row.lower <= limit < row.upper for row in rows
+        )
         yield Remark(
             f"Its interval is {_amount(version, interval.mean_width)} wide on average, which is more than "
-            f"the limit of {version.limit:g}. It will often be unable to say which side the plant is on.",
+            f"the limit of {limit:g}. For {percent(unsure)} of the assays it could not say which side they were on.",
             against=True,
         )
 

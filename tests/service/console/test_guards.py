@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.service.api.test_feedback import post_assay
 from tests.service.console.test_pages import feed, heading
+from tests.service.harness import wait_for
 from tests.service.plant_data import INPUTS, assay_csv, body_of, fit, stock, upload
 
 PHONE = {"width": 360, "height": 700}
@@ -110,8 +111,10 @@ def test_a_wall_display_needs_no_hand(visit, service, client, name):
     page.clock.fast_forward(20_000)
     expect(page.get_by_text("The sensor has drifted")).to_be_visible()
     expect(page.get_by_text("Lab assay, over its sampling time")).to_be_visible()
+    wait_for(lambda: client.get(f"/models/{name}/events?kind=drift").json()["total"])
     tab.open("/#/")
-    expect(page.get_by_role("article", name=name)).to_contain_text("The sensor has drifted")
+    for text in ("The sensor has drifted", "drift from the lab", "not acknowledged"):
+        expect(page.get_by_role("article", name=name)).to_contain_text(text)
 
 
 def test_the_version_page_leads_with_what_speaks_against_it(visit, service, client, name):

@@ -62,9 +62,11 @@ export function clock(time) {
   return text.slice(0, 10) === wallClock(Date.now()).slice(0, 10) ? text.slice(11) : text;
 }
 
-/** A text of the service's, with each time that states its zone shown in the display zone. */
-export const withLocalTimes = (text) =>
-  text.replace(ZONED_TIME, (_, day, time, zone) => dateTime(`${day}T${time}${zone === " UTC" ? "Z" : zone}`));
+/** A text of the service's, with each time that states its zone shown in the display zone, or in `shown`. */
+export const withLocalTimes = (text, shown) =>
+  text.replace(ZONED_TIME, (_, day, time, zone) =>
+    dateTime(`${day}T${time}${zone === " UTC" ? "Z" : zone}`, shown),
+  );
 
 /** The milliseconds of a wall-clock time in the display zone. */
 export function instantOf(text) {

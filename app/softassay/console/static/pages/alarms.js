@@ -1,13 +1,14 @@
 // A sensor's alarms: those that last, those that are over, and what raises them.
 import { post, url } from "../lib/api.js";
 import { fill, h, patch, tagName } from "../lib/dom.js";
-import { NONE, exact, fixed, number, sentence, withUnit } from "../lib/format.js";
+import { NONE, exact, fixed, number, withUnit } from "../lib/format.js";
 import { colour, plot } from "../lib/plot.js";
+import { reasonName } from "../lib/reasons.js";
 import { isAdmin } from "../lib/role.js";
 import { DAY, ageOf, dateTime, displayZone, lengthOfTime, wallClock } from "../lib/time.js";
 import { reload } from "../lib/visit.js";
 import { watch } from "../lib/watch.js";
-import { ALARM_NAMES, settingsPanel, webhookPanel } from "../parts/alarm-settings.js";
+import { ALARM_NAMES, settingsPanel, severity, webhookPanel } from "../parts/alarm-settings.js";
 import { action, dialog, field, input } from "../parts/forms.js";
 import { badge, empty, loading, notice, panel } from "../parts/layout.js";
 import { loadModel, modelHeading } from "../parts/model.js";
@@ -51,7 +52,6 @@ export async function render(query, name) {
   ];
 }
 
-const severity = ({ kind }) => (kind === "limit" ? "alarm" : "warning");
 const lengthOf = ({ start, end }) => lengthOfTime(end ? Date.parse(end) - Date.parse(start) : ageOf(start));
 const peakOf = ({ peak, unit }) => (peak == null ? NONE : withUnit(number(peak), unit));
 
@@ -108,7 +108,7 @@ const small = (text) => (text ? h("div.muted", text) : null);
 function causes({ tags, reasons }) {
   const more = tags.length > 5 && ` and ${tags.length - 5} more`;
   const names = tags.slice(0, 5).map((tag, at) => [at > 0 && ", ", tagName(tag)]);
-  return [names, more, small(reasons.map(sentence).join(", "))];
+  return [names, more, small(reasons.map(reasonName).join(". "))];
 }
 
 function pager({ offset, total }) {

@@ -3,6 +3,7 @@ import { get, getAll, remove, url } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { NONE, count, number, percent, titled } from "../lib/format.js";
 import { colour, dots, legend, level, line, plot } from "../lib/plot.js";
+import { reasonName } from "../lib/reasons.js";
 import { dateTime, wallClock } from "../lib/time.js";
 import { every, go, reload } from "../lib/visit.js";
 import { POLICIES } from "../parts/drift.js";
@@ -117,7 +118,7 @@ function trendPanel({ policies, recommended, recipe }, rows) {
         dateTime(row.end),
         `Lab ${number(row.assay)}`,
         `Estimate ${number(row.value)}, ${row.quality}`,
-        row.reasons.join(", ").replaceAll("_", " "),
+        ...row.reasons.map(reasonName),
       ]);
     const assays = (some, style) => ({ ...series(some, "assay"), ...style, hover: hover(some) });
     const bounded = own.filter((row) => row.lower != null);

@@ -10,11 +10,11 @@ import {
   number,
   percent,
   quantity,
-  sentence,
   titled,
   withUnit,
 } from "../lib/format.js";
 import { legend, level, line, plot } from "../lib/plot.js";
+import { reasonName } from "../lib/reasons.js";
 import { DAY, displayZone, iso, wallClock } from "../lib/time.js";
 import { segments } from "../parts/forms.js";
 import { empty, heading, later, panel } from "../parts/layout.js";
@@ -157,7 +157,7 @@ function scores(sides, assays) {
       ({ record }) => percent(record[quality]),
     ]),
     ...codes.map((code) => [
-      `Time flagged: ${sentence(code).toLowerCase()}`,
+      h("span.muted", reasonName(code)),
       ({ record }) => percent(record.reasons[code] ?? 0),
     ]),
   ];

@@ -63,7 +63,7 @@ function understood(dataset, path) {
     column("Assay", (each) => `Row ${each.row}`, "tight"),
     column("Start", (each) => dateTime(each.start, zone), "tight"),
     column("End", (each) => dateTime(each.end, zone), "tight"),
-    column("Why", (each) => prose(each.reason), "name"),
+    column("Why", (each) => prose(each.reason, zone), "name"),
   ];
   const actions = isAdmin() &&
     !window && [action("Correct…", () => correct(dataset, path)), action("Add rows…", () => extend(path))];
@@ -81,7 +81,7 @@ function understood(dataset, path) {
       window && ["Least coverage", percent(window.min_coverage)],
       delays.length > 0 && ["Delays", h("ul.chips", delays)],
     ),
-    notes(dataset.notes.map(withLabels)),
+    notes(dataset.notes.map(withLabels), zone),
     skipped.length > 0 &&
       notice(
         "quiet",

@@ -31,7 +31,7 @@ export async function render(_query, name) {
     modelHeading(loaded, "/lab"),
     ledger.held,
     isAdmin() && (await entryPanel(active, path, refresh)),
-    drift,
     ledger.panels,
+    drift,
   ];
 }

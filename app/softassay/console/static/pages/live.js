@@ -5,11 +5,12 @@ import { decimalsOf, decimalsOfTag, fixed, percent, signed, span } from "../lib/
 import { clock } from "../lib/time.js";
 import { every, reload } from "../lib/visit.js";
 import { watch } from "../lib/watch.js";
-import { LAB_SECONDS, labNotice } from "../parts/drift.js";
+import { NEWS_SECONDS, newsNotice } from "../parts/news.js";
+import { cartridgePanel } from "../parts/cartridge.js";
 import { faceplate } from "../parts/faceplate.js";
 import { action } from "../parts/forms.js";
 import { disclosure, later, panel } from "../parts/layout.js";
-import { followPromotions, loadModel, modelHeading, outOfService, plantTags } from "../parts/model.js";
+import { followChanges, loadModel, modelHeading, outOfService, plantTags } from "../parts/model.js";
 import { column, numeric, tagTable } from "../parts/tables.js";
 import { unconfirmedNotice } from "../parts/tag-map.js";
 import { trendPanel } from "../parts/trend.js";
@@ -40,23 +41,24 @@ export async function render(_query, name) {
   }
   watch("/predict", { model: name, line }, onAnswer, plate.lose);
 
-  const drift = h("div");
+  const news = h("div");
   const trend = trendPanel(active);
-  every(LAB_SECONDS, async () => {
-    const [advice, assays] = await Promise.all([
-      labNotice(active),
+  every(NEWS_SECONDS, async () => {
+    const [latest, assays] = await Promise.all([
+      newsNotice(active),
       getAll(`${path}/assays`, { posted: true, status: "accepted", line }),
     ]);
-    patch(drift, advice);
+    patch(news, latest);
     trend.showAssays(assays);
   });
-  followPromotions(model, LAB_SECONDS);
+  followChanges(model, NEWS_SECONDS);
   return [
     modelHeading(loaded, ""),
     unconfirmedNotice(model),
-    drift,
     h("section.panel", { "aria-label": "Live estimate" }, plate),
+    news,
     trend,
+    cartridgePanel(loaded),
     inputs,
   ];
 }

@@ -5,7 +5,7 @@ import { isAdmin } from "../lib/role.js";
 import { dateTime } from "../lib/time.js";
 import { every } from "../lib/visit.js";
 import { watch } from "../lib/watch.js";
-import { LAB_SECONDS, labNotice } from "../parts/drift.js";
+import { NEWS_SECONDS, newsNotice } from "../parts/news.js";
 import { faceplate } from "../parts/faceplate.js";
 import { importButton } from "../parts/import.js";
 import { empty, heading, link, loading, notice, panel } from "../parts/layout.js";
@@ -49,7 +49,7 @@ export async function render() {
   }
 
   watch("/sensors", {}, onAnswer, onLost);
-  every(LAB_SECONDS, refresh, { now: false });
+  every(NEWS_SECONDS, refresh, { now: false });
   return [
     heading("Sensors", {
       actions: isAdmin() && models.length > 0 && [importButton(), link("#/fit", "Fit a sensor")],
@@ -91,7 +91,7 @@ function card({ model, version: number, line, limit }) {
   element.refresh = async () => {
     if (!version) return;
     fill(trend, await sparkline(version).catch(() => h("p.blank", "The trend is not available")));
-    patch(news, await labNotice(version));
+    patch(news, await newsNotice(version));
   };
   return element;
 }

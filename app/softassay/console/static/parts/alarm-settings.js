@@ -17,6 +17,8 @@ export const ALARM_NAMES = {
   held_assay: "Held assay",
 };
 
+export const severity = ({ kind }) => (kind === "limit" ? "alarm" : "warning");
+
 export function settingsPanel({ model, active, line }) {
   const stored = model.settings.alarms;
   const unit = active?.unit;

@@ -2,7 +2,7 @@
 import { h } from "../lib/dom.js";
 import { exact, sentence } from "../lib/format.js";
 import { prose } from "./layout.js";
-import { ORIGINS, datasetLink } from "./model.js";
+import { ORIGINS, datasetLink, lineTitle } from "./model.js";
 
 // The details that read badly under their own names. Null hides an internal id.
 const NAMES = {
@@ -39,34 +39,40 @@ const leavesOf = (value, path = []) =>
 
 /** The steps between the first and the last are the plant's own names, and stay as they are. */
 function nameOf([first, ...rest]) {
+  if (first === "lines" && rest.length > 1) return `${lineTitle(rest[0])}, ${nameOf(rest.slice(1))}`;
   const last = rest.pop();
   const words = (name) => (Object.hasOwn(NAMES, name) && NAMES[name]) || name.replaceAll("_", " ");
   if (rest.length && ["low", "high"].includes(last)) return [...rest, NAMES[last]].join(", ");
   return [sentence(words(first)), ...rest, last && words(last).toLowerCase()].filter(Boolean).join(", ");
 }
 
-/** Only what differs. */
+/** Only what differs. Of a list, that is the entries which came or went. */
 function changes(before, after) {
   const [old, now] = [before, after].map(
-    (each) => new Map(leavesOf(each).map(([path, value]) => [nameOf(path), valueText(value)])),
+    (each) => new Map(leavesOf(each).map(([path, value]) => [nameOf(path), value])),
   );
-  return [...new Set([...now.keys(), ...old.keys()])]
-    .filter((name) => old.get(name) !== now.get(name))
-    .map((name) => `${name}: from ${old.get(name) ?? "none"} to ${now.get(name) ?? "none"}.`);
+  return [...new Set([...now.keys(), ...old.keys()])].flatMap((name) => {
+    const pair = [old.get(name), now.get(name)];
+    const [was, is] = pair.map((value) => [value ?? []].flat().map(valueText));
+    const only = (some, others, verb) =>
+      some.filter((each) => !others.includes(each)).map((each) => `${name}, ${verb}: ${each}.`);
+    if (pair.some(Array.isArray)) return [...only(is, was, "added"), ...only(was, is, "removed")];
+    return was[0] === is[0] ? [] : `${name}: from ${was[0] ?? "none"} to ${is[0] ?? "none"}.`;
+  });
 }
 
 export function detailsOf({ details: { before, after, origin, dataset, notes, ...others } }) {
   const lines = [
     origin && `${ORIGINS[origin] ?? sentence(origin)}.`,
     ...leavesOf(others)
-      .filter(([[first]]) => NAMES[first] !== null)
+      .filter(([[first], value]) => NAMES[first] !== null && value !== "")
       .map(([path, value]) => `${nameOf(path)}: ${valueText(value)}`.replace(/\.?$/, ".")),
     ...(isGroup(after)
       ? changes(before, after)
       : [after != null && `From ${valueText(before)} to ${valueText(after)}.`]),
     notes,
   ];
-  const shown = lines.filter(Boolean).map(prose);
+  const shown = lines.filter(Boolean).map((line) => prose(line));
   // A deleted dataset's entry has its name.
   if (dataset && !others.name) shown.push(["Dataset: ", datasetLink(dataset)]);
   return shown.map((line) => h("p", line));

@@ -1,5 +1,5 @@
 // Whether the sensor has drifted from the lab, or the plant from the training rows.
-import { get, put, url } from "../lib/api.js";
+import { put, url } from "../lib/api.js";
 import { h, tagName } from "../lib/dom.js";
 import {
   count,
@@ -13,7 +13,6 @@ import {
   withUnit,
 } from "../lib/format.js";
 import { dots, legend, level, line, plot } from "../lib/plot.js";
-import { iso } from "../lib/time.js";
 import { reload } from "../lib/visit.js";
 import { audited } from "./forms.js";
 import { badge, empty, figures, notice, panel, prose } from "./layout.js";
@@ -31,19 +30,6 @@ export function driftNotice({ advice }) {
     )
   );
 }
-
-/** How often a page that stays open asks for the lab's news. */
-export const LAB_SECONDS = 20;
-
-/** What the lab's results ask of a sensor. The period is short, as the drift of the inputs is not wanted. */
-export const labNotice = async ({ name, line }) =>
-  driftNotice(
-    await get(
-      url`/models/${name}/feedback`,
-      { line, start: iso(Date.now() - 1000), end: iso(Date.now()) },
-      30,
-    ),
-  );
 
 export function driftPanel(version, feedback) {
   const { assays, cusum, coverage, expected_coverage: expected } = feedback;

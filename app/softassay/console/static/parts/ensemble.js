@@ -33,7 +33,9 @@ export function membersPanel(version) {
     members,
   );
   list.classList.add("tall");
-  if (!details.error_map) return panel("Members", { note: "The estimate is their weighted sum." }, list);
+  // With one penalty, the map would only repeat the list.
+  if (!(details.error_map?.penalties.length > 1))
+    return panel("Members", { note: "The estimate is their weighted sum." }, list);
   return panel(
     "Error map and members",
     {

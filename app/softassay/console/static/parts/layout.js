@@ -36,16 +36,16 @@ export const notice = (level, ...content) =>
   h(`div.notice.${level}`, { role: level === "alarm" ? "alert" : null }, h("div", content));
 
 /** A text of the service's. It marks commands with backticks, and gives times in UTC. */
-export const prose = (text) =>
-  withLocalTimes(String(text))
+export const prose = (text, zone) =>
+  withLocalTimes(String(text), zone)
     .split(/`([^`]+)`/)
     .map((part, at) => (at % 2 ? h("code", part) : part));
 
-export const notes = (texts) =>
+export const notes = (texts, zone) =>
   texts.length > 0 &&
   h(
     "ul.notes",
-    texts.map((text) => h("li", prose(text))),
+    texts.map((text) => h("li", prose(text, zone))),
   );
 
 export function failure(error, retry) {

@@ -121,17 +121,18 @@ export function modelHeading(loaded, tab) {
   ];
 }
 
-/** Show the page afresh once another version serves. `model` is as the page read it. */
-export function followPromotions({ name, created, active_version: number }, seconds = RETRY_SECONDS) {
+/** Show the page afresh once one of these facts of a model no longer holds. */
+export function followChanges({ latest_version: _, ...shown }, seconds = RETRY_SECONDS) {
   const check = async () => {
-    const latest = await peek(url`/models/${name}`);
-    if (latest.active_version !== number || (created && latest.created !== created)) reload();
+    const latest = await peek(url`/models/${shown.name}`);
+    if (Object.keys(shown).some((key) => JSON.stringify(latest[key]) !== JSON.stringify(shown[key])))
+      reload();
   };
   every(seconds, check, { now: false });
 }
 
 export function outOfService(name) {
-  followPromotions({ name, active_version: null });
+  followChanges({ name, active_version: null });
   return empty(
     "No version of this model is in service.",
     link(modelAddress(name, "/versions"), "Choose a version", "primary"),
