@@ -106,7 +106,7 @@ def dosed_plant(
     statuses = []
     for end in later:
         scenario = scenario_at(served, end, dosed(end))
-        asked = AdviceRequest(levers=LEVERS, limit=0.9 * (scenario.present().upper or 1.0))
+        asked = AdviceRequest(levers=LEVERS, limit=0.9 * (scenario.estimate({}).upper or 1.0))
         advice = advise(scenario, effects, asked)
         statuses.append(f"{advice.status} ({advice.levers[0].effect})")
     return statuses

@@ -9,10 +9,11 @@ from weakref import WeakKeyDictionary
 
 from softassay.advice import moves
 from softassay.advice.first_plan import first_plan
+from softassay.advice.holding import Deriving, FromMeans, FromReadings, Holdable
 from softassay.advice.moves import Advice
 from softassay.advice.next_assays import PlanOrder, next_assays
 from softassay.advice.plans import with_present
-from softassay.advice.scenario import Scenario, read_setting
+from softassay.advice.scenario import Scenario
 from softassay.advice.what_if import WhatIf, what_if, without_window
 from softassay.children import Children
 from softassay.feedback.ledger import Ledger
@@ -44,7 +45,7 @@ class Advisor:
     async def what_if(self, name: str, asked: WhatIfRequest) -> WhatIf:
         """Estimate with some tags held at other values."""
         served = await self._served(name, asked.line)
-        setting = read_setting(served, asked.set)
+        setting = Holdable(served).read(asked.set)
         levers = moves.levers_of(served, asked)
         effects = None if served.sensor.labels else await self._effects(served)
         if isinstance(scenario := await self._scenario(served, asked), Estimate):
@@ -68,7 +69,7 @@ class Advisor:
         planned = await self._once(served, key, next_assays, self._settings, *sensor, order)
         if isinstance(scenario := await self._scenario(served, Question()), Estimate):
             return planned.plan
-        return await asyncio.to_thread(with_present, planned, served.reader, scenario.known())
+        return await asyncio.to_thread(with_present, planned, served.reader, scenario.known)
 
     async def first_plan(self, dataset: str, asked: FirstPlanRequest) -> AssayPlan:
         """Plan from a dataset alone."""
@@ -79,28 +80,33 @@ class Advisor:
 
     async def _scenario(self, served: Served, asked: Question) -> Scenario | Estimate:
         """Return what a change starts from, or the bad estimate that says why there is nothing."""
+        deriving: Deriving
+        holdable = Holdable(served)
         if asked.inputs is None:
-            situation = await self._live.situation(served)
+            situation, deriving = await self._live.situation(served), FromReadings(self._live, served)
         else:
             situation = Situation(served.reader.read([asked.inputs]), datetime.now(UTC), NO_FINDINGS, None)
+            deriving = FromMeans(holdable, asked.inputs)
         if isinstance(situation, Estimate):
             return situation
-        return Scenario(served, self._live.verdicts.of(served), situation)
+        return Scenario(
+            served, self._live.verdicts.of(served), situation, deriving if holdable.formulas else None
+        )
 
     async def _effects(self, served: Served) -> EffectModel:
         model = await self._live.sensors.get(served.version.name, served.version.version)
         return await self._once(served, "effects", _fit_effects, known_assays(model.sensor, served.line))
 
     def _state(self, served: Served, order: PlanOrder) -> Hashable:
-        """Return what a plan depends on, beside its version. New readings count once an hour at the most."""
+        """Return what a plan depends on, beside its version. New readings count within an hour."""
         with self._database.read() as connection:
             if order.dataset:
                 datasets.get(connection, order.dataset)
             ledger = Ledger(connection, served.version)
             first = readings.first_time(connection, 0.0)
         # While a feed is young, each minute adds much to it.
-        young = first is not None and time.time() - first < 86400
-        return ledger.state, len(ledger.stored), first, time.time() // (60 if young else 3600)
+        young = time.time() - (first or 0.0) < 86400 and (order.from_readings or not served.version.window)
+        return ledger.state, len(ledger.stored), time.time() // (60 if young else 3600)
 
     async def _once(self, served: Served, key: Hashable, function: Callable[..., T], *arguments: object) -> T:
         """Share one run among all callers. A refusal is not kept."""

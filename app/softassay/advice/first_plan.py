@@ -5,11 +5,13 @@ import polars as pl
 
 from softassay.advice.plans import Planning, plan
 from softassay.advice.windows import Windows, starts_in, table_rows
-from softassay.errors import InvalidInputError
+from softassay.errors import Fix, InvalidInputError
 from softassay.feedback.sheet import clocks_of
 from softassay.samples.checks import find_column, find_time_column, unfit
 from softassay.samples.frames import pick, seconds
 from softassay.samples.leaks import is_identifier
+from softassay.samples.lines import of_line
+from softassay.samples.long_assays import LONGEST_SHORT
 from softassay.schemas.advice import AssayPlan, FirstPlanRequest
 from softassay.schemas.alignment import AlignRequest
 from softassay.serving.live.watch import FULL_COVERAGE
@@ -36,14 +38,25 @@ def first_plan(settings: Settings, dataset_id: str, asked: FirstPlanRequest) -> 
         find_column(dataset.columns, name, "tag")
     if asked.running and not asked.window:
         raise unfit("A running condition is for a log's windows.", "window", "Give their length as {}.")
+    if asked.window and asked.window > LONGEST_SHORT:
+        raise unfit("Nobody can wait for conditions that last over two days.", "window", "Give a shorter {}.")
+    if bool(asked.on_line) != bool(asked.line) or (asked.on_line and not asked.window):
+        fixes = (
+            Fix("on_line", say="Give its name as {},"),
+            Fix("line", say="its column as {},"),
+            Fix("window", say="and a {}."),
+        )
+        raise InvalidInputError("One line of a log is planned at a time.", None, *fixes)
     with open_table(database, dataset_id) as table:
+        if asked.line:
+            table = of_line(table, find_column(table.columns, asked.line, "line").name, asked.on_line)
         names, clocks = [column.name for column in table.columns], clocks_of(dataset) or ()
         if asked.window:
             table, names = _averaged(table, asked, asked.window)
             clocks = table.columns[0].name, table.columns[1].name
         tags = _tags(table, [name for name in asked.tag or names if name in names])
         reader = InputReader(tags, [NO_CODES] * len(tags))
-        windows = table_rows(table, reader, clocks, np.ones(table.rows, bool))
+        windows = table_rows(table, reader, clocks, np.arange(table.rows), np.ones(table.rows, bool))
     if asked.window:
         windows = Windows.of_periods(windows.values, windows.starts, windows.ends)
     nothing = np.zeros((0, len(tags)))
@@ -68,6 +81,7 @@ def _averaged(log: Table, asked: FirstPlanRequest, length: float) -> tuple[Table
             "start": "start",
             "window": format_duration(length),
             "time": clock,
+            "repeats": asked.repeats,
             "running": asked.running,
             "min_coverage": FULL_COVERAGE,
         }

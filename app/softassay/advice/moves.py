@@ -11,7 +11,8 @@ from typing import Literal
 
 import numpy as np
 
-from softassay.advice.scenario import Scenario, place_of
+from softassay.advice.holding import Holdable
+from softassay.advice.scenario import Scenario
 from softassay.advice.search import Freedom, LeverSearch, upper_bounds
 from softassay.advice.what_if import Finding, WhatIf, effect_of, what_if
 from softassay.errors import Fix, InvalidInputError
@@ -21,11 +22,14 @@ from softassay.serving.estimate import Estimate
 from softassay.serving.served import Served
 from softassay.wording import listed, quoted
 from softassay_models.advice.effects import EffectModel
+from softassay_models.arrays import Vector
 
 Status = Literal["move", "stay", "out_of_reach", "no_advice"]
 
 # Advice is asked for again and again, so chance may pass a useless lever on only one plant in two hundred.
 _SURE = 0.99
+_TRIED_VALUES = 401
+_NEARLY = 0.98  # of the limit: a bound that stays farther off was not what ended the search
 _NONE = "No advice is given."
 
 
@@ -57,7 +61,7 @@ class Advice:
 def levers_of(served: Served, asked: Question) -> Mapping[str, Lever]:
     """Return the question's levers, or else the model's own."""
     for tag in asked.levers or ():
-        if served.sensor.tags[place_of(served, tag, "levers")].categories:
+        if Holdable(served).tag(tag, "levers").categories:
             cause = f"{quoted(tag)} holds texts."
             raise InvalidInputError(cause, "cannot_advise", Fix("levers", say="Take it out of {}."))
     return served.settings.levers if asked.levers is None else asked.levers
@@ -85,7 +89,7 @@ def checked(served: Served, asked: AdviceRequest) -> tuple[Mapping[str, Lever], 
 
 def advise(scenario: Scenario, effects: EffectModel, asked: AdviceRequest) -> Advice:
     """Judge each lever, and search among those that pass."""
-    (levers, limit), before = checked(scenario.served, asked), scenario.present()
+    (levers, limit), before = checked(scenario.served, asked), scenario.estimate({})
     findings = [_judged(scenario, effects, tag, lever) for tag, lever in levers.items()]
     unit = f" {before.unit}" if before.unit else ""
     under = f"under the limit of {limit:g}{unit}"
@@ -129,30 +133,29 @@ def advise(scenario: Scenario, effects: EffectModel, asked: AdviceRequest) -> Ad
     steps = " and ".join(_step(scenario, tag, value) for tag, value in setting.items())
     upper = max(each.upper or 0.0 for each in (outcome, outcome.settled or outcome))
     message = f"{steps[0].upper()}{steps[1:]}. The upper bound is then {figure(upper, 4)}, {under}."
+    if (
+        (spared := usable.get(asked.spare or ""))
+        and spared.lever.low < spared.low
+        and upper < _NEARLY * limit
+    ):
+        message += " The assays do not cover less."
     return Advice("move", message, limit, before, findings, setting, outcome)
 
 
 def _judged(scenario: Scenario, effects: EffectModel, tag: str, lever: Lever) -> LeverFinding:
     """Try the lever over its usual range in the assays, with the other tags as they are."""
     name, target = quoted(tag), scenario.served.version.target
-    if not scenario.can_hold(tag):
+    if tag not in scenario.holdable.reader.names:
         return LeverFinding(tag, "not_shown", f"The version in service does not read {name}.")
-    seen, present = scenario.assayed(tag), scenario.value_of(tag)
-    if seen.min is None or seen.max is None or seen.mean is None or not seen.spread:
-        return LeverFinding(tag, "not_shown", f"The assays do not show what {name} does: it never varied.")
-    if math.isnan(present):
+    if math.isnan(present := scenario.value_of(tag)):
         return LeverFinding(tag, "unknown", f"{name} has no usable value at present.")
-    low, high = max(lever.low, seen.min), min(lever.high, seen.max)
-    if low > high:
-        message = (
-            f"The assays cover {name} from {figure(seen.min)} to {figure(seen.max)}, not within its bounds."
-        )
-        return LeverFinding(tag, "outside_envelope", message, present)
+    if (covered := _covered(scenario, tag, lever)) is None:
+        return LeverFinding(tag, "outside_envelope", f"No assay had {name} within its bounds.", present)
+    low, high, ends = covered
 
     def finding(effect: Finding, message: str) -> LeverFinding:
         return LeverFinding(tag, effect, message, present, low, high)
 
-    ends = np.clip([seen.mean - seen.spread, seen.mean + seen.spread], seen.min, seen.max)
     effect = effect_of(scenario, effects, {tag: ends[0]}, {tag: ends[1]})
     if effect.sign(scenario.served.sensor.level) == -lever.sign:
         return finding(
@@ -168,7 +171,21 @@ def _judged(scenario: Scenario, effects: EffectModel, tag: str, lever: Lever) ->
     return finding("shown", f"The assays show {claim}.")
 
 
+def _covered(scenario: Scenario, tag: str, lever: Lever) -> tuple[float, float, Vector] | None:
+    """Return how far the assays cover a lever within its bounds, and a usual low and high value."""
+    if seen := scenario.assayed(tag):
+        if seen.min is None or seen.max is None or seen.mean is None or seen.spread is None:
+            return None
+        low, high = max(lever.low, seen.min), min(lever.high, seen.max)
+        usual = np.clip([seen.mean - seen.spread, seen.mean + seen.spread], seen.min, seen.max)
+        return (low, high, usual) if low <= high else None
+    # A tag that only formulas read is covered as far as they are.
+    tried = np.linspace(lever.low, lever.high, _TRIED_VALUES)
+    tried = tried[scenario.is_assayed({tag: tried})]
+    return (tried[0], tried[-1], np.quantile(tried, [0.25, 0.75])) if len(tried) else None
+
+
 def _step(scenario: Scenario, tag: str, value: float) -> str:
-    present, unit = scenario.value_of(tag), scenario.unit_of(tag)
+    present, unit = scenario.value_of(tag), scenario.holdable.tag(tag).unit
     verb = "raise" if value > present else "lower"
     return f"{verb} {tag} from {figure(present, 4)} to {value:.12g} {unit or ''}".strip()

@@ -1,115 +1,116 @@
 """One window of the plant, and its estimates with some tags held at other values."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from softassay.errors import Fix, InvalidInputError
-from softassay.samples.checks import find_column
+from softassay.advice.holding import Deriving, Held, Holdable
 from softassay.schemas.verdict import Verdict
 from softassay.serving.estimate import Estimate, Estimates
 from softassay.serving.quality import Alternative, Findings, Situation
 from softassay.serving.served import Served
-from softassay.signals.values import Value
-from softassay.tables.columns import Column
-from softassay.wording import listed, quoted
 from softassay_models.arrays import Mask, Matrix, Vector
 from softassay_models.envelope.tag_statistics import TagStatistics
 
-# For each tag, its value in each of some settings. A category is its position.
-Held = Mapping[str, Vector]
 
-
-def place_of(served: Served, tag: str, field: str) -> int:
-    """Return where a tag that a request's `field` names stands among the inputs."""
-    columns = [Column(name=name, kind="number") for name in served.reader.names]
-    return columns.index(find_column(columns, tag, field, "the model's set of tags"))
-
-
-def read_setting(served: Served, asked: Mapping[str, Value]) -> dict[str, float]:
-    """Read the values at which tags are to be held. What would be a gap in a reading is refused here."""
-    [values], setting = served.reader.read([asked]), {}
-    for name, given in asked.items():
-        at = place_of(served, name, "set")
-        if not served.usable(values)[at]:
-            texts = served.sensor.tags[at].categories
-            wanted = f"one of {listed(texts)}" if texts else "a number within its engineering limits"
-            cause = f"{quoted(name)} cannot be held at {quoted(str(given))}: it takes {wanted}."
-            raise InvalidInputError(cause, None, Fix("set", say="Correct {}."))
-        setting[name] = float(values[at])
-    return setting
+def as_held(setting: Mapping[str, float]) -> Held:
+    """Return one setting as a list of one."""
+    return {tag: np.array([value]) for tag, value in setting.items()}
 
 
 @dataclass(frozen=True)
 class Scenario:
-    """Every estimate here is the serving path's own."""
+    """Every estimate here is the serving path's own. `deriving` is needed where inputs are derived."""
 
     served: Served
     verdict: Verdict
     situation: Situation
+    deriving: Deriving | None = None
+
+    @cached_property
+    def holdable(self) -> Holdable:
+        """The tags that can be held."""
+        return Holdable(self.served)
 
     @property
     def remembers(self) -> bool:
         """Whether the estimate reads the time before the window too."""
         return bool(self.served.sensor.bands) and self.situation.past is not None
 
-    def present(self) -> Estimate:
-        """Return the estimate with nothing changed."""
-        values, time, findings, past = self.situation
-        return self.served.estimates(values, time, self.verdict, False, findings, past).rows()[0]
-
-    def can_hold(self, tag: str) -> bool:
-        """Say whether the estimate depends on this tag."""
-        return tag in self.served.reader.names
-
-    def unit_of(self, tag: str) -> str | None:
-        """Return a tag's unit."""
-        return self.served.sensor.tags[self.served.reader.names.index(tag)].unit
-
-    def value_of(self, tag: str) -> float:
-        """Return a tag's value in the window; NaN if it has none that can be used."""
-        return float(self.known()[self.served.reader.names.index(tag)])
-
+    @cached_property
     def known(self) -> Vector:
-        """Return the inputs, with a gap for each that was set aside."""
+        """The inputs, with a gap for each that was set aside."""
         [values] = self.situation.values
         usable = self.served.usable(values)
         for cells in self.situation.findings.set_aside.values():
             usable &= ~cells
         return np.where(usable, values, np.nan)
 
-    def assayed(self, tag: str) -> TagStatistics:
-        """Return what the tag was in the assays."""
-        return self.served.sensor.statistics[self.served.reader.names.index(tag)]
+    def value_of(self, tag: str) -> float:
+        """Return a tag's value in the window; NaN if it has none that can be used."""
+        if self.deriving and tag not in self._places:
+            return self.deriving.mean_of(tag)
+        return float(self.known[self._places[tag]])
+
+    def assayed(self, tag: str) -> TagStatistics | None:
+        """Return what an input was in the assays. That is not known of a tag that only formulas read."""
+        return self.served.sensor.statistics[self._places[tag]] if tag in self._places else None
+
+    def is_assayed(self, held: Held) -> Mask:
+        """Mark the settings that leave each input which they move within the range of the assays."""
+        low, high = np.array([(each.min, each.max) for each in self.served.sensor.statistics], float).T
+        rows = self.inputs(held, self.known)
+        return np.asarray((((rows >= low) & (rows <= high)) | ~self._moved(held)).all(axis=1))
 
     def inputs(self, held: Held, base: Vector) -> Matrix:
-        """Return a row of inputs for each setting. The tags that are not held are as in `base`."""
+        """Return a row of inputs for each setting. What it does not move is as in `base`."""
         rows = np.tile(base, (len(next(iter(held.values()))), 1))
-        for tag, values in held.items():
-            rows[:, self.served.reader.names.index(tag)] = values
+        for name in np.compress(self._moved(held), self.served.reader.names).tolist():
+            at = self._places[name]
+            if name in held:
+                rows[:, at] = held[name]
+            elif self.deriving:
+                rows[:, at] = self.deriving.were_held(name, base[at], self.holdable.as_states(held))
         return rows
+
+    def estimate(self, setting: Mapping[str, float], settled: bool = False) -> Estimate:
+        """Estimate one setting, or the window as it is."""
+        if setting:
+            [found] = self.estimates(as_held(setting), settled).rows()
+        else:
+            values, time, findings, past = self.situation
+            [found] = self.served.estimates(values, time, self.verdict, False, findings, past).rows()
+        if self.deriving and found.reasons:
+            found.reasons = self.deriving.named_in(found.reasons)
+        return found
 
     def estimates(self, held: Held, settled: bool = False) -> Estimates:
         """Estimate each setting, held for one window or, if `settled`, for as long as the model remembers."""
         [values], time, findings, past = self.situation
-        rows, moved = self.inputs(held, values), self._moved(held)
+        rows, moved, decided = self.inputs(held, values), self._moved(held), self._moved(held, all)
 
         def past_of(bands: Matrix | None) -> Matrix | None:
-            if bands is None:
-                return None
-            return np.where((moved & settled)[:, None], rows[:, :, None], bands)
+            return None if bands is None else np.where((moved & settled)[:, None], rows[:, :, None], bands)
 
         def others(marks: Mapping[str, Mask]) -> dict[str, Mask]:
-            return {code: cells & ~moved for code, cells in marks.items() if (cells & ~moved).any()}
+            return {code: cells & ~decided for code, cells in marks.items() if (cells & ~decided).any()}
 
         # Doubts about a tag's readings end where it is held. Those about its past do not.
         alternatives = [
-            Alternative(np.where(moved, rows, each.values), past_of(each.past), each.tags)
+            Alternative(self.inputs(held, each.values[0]), past_of(each.past), each.tags)
             for each in findings.alternatives
         ]
         left = Findings(others(findings.set_aside), others(findings.doubted), findings.reasons, alternatives)
         return self.served.estimates(rows, time, self.verdict, False, left, past_of(past))
 
-    def _moved(self, tags: Iterable[str]) -> Mask:
-        return np.isin(self.served.reader.names, list(tags))
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: at for at, name in enumerate(self.served.reader.names)}
+
+    def _moved(self, held: Held, of_its_tags: Callable[[Iterable[bool]], bool] = any) -> Mask:
+        """Mark the inputs that are held, and the derived ones of which any, or all, tags are."""
+        formulas = self.holdable.formulas
+        follow = [name for name, term in formulas.items() if of_its_tags(tag in held for tag in term.tags)]
+        return np.isin(self.served.reader.names, [*held, *follow])

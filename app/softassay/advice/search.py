@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softassay.advice.scenario import Held, Scenario
+from softassay.advice.holding import Held
+from softassay.advice.scenario import Scenario
 from softassay.schemas.advice import Lever
 from softassay_models.arrays import Matrix, Vector
 from softassay_models.numerics.folds import thinned

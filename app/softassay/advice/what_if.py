@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from softassay.advice.scenario import Scenario
+from softassay.advice.scenario import Scenario, as_held
 from softassay.figures import figure
 from softassay.schemas.advice import MOST_LEVERS, Lever
 from softassay.serving.estimate import Estimate, Quality
@@ -65,13 +65,12 @@ def what_if(
     curves: bool,
 ) -> WhatIf:
     """Hold tags at these values. `levers` give the directions in which some of them are known to act."""
-    held, sensor = {tag: np.array([value]) for tag, value in setting.items()}, scenario.served.sensor
-    before, after = scenario.present(), scenario.estimates(held).rows()[0]
+    sensor, before, after = scenario.served.sensor, scenario.estimate({}), scenario.estimate(setting)
     answer = WhatIf(**vars(after), before=before, message="")
     if scenario.remembers:
-        answer.settled = scenario.estimates(held, settled=True).rows()[0]
+        answer.settled = scenario.estimate(setting, settled=True)
     if curves:
-        numbers = (tag for tag in setting if scenario.assayed(tag).spread)
+        numbers = (tag for tag in setting if not scenario.holdable.tag(tag).categories)
         answer.curves = [_curve(scenario, setting, tag) for tag in islice(numbers, MOST_LEVERS)]
 
     if effects and isinstance(before.value, float) and isinstance(after.value, float):
@@ -94,11 +93,8 @@ def effect_of(
     scenario: Scenario, effects: EffectModel, start: Mapping[str, float], end: Mapping[str, float]
 ) -> Effect:
     """Return what the assays say of going from one setting to another. An empty one is the present."""
-    base = scenario.known()
-    before, after = (
-        scenario.inputs({tag: np.array([value]) for tag, value in each.items()}, base)[0] if each else base
-        for each in (start, end)
-    )
+    base = scenario.known
+    before, after = (scenario.inputs(as_held(each), base)[0] if each else base for each in (start, end))
     return effects.effect(before, after)
 
 
@@ -144,7 +140,7 @@ def _message(answer: WhatIf, tags: list[str], outside: list[str]) -> str:
 
 def _curve(scenario: Scenario, setting: Mapping[str, float], tag: str) -> Curve:
     seen, present = scenario.assayed(tag), scenario.value_of(tag)
-    ends = np.array([seen.min, seen.max, present, setting[tag]], float)
+    ends = np.array([present, setting[tag], *((seen.min, seen.max) if seen else ())], float)
     at = np.linspace(np.nanmin(ends), np.nanmax(ends), _CURVE_POINTS)
     found = scenario.estimates({name: np.full(len(at), value) for name, value in setting.items()} | {tag: at})
     now = None if math.isnan(present) else present

@@ -22,6 +22,7 @@ from softassay_models.arrays import Indices, Mask, Matrix, Vector
 
 # Unpacking so many stored readings takes some seconds. A dense feed is sampled, down to these windows.
 _MOST_READINGS, _FEWEST_WINDOWS = 400_000, 48
+_FEWEST_OPEN = 250  # rows to pick from, in a large table of which nearly all have a result
 # A tag is steady if its median is so many median deviations above zero. At a quarter of that it has stopped.
 _STEADY, _STOPPED = 6.0, 0.25
 
@@ -100,12 +101,13 @@ def averaged(source: ReadingSource, served: Served, starts: Vector) -> Windows:
     return Windows.of_periods(served.reader.read(rows), np.array(kept), np.array(kept) + window.length)
 
 
-def table_rows(table: Table, reader: InputReader, clocks: Sequence[str], is_open: Mask) -> Windows:
-    """Return a table's rows as windows. `clocks` names the columns of their start and their end, or none."""
-    unassayed = np.flatnonzero(is_open)
-    rows = some_of(table.rows)
-    if np.count_nonzero(is_open[rows]) < min(len(unassayed), MOST_WINDOWS // 4):
-        rows = np.union1d(rows, unassayed[some_of(len(unassayed), MOST_WINDOWS // 4)])
+def table_rows(
+    table: Table, reader: InputReader, clocks: Sequence[str], rows: Indices, is_open: Mask
+) -> Windows:
+    """Return these rows as windows. `clocks` names the columns of their start and their end, or none."""
+    rows, unassayed = rows[some_of(len(rows))], rows[is_open[rows]]
+    if np.count_nonzero(is_open[rows]) < min(len(unassayed), _FEWEST_OPEN):
+        rows = np.union1d(rows, unassayed[some_of(len(unassayed), _FEWEST_OPEN)])
     present = {column.name for column in table.columns}
     names = dict.fromkeys(name for name in (*reader.names, *clocks) if name in present)
     frame = pick(table, names).gather(rows).collect()

@@ -20,7 +20,9 @@ app = typer.Typer()
 
 PANEL = "Act on an estimate"
 
-_Line = Annotated[str | None, typer.Option("--line", metavar="LINE", help="For a model with lines.")]
+_Line = Annotated[
+    str | None, typer.Option("--line", metavar="LINE", help="Which line, if there are several.")
+]
 _Count = Annotated[int, typer.Option(metavar="N", help="How many assays to plan.")]
 _Inputs = Annotated[
     list[str] | None,
@@ -28,6 +30,9 @@ _Inputs = Annotated[
 ]
 _FLAGS = {name: f"--{name} " for name in ("line", "limit", "spare", "count", "window", "running", "tag")} | {
     "levers": "--lever ",
+    "inputs": "--input ",
+    "on_line": "--on-line ",
+    "repeats": "--repeats ",
     "set": "TAG=VALUE",
     "pending": "--pending ",
     "dataset": "--dataset ",
@@ -124,12 +129,25 @@ def first_assays(
     ] = None,
     count: _Count = 10,
     time: Annotated[str | None, typer.Option(metavar="COLUMN", help="If the log has several times.")] = None,
+    line: Annotated[str | None, typer.Option(metavar="COLUMN", help="The log's column of lines.")] = None,
+    on_line: Annotated[str | None, typer.Option(metavar="LINE", help="Which of them to plan for.")] = None,
+    repeats: Annotated[str | None, typer.Option(metavar="last|mean", help="For rows of one time.")] = None,
     read: reading.Read = None,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
     """Plan the first assays from a log alone. The service does not keep the log."""
-    query = given({"window": window, "running": running, "tag": tag, "time": time})
+    query = given(
+        {
+            "window": window,
+            "running": running,
+            "tag": tag,
+            "time": time,
+            "line": line,
+            "on_line": on_line,
+            "repeats": repeats,
+        }
+    )
     with connect(url) as remote, reading.as_flags(reading.remedies() | _FLAGS):
         dataset = remote.upload(*files, **reading.options(read))
         try:

@@ -19,7 +19,7 @@ from softassay_models.arrays import Matrix, Vector
 from softassay_models.samples import Parts
 
 # A day's composite sample still suits a live window. A cartridge stays in the stack for weeks.
-_LONGEST_SHORT = 48 * 3600.0
+LONGEST_SHORT = 48 * 3600.0
 # The live window where no assay is short: that of a manual dioxin test.
 _USUAL_WINDOW = 6 * 3600.0
 # A month of six-hour windows. Beyond that the windows of an assay grow longer.
@@ -28,13 +28,13 @@ _MOST_WINDOWS = 128
 
 def live_window(lengths: Vector) -> float:
     """Choose the window of live estimates: the typical short assay's."""
-    short = lengths[lengths <= _LONGEST_SHORT]
+    short = lengths[lengths <= LONGEST_SHORT]
     return float(np.median(short)) if len(short) else _USUAL_WINDOW
 
 
 def window_edges(start: float, end: float, window: float) -> Vector | None:
     """Cut a long assay's period into windows. A short one gets None."""
-    if not window or end - start <= max(_LONGEST_SHORT, 2 * window):
+    if not window or end - start <= max(LONGEST_SHORT, 2 * window):
         return None
     return np.linspace(start, end, min(round((end - start) / window), _MOST_WINDOWS) + 1)
 

@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, FiniteFloat, model_validator
 
+from softassay.schemas.alignment import Formula
 from softassay.signals.durations import Duration
 from softassay.signals.lines import LineName
-from softassay.signals.records import Running
 from softassay.signals.values import Value
 
 # The search tries every combination of some values of each, and nobody moves more by hand.
@@ -72,9 +72,12 @@ class FirstPlanRequest(BaseModel, frozen=True, extra="forbid"):
     window: Duration | None = Field(
         None, gt=0, description="How long an assay is sampled, such as `6h`. Without it, rows are picked."
     )
-    running: Running | str | None = Field(None, description="When the plant runs, such as `steam_flow > 20`.")
+    running: Formula | None = Field(None, description="When the plant runs, such as `steam_flow > 20`.")
     tag: list[str] = Field([], description="The tags that may matter. By default all.")
     time: str | None = Field(None, description="The log's time column, if it has several.")
+    repeats: Literal["last", "mean"] | None = Field(None, description="As in aligning.")
+    line: str | None = Field(None, description="For a log of several lines, the column that names them.")
+    on_line: LineName = Field("", description="Which of those lines to plan for.")
     scatter: bool = Field(False, description="Also give the windows' values of some tags, for a plot.")
 
 

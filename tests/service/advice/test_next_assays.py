@@ -131,4 +131,17 @@ def test_a_first_plan_needs_only_the_log(client, loads):
     assert rows[0]["inputs"] == dict(
         zip(["load", "dose"], loads.values[rows[0]["row"] - 1, ::3], strict=True)
     )
-    assert plan(client, loads.log, 409, "datasets", window="5d")["code"] == "nothing_to_plan_from"
+    assert plan(client, loads.log, 409, "datasets", window="2d")["code"] == "nothing_to_plan_from"
+
+
+def test_a_first_plan_takes_one_line_of_a_log(client):
+    random = np.random.default_rng(0)
+    rows = [
+        f"{iso(START + 600.0 * at)},{line},{10 * line + random.random()}"
+        for at in range(90)
+        for line in (1, 2)
+    ]
+    log = upload(client, "\n".join(["time,line,load", *rows]))
+    found = plan(client, log, kind="datasets", window="1h", line="line", on_line=2)
+    assert {each["inputs"]["load"] // 1 for each in found["items"]} == {20}
+    assert "`line=line`" in plan(client, log, 422, "datasets", window="1h")["detail"]

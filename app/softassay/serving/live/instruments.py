@@ -9,7 +9,7 @@ from softassay.serving.estimate import Reason
 from softassay.serving.live.needs import ReadingsNeeded
 from softassay.serving.live.recent import Recent
 from softassay.signals.derived import Derived, evaluate, statistic_of
-from softassay.signals.window import integrate
+from softassay.signals.window import Means, integrate
 from softassay_models.arrays import Mask, Vector
 
 # The reasons that speak of an instrument's health, and not of the plant's state.
@@ -79,6 +79,12 @@ class Instruments:
         )
         # The moments miss some of the readings. That cancels in the change, unless every tag is held.
         return then if held.keys() >= set(term.tags) else live + then - now
+
+    def mean_of(self, tag: str, end: float) -> float:
+        """Return the mean of one of the tags in the window that ends then."""
+        ends, length = np.full(len(self._names), end), self._needs.window.length
+        means = Means.of(integrate(self._recent.log, self._averages, ends - length, ends), length)
+        return float(means.values[self._names.index(tag)])
 
     def _overdue(self, now: float) -> Vector:
         return self._recent.silences.overdue(

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from softassay.errors import UnavailableError
@@ -12,6 +13,7 @@ from softassay.serving.live.inputs import PeriodMeans
 from softassay.serving.live.publications import Publications
 from softassay.serving.live.publish import Answer, Publisher
 from softassay.serving.live.retention import sweep
+from softassay.serving.live.watch import Watch
 from softassay.serving.live.write import ReadingWriter
 from softassay.serving.quality import Situation
 from softassay.serving.sensors import Sensors
@@ -65,13 +67,19 @@ class Live:
         """Return what the live estimate is made from, or the bad one that says why there is nothing."""
 
         def read() -> Situation | Estimate:
-            with self._follower.memory:
-                if watch := self._follower.watches.get(served):
-                    return watch.situation(time.time())
-            raise UnavailableError("Another version has just gone into service. Ask again.")
+            with self.watching(served) as watch:
+                return watch.situation(time.time())
 
         await self._follower.catch_up(served)
         return await asyncio.to_thread(read)
+
+    @contextmanager
+    def watching(self, served: Served) -> Iterator[Watch]:
+        """Hold the recent readings still for a moment, from a thread."""
+        with self._follower.memory:
+            if (watch := self._follower.watches.get(served)) is None:
+                raise UnavailableError("Another version has just gone into service. Ask again.")
+            yield watch
 
     def afresh(self, names: Collection[str]) -> list[Answer]:
         """Catch up with all that is stored, and then estimate and explain for these models."""

@@ -54,7 +54,7 @@ class LoggedReadings:
             order = np.argsort(self.times, kind="stable")[: np.count_nonzero(~np.isnan(self.times))]
             self.times, self._log = self.times[order], self._log.collect()[order].lazy()
         self._places = {tag: at for at, tag in enumerate(tags, 1)}
-        self._block: tuple[Channels, int, Scans] | None = None
+        self._block: tuple[object, int, Scans] | None = None
 
     def between(self, channels: Channels, start: float, end: float) -> Iterator[Scans]:
         """Yield from a block of rows at a time, and keep the block for the next call."""
@@ -62,8 +62,8 @@ class LoggedReadings:
         first, last = self.times.searchsorted([start, end], "right").tolist()
         while first < last:
             offset = first - first % size
-            if self._block is None or self._block[:2] != (channels, offset):
-                self._block = channels, offset, self._read(channels, offset, size)
+            if self._block is None or self._block[:2] != (channels.columns, offset):
+                self._block = channels.columns, offset, self._read(channels, offset, size)
             rows = slice(first - offset, last - offset)
             yield channels.cleaned(Scans._make(each[rows] for each in self._block[2]))
             first = offset + size

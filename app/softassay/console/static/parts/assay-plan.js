@@ -101,6 +101,7 @@ function draw(chart, { items, scatter }, chosen) {
 /** For a dataset's page: a plan before any assay exists. */
 export function firstPlan({ id, columns }) {
   const clocks = columns.filter((each) => each.kind === "time").map((each) => each.name);
+  const others = columns.map((each) => each.name).filter((name) => !clocks.includes(name));
   const isLog = clocks.length > 0;
   const [shown, place] = [assayPlan(), h("div")];
   const onSubmit = async (values) =>
@@ -114,6 +115,8 @@ export function firstPlan({ id, columns }) {
         "Such as 6h. Leave it empty to pick rows.",
       ),
       field("Running when", input("running"), "Optional, such as steam_flow > 20."),
+      field("Column of lines", select("line", [["", "None"], ...others])),
+      field("Line", input("on_line"), "For a log of several lines."),
       clocks.length > 1 && field("Time column", select("time", clocks)),
     ],
   );

@@ -16,8 +16,21 @@ const DIRECTIONS = [
   ["raises", "Raises it"],
 ];
 
-const byImportance = ({ importance }) =>
-  importance.toSorted((a, b) => b.share - a.share).map((each) => each.tag);
+/** The inputs by importance, and then the plant tags that only the derived inputs' formulas name. */
+function holdable({ importance, window }) {
+  const inputs = importance.toSorted((a, b) => b.share - a.share).map((each) => each.tag);
+  const formulas = new Map(Object.entries(window?.derived ?? {}));
+  const reads = (name, tag) =>
+    formulas.get(name)?.includes(tag) ||
+    [...formulas.keys()]
+      .slice(0, [...formulas.keys()].indexOf(name))
+      .some((each) => formulas.get(name)?.includes(each) && reads(each, tag));
+  const behind = Object.keys(window?.tags ?? {}).filter(
+    (tag) => !inputs.includes(tag) && !formulas.has(tag) && inputs.some((name) => reads(name, tag)),
+  );
+  return [...inputs, ...behind];
+}
+
 const statisticsOf = (version, tag) => version.statistics.find((each) => each.name === tag);
 const unitOf = (version, tag) => version.tags.find((each) => each.name === tag)?.unit;
 const typed = (element) => typedNumber(element.value.trim());
@@ -59,7 +72,7 @@ const averageInputs = ({ statistics }) =>
   );
 
 export function whatIfPanel({ model, active, line: plantLine }) {
-  const tags = byImportance(active);
+  const tags = holdable(active);
   const rows = growing(
     (tag) => {
       const [tagPart, choice] = tagField(active, tags, tag);
@@ -90,7 +103,7 @@ export function whatIfPanel({ model, active, line: plantLine }) {
 
 export function movePanel({ model, active, line: plantLine }) {
   const { name, settings } = model;
-  const numbers = byImportance(active).filter((tag) => !statisticsOf(active, tag).shares);
+  const numbers = holdable(active).filter((tag) => !statisticsOf(active, tag)?.shares);
   const rows = growing(
     ([tag, lever] = []) => {
       const [tagPart, choice] = tagField(active, [...new Set([...numbers, tag ?? numbers[0]])], tag);
