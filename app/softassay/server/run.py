@@ -19,6 +19,7 @@ from softassay.api.http.access import is_loopback
 from softassay.roles import Role
 from softassay.schemas.audit import Author
 from softassay.server import ports, windows_loop, wiring
+from softassay.server.one_packet import OnePacketHttp
 from softassay.settings import Settings
 from softassay.store import keys
 from softassay.store.database import Database, database_of
@@ -30,6 +31,7 @@ UVICORN: dict[str, Any] = {
     "access_log": False,
     "proxy_headers": False,
     "server_header": False,
+    "http": OnePacketHttp,
     "ws": "none",
     "loop": f"{windows_loop.__name__}:new_loop" if sys.platform == "win32" else "auto",
     # uvicorn's own 5 s would close the connection just as a DCS that polls every 5 s uses it.

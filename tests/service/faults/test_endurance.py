@@ -44,6 +44,19 @@ def test_a_slow_poller_keeps_its_one_connection(service):
     connection.close()
 
 
+def test_answers_without_a_body_arrive_and_leave_the_connection_usable(service):
+    connection = http.client.HTTPConnection("127.0.0.1", service.port, timeout=10)
+    for method, path, body, status in [
+        ("HEAD", "/static/swagger-ui.css", None, 200),
+        ("POST", "/readings", '{"readings": []}', 204),
+        ("GET", "/health", None, 200),
+    ]:
+        connection.request(method, path, body)
+        answer = connection.getresponse()
+        assert (answer.status, bool(answer.read())) == (status, method == "GET")
+    connection.close()
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("wrk"), reason="wrk is not installed")
 def test_a_million_polls_leave_memory_flat(start_service):
