@@ -117,7 +117,8 @@ def _on_intervals(version: Version, sensor: Sensor) -> Iterator[Remark]:
         )
         yield Remark(
             f"Its interval is {_amount(version, interval.mean_width)} wide on average, which is more than "
-            f"the limit of {limit:g}. For {percent(unsure)} of the assays it could not say which side they were on.",
+            f"the limit of {limit:g}. "
+            f"For {percent(unsure)} of the assays it could not say which side they were on.",
             against=True,
         )
 
