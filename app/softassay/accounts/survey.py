@@ -23,8 +23,8 @@ def with_estimates(connection: sa.Connection, served: Served, book: Book, now: f
         counting.append((logged[0], logged[1] + LONGEST_STANDING))
     until = max((end for _, end in counting), default=now)
     to_sum = [*book.to_sum, *((start, min(end, now)) for start, end in counting)]
-    if flow and flow != book.flow and (first := accounts.first_start(connection, name, served.line)):
-        to_sum.append((first, now))
+    if flow and flow != book.flow:
+        to_sum += accounts.spans_held(connection, name, served.line)
     standing = (now, until) if until > now else None
     return book.model_copy(
         update={"last_estimate": last, "standing": standing, "flow": flow, "to_sum": merged(to_sum)}

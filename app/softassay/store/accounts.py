@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from softassay.schemas.accounts import Book, Sums
+from softassay.schemas.accounts import QUARTER, Book, Span, Sums
 from softassay.store.action_schema import books, quarters
 from softassay.store.schema import versions
 
@@ -38,11 +38,12 @@ def set_book(connection: sa.Connection, model: str, line: str, job: str, old: Bo
     return True
 
 
-def first_start(connection: sa.Connection, model: str, line: str) -> int | None:
-    """Return the start of a sensor's first quarter."""
-    query = sa.select(sa.func.min(quarters.c.start)).where(quarters.c.model == model, quarters.c.line == line)
-    found: int | None = connection.scalar(query)
-    return found
+def spans_held(connection: sa.Connection, model: str, line: str) -> list[Span]:
+    """Return, for each day with any quarters, the span from the first to the end of the last."""
+    column = quarters.c
+    query = sa.select(sa.func.min(column.start), sa.func.max(column.start) + QUARTER)
+    query = query.where(column.model == model, column.line == line).group_by(column.start // 86400)
+    return [(start, end) for start, end in connection.execute(query)]
 
 
 def summed(
