@@ -49,7 +49,7 @@ def feed(
     how = reading.options(
         read, sheet=sheet, encoding=encoding, decimal=decimal, date_order=date_order, timezone=timezone
     )
-    flags = reading.remedies() | _FLAGS | {"clock": "--time ", "repeats": "--read repeats="}
+    flags = reading.remedies() | _FLAGS | {"clock": "--time "}
     with connect(url) as remote, progress() as advance:
         advance(f"Sending {log.name}", None)
         with reading.as_flags(flags, log):

@@ -10,7 +10,7 @@ from softassay.cli.remote import given
 
 _FIELDS = ("target", "start", "end", "window", "time", "line", "flow", "running", "max_hold", "min_coverage")
 FLAGS = {name: f"--{name.replace('_', '-')} " for name in _FIELDS}
-FLAGS |= {"delays": "--delay ", "derived": "--derived "}
+FLAGS |= {"live_window": "--live-window ", "delays": "--delay ", "derived": "--derived "}
 
 
 def option(text: str, metavar: str | None = None, *names: str) -> Any:
@@ -27,6 +27,7 @@ Derived = Annotated[
     list[str] | None, option('A tag made from others, such as "cold=T < 850". Repeatable.', "NAME=FORMULA")
 ]
 Flow = Annotated[str | None, option("The flue gas flow, which weighs the parts of a long assay.", "TAG")]
+LiveWindow = Annotated[str | None, option("The window of live estimates, if not the assays'.", "6h")]
 MaxHold = Annotated[str | None, option("How long a reading stands when none follows.", "15m")]
 MinCoverage = Annotated[float | None, option("The share of a window to be covered.", "0.5")]
 Clock = Annotated[str | None, option("The log's time column, if it has several.", "COLUMN", "--time")]

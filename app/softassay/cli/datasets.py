@@ -105,6 +105,7 @@ def align(
     delay: aligning.Delay = None,
     derived: aligning.Derived = None,
     flow: aligning.Flow = None,
+    live_window: aligning.LiveWindow = None,
     max_hold: aligning.MaxHold = None,
     min_coverage: aligning.MinCoverage = None,
     clock: aligning.Clock = None,
@@ -115,10 +116,11 @@ def align(
     asked = aligning.request(
         delay, derived, process=log, assays=lab, target=target, start=start, end=end, window=window,
         line=line, running=running, flow=flow, max_hold=max_hold, min_coverage=min_coverage, time=clock,
+        live_window=live_window,
     )  # fmt: skip
     aligning.check_period(asked)
     with connect(url) as remote, progress() as advance:
-        made = jobs.Uploads(remote, advance).align(asked, aligning.FLAGS)
+        made = jobs.Uploads(remote, advance).align(asked, reading.remedies() | aligning.FLAGS)
         found = remote.call("GET", _path(made))
     result(as_json, found, made)
 

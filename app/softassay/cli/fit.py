@@ -43,6 +43,7 @@ def fit(
     delay: aligning.Delay = None,
     derived: aligning.Derived = None,
     flow: aligning.Flow = None,
+    live_window: aligning.LiveWindow = None,
     max_hold: aligning.MaxHold = None,
     min_coverage: aligning.MinCoverage = None,
     clock: aligning.Clock = None,
@@ -98,7 +99,7 @@ def fit(
     )  # fmt: skip
     alignment = aligning.request(
         delay, derived, start=start, end=end, window=window, running=running, flow=flow, time=clock,
-        max_hold=max_hold, min_coverage=min_coverage,
+        live_window=live_window, max_hold=max_hold, min_coverage=min_coverage,
     )  # fmt: skip
     if lab is None and (alignment or read_lab):
         raise typer.BadParameter("The options for aligning need a lab sheet.", param_hint="--lab")

@@ -1,7 +1,7 @@
 """The request to align a log with its assays."""
 
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -39,9 +39,6 @@ class AlignRequest(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str
         None,
         description="When the plant runs, as a formula such as `steam_flow > 20`. Other times count as gaps.",
         examples=["steam_flow > 20"],
-    )
-    repeats: Literal["last", "mean"] | None = Field(
-        None, description="What counts where many rows of the log share a time and disagree."
     )
     line: str | None = Field(None, description="The column of both datasets that names each row's line.")
     derived: dict[TagName, Formula] = Field(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from softassay.schemas.datasets import Dataset
@@ -19,7 +20,8 @@ def open_table(database: Database, dataset_id: str) -> Iterator[Table]:
         dataset = datasets.get(connection, dataset_id)
     with scratch_folder() as folder:
         paths = copied_parts(database, dataset, Path(folder))
-        yield table_from(paths, dataset.columns, dataset.rows, dataset.sparse)
+        table = table_from(paths, dataset.columns, dataset.rows, dataset.sparse)
+        yield replace(table, conventions=dataset.conventions)
 
 
 def copied_parts(database: Database, dataset: Dataset, folder: Path) -> list[Path]:

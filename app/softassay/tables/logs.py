@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from typing import Any
 
 import polars as pl
 from polars.selectors import by_name
 
 from softassay.errors import Fix, InvalidInputError
+from softassay.signals.durations import format_duration
 from softassay.tables.cells import vocabulary
 from softassay.tables.repeats import disagreeing, mixed_rows, telling_column
 from softassay.tables.table import Table
@@ -22,30 +23,26 @@ _HOLE_STEPS, _SHORTEST_HOLE = 20, timedelta(hours=6)
 _LONGEST_STEP, _FEWEST_ROWS = timedelta(hours=2), 20
 
 
-def picked(table: Table, name: str, cell: str) -> Table:
-    """Return the rows that have this cell in a column. Of the statistics, only `missing` follows."""
-    stored = table.stored.filter(
-        by_name(name).cast(pl.String).str.strip_suffix(".0") == cell.removesuffix(".0")
-    )
-    kept = replace(table, stored=stored, rows=stored.select(pl.len()).collect().item())
-    missing = kept.frame.null_count().collect(engine="streaming").row(0)
-    columns = tuple(
-        each.model_copy(update={"missing": n}) for each, n in zip(table.columns, missing, strict=True)
-    )
-    return replace(kept, columns=columns)
-
-
-def one_series(
-    table: Table, clock: str, repeats: Literal["last", "mean"] | None = None, apart: Sequence[str] = ()
-) -> tuple[Table, list[str]]:
-    """Refuse a log of several units or tags, and settle other rows of one time. Return it, with notes.
+def as_log(table: Table, clock: str, apart: Sequence[str] = ()) -> tuple[Table, list[str]]:
+    """Return the rows as readings, by the options that they were uploaded with, and notes on that.
 
     Rows that differ in a column of `apart` are known to belong to different series.
     """
+    log, notes = _one_series(table, clock, apart)
+    if table.conventions.stamp == "end" and (step := _usual_step(_times(log, clock))):
+        log = replace(log, stored=log.stored.with_columns(by_name(clock) - step))
+        notes.append(f"Each value covers the {format_duration(step.total_seconds())} before its stamp.")
+    # What has been settled must not be settled again.
+    return replace(log, conventions=table.conventions.model_copy(update={"stamp": "start"})), notes
+
+
+def _one_series(table: Table, clock: str, apart: Sequence[str]) -> tuple[Table, list[str]]:
+    """Refuse a log of several units or tags, and settle other rows of one time."""
+    repeats = table.conventions.repeats
     keys = [clock, *apart]
     others = [each.name for each in table.columns if each.name not in keys and each.kind != "time"]
     log = table.log.filter(by_name(clock).is_not_null())
-    _check_not_interleaved(log, clock, [] if apart else others)
+    _check_not_interleaved(log, clock, [] if apart or repeats else others)
     rows = disagreeing(log, keys, others) if others else pl.DataFrame()
     if not rows.height:
         return table, []
@@ -55,8 +52,9 @@ def one_series(
             rows[name],
             "The log has rows that share a time and disagree.",
             _by_line(name),
-            Fix("layout", "long", say="If these are tags, correct the upload with {}."),
-            Fix("time", name, say="If they are times of day, correct it with {}."),
+            Fix("layout", "long", say="If these are tags, correct the upload with {}.")
+            if rows[name].dtype == pl.String
+            else Fix("time", name, say="If these are times of day, correct the upload with {}."),
         )
     count = table.rows - log.select(pl.struct(by_name(keys)).n_unique()).collect().item()
     said = (
@@ -68,11 +66,11 @@ def one_series(
         texts = [each.name for each in table.columns if each.name not in (*keys, *numbers)]
         means = log.group_by(by_name(keys)).agg(by_name(numbers).fill_nan(None).mean(), by_name(texts).last())
         return replace(table, stored=means, rows=table.rows - count), [f"{said} Their mean counts."]
-    if not repeats and count > _RARE_SHARE * table.rows:
+    if not repeats and count > max(1, _RARE_SHARE * table.rows):
         raise InvalidInputError(
             f"{said} No column tells them apart. Check the upload's times.",
             "mixed_rows",
-            Fix("repeats", "mean", "last", say="If they are readings of one plant, give {}."),
+            Fix("repeats", "mean", "last", say="If they are readings of one plant, correct it with {}."),
         )
     return table, [f"{said} The later row counts."]
 
@@ -83,17 +81,12 @@ def _check_not_interleaved(log: pl.LazyFrame, clock: str, names: Sequence[str]) 
         cells = log.select(by_name(clock, name)).collect().fill_nan(None).drop_nulls().sort(clock)[name]
         # One plant changes over now and then; two take turns.
         if (cells != cells.shift()).sum() > max(2 * cells.n_unique(), len(cells) / 10):
-            raise mixed_rows(name, cells, "The log has rows of more than one unit.", _by_line(name))
+            one = Fix("repeats", "last", say="If they are one plant's, correct the upload with {}.")
+            raise mixed_rows(name, cells, "The log has rows of more than one unit.", _by_line(name), one)
 
 
 def _by_line(name: str) -> Fix:
-    return Fix("line", name, say="If these are sister lines, give {} to fit them together.")
-
-
-def from_starts(table: Table, clock: str) -> tuple[Table, timedelta]:
-    """Move each stamp from the end of the time that its values cover to the start, by the usual step."""
-    step = _usual_step(_times(table, clock)) or timedelta(0)
-    return replace(table, stored=table.stored.with_columns(by_name(clock) - step)), step
+    return Fix("line", name, say="To fit sister lines that the lab sheet names too, give {}.")
 
 
 def holes(table: Table, clock: str) -> list[tuple[datetime, datetime]]:

@@ -16,6 +16,7 @@ from softassay.signals.masses import is_trace
 Mark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 Censored = Literal["half", "limit", "zero"]
+Repeats = Literal["mean", "last"]
 Stamp = Literal["start", "end"]
 Scheme = Literal["i-teq", "who-1998", "who-2005", "who-2022"]
 
@@ -62,6 +63,7 @@ class ReadOptions(BaseModel, frozen=True):
     )
     swapped_dates: bool | None = Field(None, description="Whether a spreadsheet swapped day and month.")
     stamp: Stamp | None = Field(None, description="`end`: a value covers the time before its stamp.")
+    repeats: Repeats | None = Field(None, description="What counts where a log has several rows for a time.")
     good_quality: list[str] = Field([], description="Statuses that are good. Unknown others then are not.")
     censored: Censored | None = Field(None, description="What `<0.002` is read as; by default `half`.")
     codes: Literal["gap", "keep"] | None = Field(None, description="`keep`: a far -9999 stays a number.")
@@ -137,6 +139,7 @@ class Conventions(BaseModel, frozen=True):
     encoding: str | None = Field(None, description="The code page of files that are not in Unicode.")
     censored: Censored = "half"
     stamp: Stamp = "start"
+    repeats: Repeats | None = None
     dates_only: tuple[str, ...] = Field((), description="The time columns that give no time of day.")
     teq: Scheme | None = Field(None, description="The scheme under which congeners were summed.")
     oxygen_reference: float | None = Field(None, description="The O₂, in %, that results were corrected to.")

@@ -60,7 +60,7 @@ def mixed_rows(name: str, cells: pl.Series, cause: str, *fixes: Fix) -> InvalidI
     return InvalidInputError(
         f"{cause} Column {quoted(name)} tells them apart: {listed(levels)}.",
         "mixed_rows",
-        Fix("where", *(f"{name}={level}" for level in levels[:8]), say="Pick one: {}."),
+        Fix("where", *(f"{name}={level}" for level in levels[:8]), say="To keep one, upload with {}."),
         *fixes,
     )
 

@@ -1,10 +1,11 @@
 """A clean table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from softassay.tables.columns import Column, companion_name
+from softassay.tables.options import Conventions
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Table:
     rows: int
     stored: pl.LazyFrame
     sparse: bool = False
+    conventions: Conventions = field(default_factory=Conventions)
 
     @property
     def log(self) -> pl.LazyFrame:
@@ -38,4 +40,4 @@ class Table:
 
     def rows_between(self, start: int, stop: int) -> "Table":
         """Return some of the rows. The columns' statistics stay those of the whole."""
-        return Table(self.columns, stop - start, self.stored.slice(start, stop - start), self.sparse)
+        return replace(self, rows=stop - start, stored=self.stored.slice(start, stop - start))

@@ -113,6 +113,7 @@ def conventions(survey: Survey) -> Conventions:
         date_order=survey.plan.order if survey.dates else context.earlier.date_order,
         censored=context.censored,
         dates_only=tuple(each.name for each in context.sources if holds_only_dates(each, context.grid)),
+        repeats=options.repeats or earlier.repeats,
         teq=earlier.teq,
         oxygen_reference=earlier.oxygen_reference,
     )

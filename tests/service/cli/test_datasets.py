@@ -28,11 +28,16 @@ def test_a_report_is_uploaded_corrected_extended_aligned_and_downloaded(run):
         "2h",
     )
     assert "twice" in run(*align, "--delay", "T=1m", "--delay", "T=2m").err
-    aligned = run(*align).out.strip()
+    aligned = run(*align, "--derived", "hot=T >= 909").out.strip()
     run("datasets", "rename", aligned, "March")
     assert f"{aligned}  1" in run("datasets", "list").out
     run("datasets", "download", aligned)
     _, units, row = Path("March.csv").read_text().splitlines()
-    assert (units.split(",")[-1], row.split(",")[2], row.split(",")[-1]) == ("ng/Nm3", "908.5", "0.03882")
+    assert (units.split(",")[-1], *row.split(",")[2:4], row.split(",")[-1]) == (
+        "ng/Nm3",
+        "908.5",
+        "0.5",
+        "0.03882",
+    )
     assert run("datasets", "delete", aligned).code == 0
     assert run("datasets", "show", aligned).code == 1

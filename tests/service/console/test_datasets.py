@@ -81,9 +81,15 @@ def test_the_align_page_proposes_the_log_and_the_result_also_on_a_phone(visit, s
     tab.click("Align")
     expect(page.get_by_role("alert")).to_contain_text("“T” stands in two rows")
     page.get_by_role("button", name="Remove").last.click()
+    page.get_by_label("The plant runs when").fill("T > 900")
+    page.get_by_text("Several lines").click()
+    tab.click("Add a derived tag")
+    page.get_by_label("Name of the derived tag").fill("over")
+    page.get_by_label("Formula").fill("T - 850")
     tab.click("Align")
     heading(page, "lab.csv aligned with log.csv")
-    assert [row["T"] for row in rows(client, page)] == [908]
+    assert [(row["T"], row["over"]) for row in rows(client, page)] == [(908, 58)]
+    expect(page.get_by_text("T > 900")).to_be_visible()
 
     page.get_by_text("1 assay left out").click()
     assert page.get_by_role("cell", name="It lies outside").bounding_box()["width"] > 220

@@ -142,6 +142,7 @@ def test_a_sensors_whole_life_is_seen_alike_by_processes_that_share_only_the_dat
     sheet, path = plant.alignment["assays"], f"/models/{plant.name}"
     more = {"file": ("more.csv", f"time,dxn\n{iso(plant.times[-31])},{plant.truth(len(plant.times) - 31)}")}
     longer = body_of(second.post(f"/datasets/{sheet}/rows", files=more), 201)["id"]
+    longer = body_of(first.post(f"/datasets/{longer}/correct?censored=limit"), 201)["id"]
     aligned = body_of(first.post("/datasets/align", json=plant.alignment | {"assays": longer}), 201)
     assert (
         fit(second, plant.name, aligned["id"])["validation"]["rows"]

@@ -37,7 +37,7 @@ def test_no_overlap_is_an_error_that_shows_both_ranges(aligned):
 
 
 def test_rows_may_come_in_any_order_and_the_last_repeat_counts(aligned):
-    rows, _ = aligned([2, 0, 1, 3, 1], {"T": [30, 10, 99, 40, 20]}, [4], window="4m", repeats="last")
+    rows, _ = aligned([2, 0, 1, 3, 1], {"T": [30, 10, 99, 40, 20]}, [4], window="4m")
     assert rows["T"] == [25]
 
 

@@ -73,5 +73,5 @@ def workbook(**sheets):
 
 def case(number):
     """One of the made-up files that stand for a kind of fault, by the start of its name."""
-    [path] = CASES.glob(f"{number}[-.]*")
+    [path] = CASES.glob(number if "." in str(number) else f"{number}[-.]*")
     return path.read_bytes()

@@ -1,6 +1,6 @@
 """POST /readings/file."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 from pydantic import Field
@@ -23,7 +23,6 @@ class ExportQuery(ReadOptions, frozen=True, extra="forbid"):
     line_column: str | None = Field(
         None, description="The column that names each row's line. By default that of a model in service."
     )
-    repeats: Literal["last", "mean"] | None = Field(None, description="For many rows that share a time.")
 
 
 @router.post("/readings/file", status_code=201, openapi_extra=uploads.UPLOAD_BODY)
@@ -31,5 +30,5 @@ async def feed_file(app: App, asked: Annotated[ExportQuery, Query()], request: R
     """Store a process log's rows as readings. The file is read like an upload, and checked first."""
     async with uploads.receive(request) as upload:
         source, options = uploads.one_file(upload, asked)
-        export = Export(source, options, asked.clock, asked.line, asked.line_column, asked.repeats)
+        export = Export(source, options, asked.clock, asked.line, asked.line_column)
         return await app.children.run(store_export, app.settings, export)

@@ -19,7 +19,7 @@ from softassay.signals.durations import format_duration, moment
 from softassay.signals.records import Window
 from softassay.signals.values import distinct_states
 from softassay.tables.columns import Column
-from softassay.tables.logs import one_series
+from softassay.tables.logs import as_log
 from softassay.tables.storage.summary import table_of
 from softassay.tables.table import Table
 from softassay.wording import listed
@@ -43,9 +43,7 @@ def align(process: Table, assays: Table, request: AlignRequest) -> Aligned:
     """Average each tag over each assay's sampling window."""
     clock = find_time_column(process.columns, request.time, "time", "the process log")
     lines = _logged_lines(process, request)
-    process, notes = one_series(
-        process, clock, request.repeats, [request.line] if lines and request.line else []
-    )
+    process, notes = as_log(process, clock, [request.line] if lines and request.line else [])
     sheet = AssaySheet(assays, request, lines)
     plan = _plan(request, sheet, lines)
     logs = LineLogs(process, clock, plan, sheet.ends.max(), request.max_hold)
@@ -77,6 +75,7 @@ def relearned(
     """
     starts, ends, lines = assays
     clock = find_time_column(process.columns, clock, "clock", "the log")
+    process, _ = as_log(process, clock, [each.name for each in process.columns if each.name == window.line])
     logs = LineLogs(process, clock, window, ends[known - 1], window.given_hold)
     logs.columns = [column for column in logs.columns if column.name in window.tags]
 
@@ -188,12 +187,7 @@ def _notes(window: Window, sheet: AssaySheet, periods: Periods, request: AlignRe
         )
     elif np.ptp(sheet.ends - sheet.starts) > 1 and not request.live_window:
         notes.append(f"Live estimates will use the assays' median window, {length}.")
-    if len(sheet.ends) > 1 and (sheet.ends % 86400 == 0).all():
-        notes.append(
-            "Every window ends at midnight UTC. If the lab sheet gives only dates, that is the start of "
-            "the day: name the column as the start of sampling, or add the times of sampling."
-        )
-    return notes
+    return notes + sheet.notes
 
 
 def _check_size(logs: LineLogs, periods: Periods) -> None:

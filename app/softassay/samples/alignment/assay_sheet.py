@@ -6,7 +6,7 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
-from softassay.errors import InvalidInputError, TooLargeError
+from softassay.errors import Fix, InvalidInputError, TooLargeError
 from softassay.samples.checks import find_column, find_time_column, unfit
 from softassay.samples.frames import pick, seconds
 from softassay.samples.lines import line_names, spelled
@@ -14,6 +14,7 @@ from softassay.schemas.alignment import AlignRequest, Skipped
 from softassay.signals.durations import LONGEST, moment
 from softassay.tables.columns import COMPANION_MARK, Column
 from softassay.tables.table import Table
+from softassay.tables.times.zones import on_wall_clock
 from softassay_models.arrays import Vector
 
 MOST_MEANS = 20_000_000
@@ -31,7 +32,10 @@ class AssaySheet:
         self._frame = pick(table, table.stored.collect_schema()).collect()
         if self._frame[self._target].dtype.is_temporal():
             raise unfit(f"{self._target!r} holds times.", "target", "Give the column of results as {}.")
+        self.notes: list[str] = []
         self._starts, self._ends = self._windows(table.columns, request)
+        if request.start is None or request.window is None:
+            self._check_not_dates(table, request)
         lengths = self._ends - self._starts
         self._line, lines = request.line, [""] * table.rows
         if self._line:
@@ -69,6 +73,27 @@ class AssaySheet:
             return starts, starts + request.window
         ends = times("end", request.end)
         return ends - request.window, ends
+
+    def _check_not_dates(self, table: Table, request: AlignRequest) -> None:
+        """A date alone is read as its first moment, so a window that ends there lies in the day before."""
+        name = find_time_column(table.columns, request.end, "end", "the assay dataset")
+        ends = on_wall_clock(self._frame[name].drop_nulls(), table.conventions.timezone)
+        is_dated = name in table.conventions.dates_only
+        if len(ends) < 2 - is_dated or (ends != ends.dt.truncate("1d")).any():
+            return
+        if is_dated and request.end is None and (request.window or 0) < 86400:
+            raise InvalidInputError(
+                f"The lab sheet gives only dates in {name!r}, so each window would lie in the evening "
+                "before. Add the times of sampling if they are known.",
+                "unclear_time",
+                Fix("start", name, say="To average from the start of each day, give {}"),
+                Fix("window", "1d", say="and for the whole day {}."),
+                Fix("end", name, say="If sampling did end as that day began, give {}."),
+            )
+        self.notes.append(
+            "Every window ends at midnight. If the lab sheet gives only dates, that is the start of "
+            "the day: name the column as the start of sampling, or add the times of sampling."
+        )
 
     def skipped(self) -> list[Skipped]:
         def known(stamp: float) -> datetime | None:

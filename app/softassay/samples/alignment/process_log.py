@@ -12,7 +12,7 @@ from softassay.errors import Fix, InvalidInputError
 from softassay.samples.frames import pick, seconds
 from softassay.samples.tag_values import positions
 from softassay.signals.codes import Extent
-from softassay.signals.durations import format_duration
+from softassay.signals.durations import LONGEST, format_duration
 from softassay.signals.log import Log
 from softassay.signals.records import TagRhythm
 from softassay.signals.rhythm import frozen_after, is_sparse, rhythm
@@ -107,8 +107,8 @@ class ProcessLog:
         counted = known & self._runs[seen]
         rest = None if states else frozen_after(readings if counted.all() else readings[counted], step)
         return TagRhythm(
-            hold=format_duration(hold),
-            frozen_after=rest and format_duration(rest),
+            hold=format_duration(min(hold, LONGEST)),
+            frozen_after=rest and format_duration(min(rest, LONGEST)),
             sparse=sparse,
             states=states,
             codes=None if states else Extent.of(readings if known.all() else readings[known]).nearest_codes(),

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
@@ -25,7 +24,7 @@ from softassay.signals.lines import find_line
 from softassay.store import readings
 from softassay.store.database import database_of
 from softassay.tables.columns import Kind
-from softassay.tables.logs import from_starts, one_series
+from softassay.tables.logs import as_log
 from softassay.tables.options import Conventions, ReadOptions, SizeLimits
 from softassay.tables.reader import read_file
 from softassay.tables.storage.scratch import scratch_folder
@@ -46,7 +45,6 @@ class Export:
     clock: str | None
     line: str
     line_column: str | None
-    repeats: Literal["last", "mean"] | None
 
 
 def store_export(settings: Settings, export: Export) -> Fed:
@@ -66,9 +64,7 @@ def store_export(settings: Settings, export: Export) -> Fed:
         read = read_file(export.source, Path(folder), options, limits, conventions, kinds)
         clock = find_time_column(read.columns, export.clock, "clock", "the log")
         lines = _line_column(read.table(), export, every)
-        table, notes = one_series(read.table(), clock, export.repeats, [lines] if lines else [])
-        if options.stamp == "end":
-            table, _ = from_starts(table, clock)
+        table, notes = as_log(read.table(), clock, [lines] if lines else [])
         times = _checked_times(table, clock, notes)
         tags = [each.name for each in table.columns if each.kind != "time" and each.name != lines]
         fed = _fed_sensors(table, tags, _lines(table, lines, export.line), every, notes)

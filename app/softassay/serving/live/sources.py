@@ -14,6 +14,7 @@ from softassay.samples.tag_values import positions
 from softassay.serving.live.readings import Channels, Scans
 from softassay.serving.served import Served
 from softassay.store import readings
+from softassay.tables.logs import as_log
 from softassay.tables.table import Table
 
 _CELLS_AT_ONCE = 1_000_000
@@ -44,9 +45,11 @@ class LoggedReadings:
     """
 
     def __init__(self, table: Table, clock: str | None, served: Served | None = None) -> None:
-        if served and served.line_column:
-            table = of_line(table, served.line_column, served.line)
         clock = find_time_column(table.columns, clock, "clock", "the log")
+        lines = [each.name for each in table.columns if served and each.name == served.line_column]
+        table, _ = as_log(table, clock, lines)
+        if served and lines:
+            table = of_line(table, served.line_column, served.line)
         tags = [column.name for column in table.columns if column.kind != "time"]
         self._log = pick(table, [clock, *tags], log=True)
         self.times = seconds(pick(table, [clock]).collect().to_series())

@@ -7,7 +7,7 @@ from typing import get_args
 
 from softassay.tables.options import Scheme
 
-# By scheme: I-TEQ, WHO 1998, WHO 2005 and WHO 2022. docs/dioxin.md names the sources.
+# By scheme: I-TEQ, WHO 1998, 2005 and 2022. docs/dioxin-reports.md names the sources.
 _FACTORS = {
     "2,3,7,8-TCDD": (1, 1, 1, 1),
     "1,2,3,7,8-PeCDD": (0.5, 1, 1, 0.4),

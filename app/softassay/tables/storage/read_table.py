@@ -29,7 +29,8 @@ class ReadTable:
 
     def table(self) -> Table:
         """Return the table, which can be used while the scratch files last."""
-        return table_from([part.path for part in self.parts], self.columns, self.rows, self.sparse)
+        table = table_from([part.path for part in self.parts], self.columns, self.rows, self.sparse)
+        return replace(table, conventions=self.conventions)
 
     def mapped(
         self, change: Callable[[pl.DataFrame], pl.DataFrame], columns: tuple[Column, ...], note: str

@@ -1,14 +1,14 @@
 // Make a training set from a process log and the lab's assays.
 import { getAll, post } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { count, typedNumber } from "../lib/format.js";
+import { count } from "../lib/format.js";
 import { isAdmin } from "../lib/role.js";
 import { go } from "../lib/visit.js";
 import { field, fields, form, input, select } from "../parts/forms.js";
 import { disclosure, empty, heading, link, panel } from "../parts/layout.js";
 import { datasetAddress } from "../parts/model.js";
+import { optionInWords } from "../parts/reading.js";
 
-const OPERATORS = [">", ">=", "<", "<=", "==", "!="];
 const RESULT = /^teq$|dioxin|dxn|pcdd|^(result|value)\b/i;
 const NO_RESULT =
   /(^|[\W_])(id|no|nr|number|line|lo[dq]|limit|lower|upper)([\W_]|$)|^(sample|run|batch|o[2₂])\b/i;
@@ -34,20 +34,14 @@ export async function render(query) {
     return [field(label, select(name, options, chosen.id, { onchange })), content];
   }
 
-  async function onSubmit({ tag, operator, value, coverage, ...values }) {
-    // A text tag's state stays as it was typed: "01" is not 1.
-    const { columns } = datasets.find((each) => each.id === values.process);
-    const isNumber = columns.some((each) => each.name === tag && each.kind === "number");
-    const number = Number(typedNumber(value));
-    const running = tag && { tag, operator, value: isNumber && Number.isFinite(number) ? number : value };
+  async function onSubmit({ coverage, ...values }) {
     const request = {
       ...values,
-      running,
       min_coverage: Number(coverage),
       delays: pairsIn(element, "delays"),
       derived: pairsIn(element, "derived"),
     };
-    go(datasetAddress((await post("/datasets/align", request)).id));
+    go(datasetAddress((await post("/datasets/align", request).catch(aboutUpload)).id));
   }
 
   const element = form(
@@ -59,6 +53,17 @@ export async function render(query) {
     ),
   );
   return [title, element];
+}
+
+/** A remedy that this form lacks is an option of the upload, which is corrected on the log's own page. */
+function aboutUpload(error) {
+  if (error.code === "mixed_rows") {
+    const spell = error.worded.bind(error);
+    error.worded = (own) =>
+      `${spell((name, value) => (name === "line" ? own(name, value) : optionInWords(name, value)))} ` +
+      "To correct the upload, open the log under Data and press “Correct…”.";
+  }
+  throw error;
 }
 
 const needsUploads = () =>
@@ -163,9 +168,6 @@ function labFields(dataset) {
 function logFields(dataset) {
   const times = namesOf(dataset, "time");
   const tags = namesOf(dataset, "number", "category");
-  const operator = select("operator", OPERATORS, ">", { disabled: true, "aria-label": "Comparison" });
-  const value = input("value", { disabled: true, required: true, "aria-label": "Value" });
-  const onchange = ({ target }) => (operator.disabled = value.disabled = !target.value);
   const delay = () => [
     select(null, tags, null, { "aria-label": "Delayed tag" }),
     input(null, { placeholder: "20m", required: true, "aria-label": "Delay" }),
@@ -176,11 +178,10 @@ function logFields(dataset) {
   ];
   return [
     times.length > 1 && field("Time column", select("time", times)),
-    h(
-      "div.inline",
-      field("The plant runs when", select("tag", [["", "Always"], ...tags], "", { onchange })),
-      operator,
-      value,
+    field(
+      "The plant runs when",
+      input("running", { placeholder: "Always" }),
+      "Such as steam_flow > 20. Other times count as gaps.",
     ),
     disclosure(
       "Several lines, derived tags and long samplers",
@@ -191,6 +192,7 @@ function logFields(dataset) {
           select("flow", [["", "Not known"], ...namesOf(dataset, "number")]),
           "It weighs the hours of a long assay.",
         ),
+        field("Window of live estimates", input("live_window", { placeholder: "From the assays" })),
       ),
       pairs("derived", "Add a derived tag", formula),
     ),

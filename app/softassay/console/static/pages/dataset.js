@@ -55,6 +55,10 @@ const fileName = ({ name }) => `${name.replace(/\.(csv|tsv|txt|xlsx?|json|parque
 function understood(dataset, path) {
   const { window, skipped, conventions } = dataset;
   const zone = conventions.timezone;
+  const running = window?.running;
+  const formulas = Object.entries(window?.derived ?? {}).map(([name, text]) =>
+    h("li", tagName(name), ` = ${text}`),
+  );
   const time = dataset.columns.find((each) => each.kind === "time");
   const delays = Object.entries(window?.delays ?? {}).map(([tag, delay]) =>
     h("li", tagName(tag), `: ${delay}`),
@@ -74,11 +78,15 @@ function understood(dataset, path) {
       time && ["Period", `${dateTime(time.min, zone)} to ${dateTime(time.max, zone)}`],
       time && ["Times are shown in", zone],
       window && ["Window", window.length],
-      window?.running && [
+      running && [
         "Running when",
-        tagName(`${window.running.tag} ${window.running.operator} ${window.running.value}`),
+        tagName(running.tag ? `${running.tag} ${running.operator} ${running.value}` : running),
       ],
       window && ["Least coverage", percent(window.min_coverage)],
+      window?.lines.length > 0 && ["Lines", window.lines.join(", ")],
+      formulas.length > 0 && ["Derived tags", h("ul.chips", formulas)],
+      conventions.teq && ["TEQ scheme", conventions.teq.toUpperCase()],
+      conventions.oxygen_reference != null && ["Reference O₂", `${conventions.oxygen_reference}%`],
       delays.length > 0 && ["Delays", h("ul.chips", delays)],
     ),
     notes(dataset.notes.map(withLabels), zone),

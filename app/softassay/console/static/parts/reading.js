@@ -80,6 +80,10 @@ const GROUPS = {
       label: "A value covers the time",
       choices: { ...AS_FOUND, start: "After its stamp", end: "Before its stamp" },
     },
+    repeats: {
+      label: "Of rows with one time",
+      choices: { "": "Ask", mean: "The mean counts", last: "The last counts" },
+    },
     backward_clock: {
       label: "A clock that goes back",
       choices: { "": "Ask", "12h": "Has twelve hours", as_written: "Is right" },
@@ -146,10 +150,13 @@ export function remedies(error, form) {
   return known.flatMap(({ field, values }) => values.map((value) => offer(field, value)));
 }
 
-/** A note of the service's, with the options that it names as this form has them. */
+/** An option, and perhaps a value, as this form has them. Null for what is no option. */
+export function optionInWords(name, value) {
+  if (!(name in OPTIONS)) return null;
+  const { label, choices } = OPTIONS[name];
+  return value ? `“${label}” as “${choices?.[value] ?? value}”` : `“${label}”`;
+}
+
+/** A note of the service's, with the options that it names in words. */
 export const withLabels = (note) =>
-  note.replace(/`(\w+)(?:=([^`]+))?`/g, (written, name, value) => {
-    const { label, choices } = OPTIONS[name] ?? {};
-    if (!label) return written;
-    return value ? `“${label}” as “${choices?.[value] ?? value}”` : `“${label}”`;
-  });
+  note.replace(/`(\w+)(?:=([^`]+))?`/g, (written, name, value) => optionInWords(name, value) ?? written);
