@@ -211,7 +211,7 @@ function jobsTable({ items }) {
     job.model
       ? h("a", { href: jobAddress(job.id) }, `${job.model}, version ${job.version}`)
       : h("a", { href: backtestAddress(job.id) }, "A backtest");
-  const started = column("Asked for", (job) => dateTime(job.created), "tight");
+  const started = column("Asked for", (job) => dateTime(job.created));
   return table(
     "Recent fits",
     [column("Fit", name, "name"), column("State", (job) => statusBadge(job.status), "tight"), started],

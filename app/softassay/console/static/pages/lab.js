@@ -1,5 +1,6 @@
 // The lab's verdict on a sensor: enter assays, keep the ledger, see the drift, retrain.
 import { get, post, url } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
 import { isAdmin } from "../lib/role.js";
 import { go } from "../lib/visit.js";
 import { entryPanel } from "../parts/assay-entry.js";
@@ -15,9 +16,12 @@ export async function render(_query, name) {
   if (!active) return [modelHeading(loaded, "/lab"), outOfService(name)];
 
   const path = url`/models/${name}`;
+  const warning = h("div");
   const drift = later(async () => {
     const feedback = await get(`${path}/feedback`, { line: active.line });
-    return [driftNotice(feedback), columns(driftPanel(active, feedback), inputDriftPanel(feedback))];
+    // A held assay has a notice of its own.
+    fill(warning, (feedback.drift || feedback.refit || feedback.contradicted) && driftNotice(feedback));
+    return columns(driftPanel(active, feedback), inputDriftPanel(feedback));
   });
   const retrain = audited("Retrain with these assays", {
     submit: "Retrain",
@@ -30,6 +34,7 @@ export async function render(_query, name) {
   return [
     modelHeading(loaded, "/lab"),
     ledger.held,
+    warning,
     isAdmin() && (await entryPanel(active, path, refresh)),
     ledger.panels,
     drift,

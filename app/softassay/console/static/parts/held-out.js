@@ -16,7 +16,7 @@ import {
 import { dots, legend, level, line, logScale, plot, upright } from "../lib/plot.js";
 import { dateTime, displayZone, wallClock } from "../lib/time.js";
 import { badge, columns, figures, later, panel, prose } from "./layout.js";
-import { versionPath } from "./model.js";
+import { lineTitle, versionPath } from "./model.js";
 import { column, numeric, table } from "./tables.js";
 
 const MOST_PAGES = 4;
@@ -90,7 +90,7 @@ export function linesPanel({ validation, labels, preparation, unit }) {
   if (!validation.lines) return null;
   const score = (scores) => (labels ? percent(scores?.accuracy, 1) : number(scores?.rmse));
   const shown = [
-    column("Line", (row) => tagName(row.name), "name"),
+    column("Line", (row) => lineTitle(row.name), "name"),
     numeric("Assays", (row) => fixed(preparation.lines[row.name], 0)),
     numeric("Scored", (row) => fixed(row.scored, 0)),
     numeric(labels ? "Accuracy" : titled("RMSE", unit), score),
