@@ -12,13 +12,13 @@ import sqlalchemy as sa
 from softassay.errors import Fix, InvalidInputError
 from softassay.feedback.long_means import mean_estimate
 from softassay.samples.long_assays import parts_of, window_edges
-from softassay.samples.tag_values import check_tags
 from softassay.schemas.assays import Assay, Cells, LedgerEntry
 from softassay.schemas.models import ModelSettings
 from softassay.schemas.verdict import NO_VERDICT, Verdict
 from softassay.serving.estimate import Estimate
 from softassay.serving.live.replay import row_over
 from softassay.serving.live.sources import LoggedReadings, ReadingSource, StoredReadings
+from softassay.serving.logs import check_log
 from softassay.serving.served import Served
 from softassay.signals.durations import moment
 from softassay.signals.memory import PAST_ROLES
@@ -45,10 +45,7 @@ def readings_for(
             yield StoredReadings(connection)
         return
     with open_table(database, log) as table:
-        # A tag that is derived or mapped has no column of its own name and unit.
-        indirect = {*served.window.derived, *(each.input for each in served.window.tag_map)}
-        if tags := [tag for tag in served.sensor.tags if tag.name not in indirect]:
-            check_tags(table.columns, table.rows, tags)
+        check_log(served, table.columns, table.rows)
         yield LoggedReadings(table, clock, served)
 
 

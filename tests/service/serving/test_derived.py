@@ -194,6 +194,14 @@ async def test_live_lines_agree_with_the_aligned_rows_and_name_the_instrument(cl
         means = restarted.answers[f"{name}:{line}"].watch.inputs.ending(times[-1]).values
         assert means == pytest.approx(expected, rel=1e-9)
 
+    replayed = client.post(
+        f"/predict/file?model={name}&as=log&line={line}&every=1d", content=files["process"].write_csv()
+    )
+    assert "no column" not in replayed.headers["x-tally"]
+    assert pl.read_csv(replayed.content)["estimate"][-1] == pytest.approx(live["value"], rel=1e-9)
+    report = client.get(f"/models/{name}/versions/1/report").text
+    assert ("<code>Темп &lt; 850</code>" in report, "Its own mean" in report) == (True, True)
+
     dead = {"line": line, "values": {"waste": 20.0, "carbon kg/h": None}}
     assert client.post("/readings", json={"readings": [dead]}).is_success
     assert reasons(client.get("/predict", params={"model": name, "line": line}).json())["missing"] == [

@@ -229,5 +229,5 @@ def _metadata(served: Served) -> ModelMetadata:
         platform=f"softassay_{version.method}",
         inputs=[_spec(tag.name, tag.categories is not None) for tag in served.sensor.tags],
         outputs=[spec for spec, _ in _outputs(served, [])],
-        parameters=facts,
+        parameters=facts | ({"lines": list(served.lines)} if served.lines else {}),
     )

@@ -16,6 +16,7 @@ from softassay.serving.estimate import Estimate, Estimates
 from softassay.serving.files.replaying import replay
 from softassay.serving.files.writers import CsvWriter, JsonWriter
 from softassay.serving.lines import by_line
+from softassay.serving.logs import check_log, text_columns
 from softassay.serving.sensors import Sensors
 from softassay.serving.served import Served
 from softassay.settings import Settings
@@ -67,9 +68,11 @@ class Tally:
 def estimate_file(settings: Settings, order: Order) -> Tally:
     """Write an estimate for each row in the file's order, or for each step of a log."""
     served = Sensors(database_of(settings)).load(order.model, order.version)
-    tags = served.sensor.tags
+    tags, is_log = served.sensor.tags, order.every is not None
+    served = served.on(order.line) if is_log else served
     limits = SizeLimits(bytes=settings.max_upload_bytes, columns=settings.max_columns)
     kinds: dict[str, Kind] = {tag.name: "category" for tag in tags if tag.categories}
+    kinds = text_columns([served]) if is_log else kinds
     # The version decides what is a code, as it does for a reading; the file's other rows have no say.
     options = order.options.model_copy(update={"codes": "keep"})
     qualities: Counter[str] = Counter()
@@ -78,12 +81,12 @@ def estimate_file(settings: Settings, order: Order) -> Tally:
             order.source, Path(folder), options, limits, Conventions(timezone=settings.timezone), kinds
         )
         notes = list(reading.notes)
-        if absent := check_tags(reading.columns, reading.rows, tags):
+        columns, count = reading.columns, reading.rows
+        if absent := check_log(served, columns, count) if is_log else check_tags(columns, count, tags):
             notes.insert(0, f"The file has no column for {listed(absent)}; each counts as a failed sensor.")
         if order.every is None:
             own, slices = reading.table().frame, _row_by_row(served, reading, order)
         else:
-            served = served.on(order.line)
             verdict = order.verdicts.get(served.line, NO_VERDICT)
             polls = replay(
                 served, reading.table(), order.clock, order.every, verdict, settings.max_batch_rows

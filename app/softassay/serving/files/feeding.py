@@ -11,11 +11,11 @@ from softassay.errors import Fix, InvalidInputError
 from softassay.samples.checks import find_column, find_time_column, unfit
 from softassay.samples.frames import pick, seconds
 from softassay.samples.lines import line_names
-from softassay.samples.tag_values import check_tags
 from softassay.schemas.history import Fed, FedSensor
 from softassay.serving.lines import line_of
 from softassay.serving.live.readings import Reading
 from softassay.serving.live.watch import needs_of
+from softassay.serving.logs import check_log, text_columns
 from softassay.serving.sensors import Sensors
 from softassay.serving.served import Served
 from softassay.settings import Settings
@@ -23,7 +23,6 @@ from softassay.signals.durations import CLOCK_SKEW, EARLIEST, moment
 from softassay.signals.lines import find_line
 from softassay.store import readings
 from softassay.store.database import database_of
-from softassay.tables.columns import Kind
 from softassay.tables.logs import as_log
 from softassay.tables.options import Conventions, ReadOptions, SizeLimits
 from softassay.tables.reader import read_file
@@ -53,15 +52,12 @@ def store_export(settings: Settings, export: Export) -> Fed:
     sensors = Sensors(database)
     sensors.refresh()
     every = list(sensors.active.values())
-    kinds: dict[str, Kind] = {
-        tag.name: "category" for each in every for tag in each.sensor.tags if tag.categories
-    }
     # Each model decides what is a code, as it does for any reading.
     options = export.options.model_copy(update={"codes": "keep"})
     limits = SizeLimits(bytes=settings.max_upload_bytes, columns=settings.max_columns)
     with scratch_folder() as folder:
         conventions = Conventions(timezone=settings.timezone)
-        read = read_file(export.source, Path(folder), options, limits, conventions, kinds)
+        read = read_file(export.source, Path(folder), options, limits, conventions, text_columns(every))
         clock = find_time_column(read.columns, export.clock, "clock", "the log")
         lines = _line_column(read.table(), export, every)
         table, notes = as_log(read.table(), clock, [lines] if lines else [])
@@ -122,11 +118,7 @@ def _fed_sensors(
         needs = needs_of(served)
         if needs.plant_tags.isdisjoint(tags) or ("" not in lines and not find_line(served.feed, lines)):
             continue
-        # A mapped tag may come in another unit, which its scale converts.
-        mapped = {each.input for each in served.window.tag_map}
-        if own := [tag for tag in served.sensor.tags if tag.name in tags and tag.name not in mapped]:
-            check_tags(table.columns, table.rows, own)
-        if absent := sorted(needs.plant_tags - {*tags, *mapped}):
+        if absent := check_log(served, table.columns, table.rows):
             notes.append(f"{served.key} also reads {listed(absent)}, for which the file has no column.")
         found.append(FedSensor(model=served.version.name, line=served.line or None))
     if not found:

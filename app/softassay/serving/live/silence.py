@@ -35,7 +35,8 @@ class Silences:
         A tag that is not `lively`, and never sends the same value twice, reports on change and may rest.
         """
         since = self._log.latest(columns).times
-        silent = np.flatnonzero((now - since > _SHORTEST_SILENCE) & np.isfinite(since))
+        sent = np.isfinite(self._arrived[columns])
+        silent = np.flatnonzero((now - since > _SHORTEST_SILENCE) & np.isfinite(since) & sent)
         overdue = np.zeros(len(columns))
         if len(silent):
             columns, since = columns[silent], since[silent]
