@@ -2,17 +2,21 @@
 
 import asyncio
 import logging
+import sys
 import threading
 from collections.abc import Mapping
+from functools import lru_cache
 
 import sqlalchemy as sa
 
 from softassay.errors import ConflictError, NotFoundError, SoftassayError, UnavailableError
-from softassay.schemas.models import InService
+from softassay.schemas.models import InService, Version
 from softassay.serving.served import Served
 from softassay.signals.lines import choose_line, lines_in_service
+from softassay.signals.records import MOST_SHARED_TAGS, TagRhythm
 from softassay.store import audit, models, versions
 from softassay.store.database import Database
+from softassay_models.sensor.fitted import Sensor
 
 log = logging.getLogger(__name__)
 
@@ -47,9 +51,8 @@ class Sensors:
         """Load any finished version from the store."""
         with self._database.read() as connection:
             version = versions.finished(connection, name, number)
-            return Served(
-                version, versions.sensor(connection, version), models.get(connection, name).settings
-            )
+            sensor, settings = versions.sensor(connection, version), models.get(connection, name).settings
+        return Served(_without_copies(version, sensor), sensor, settings)
 
     def refresh(self) -> None:
         """Follow promotions, rollbacks, deletions and changed settings, whichever process made them."""
@@ -99,6 +102,20 @@ class Sensors:
         with self._database.read() as connection:
             models.get(connection, name)
         return ConflictError(f"Model {name!r} has no version in service.", "not_in_service", model=name)
+
+
+def _without_copies(version: Version, sensor: Sensor) -> Version:
+    """Keep once what the version and its sensor both hold, and the rhythms that sensors of one log share."""
+    shared: dict[str, object] = {"tags": list(sensor.tags), "statistics": list(sensor.statistics)}
+    if window := version.window:
+        rhythms = {sys.intern(tag): _first_like(rhythm) for tag, rhythm in window.tags.items()}
+        shared["window"] = window.model_copy(update={"tags": rhythms})
+    return version.model_copy(update=shared)
+
+
+@lru_cache(maxsize=MOST_SHARED_TAGS)
+def _first_like(rhythm: TagRhythm) -> TagRhythm:
+    return rhythm
 
 
 def line_in(connection: sa.Connection, name: str, line: str) -> str:

@@ -1,9 +1,11 @@
 """The window of any version, also of one that was not trained on a log."""
 
+from functools import lru_cache
+
 from softassay.schemas.models import ModelSettings, Version
 from softassay.signals.codes import Extent
 from softassay.signals.durations import format_duration
-from softassay.signals.records import TagRhythm, Window
+from softassay.signals.records import MOST_SHARED_TAGS, TagRhythm, Window
 from softassay.signals.values import distinct_states
 
 # A model that was not trained on a log has seen no rhythm, so its tags get these, in seconds.
@@ -28,9 +30,13 @@ def window_of(version: Version, settings: ModelSettings) -> Window:
             and seen.max is not None
         ):
             # Where no log has told which codes a tag cannot read, the range of its training rows does.
-            codes = Extent(seen.min, seen.max, varies=True).nearest_codes()
-            rhythms[tag.name] = rhythm.model_copy(update={"codes": codes})
+            rhythms[tag.name] = _with_codes(rhythm, seen.min, seen.max)
     return window.model_copy(update={"tags": rhythms, "tag_map": (*window.tag_map, *settings.tag_map)})
+
+
+@lru_cache(maxsize=MOST_SHARED_TAGS)
+def _with_codes(rhythm: TagRhythm, least: float, most: float) -> TagRhythm:
+    return rhythm.model_copy(update={"codes": Extent(least, most, varies=True).nearest_codes()})
 
 
 def _latest_values(version: Version) -> Window:

@@ -75,7 +75,7 @@ class Extent:
     def nearest_codes(self) -> tuple[float, float]:
         """Return the negative and the positive number from which on, outwards, `is_code` decides."""
         away = self.high + _SPANS_AWAY * (self.high - self.low) if self.varies else _HUGE
-        low, high = (float(np.clip(end, -1e300, 1e300)) for end in (self.low, self.high))
+        low, high = (min(max(end, -1e300), 1e300) for end in (self.low, self.high))
         return min(TIMES_LARGER * low, -_SMALLEST_CODE), min(max(TIMES_LARGER * high, away), 1e301)
 
     def rules_out(self, value: float, repeated: bool = False) -> bool:

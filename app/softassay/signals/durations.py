@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Annotated
 
 from pydantic import BeforeValidator, PlainSerializer, WithJsonSchema
@@ -20,6 +21,7 @@ _SECONDS = {name: seconds for seconds, names in _UNITS.items() for name in names
 _PART = re.compile(r"(\d+(?:\.\d+)?) *([a-z]+) *")
 
 
+@lru_cache(maxsize=4096)  # each tag of each sensor has a few, and mostly the same
 def parse_duration(text: str) -> float:
     """Seconds in a text such as "1h 30m". A bare number is refused: 6 could be hours or seconds."""
     tidy = text.strip().lower()

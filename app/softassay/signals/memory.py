@@ -65,5 +65,5 @@ class Buckets:
     def sums(self, numbers: Indices) -> Matrix:
         """Return ∫ value and the seconds known in these buckets: one list for all averages, or a row each."""
         kept = (numbers >= self._open - self._count) & (numbers < self._open)
-        rows = np.arange(self._sums.shape[1])[:, None]
-        return np.where(kept, self._sums[:, rows, numbers % self._count], 0.0)
+        places = np.arange(self._sums.shape[1])[:, None] * self._count + numbers % self._count
+        return np.where(kept, self._sums.reshape(2, -1).take(places, axis=1), 0.0)

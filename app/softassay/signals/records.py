@@ -12,6 +12,8 @@ from softassay.signals.formulas import Term, parse, parse_all
 from softassay.signals.tag_map import TagMap
 from softassay.signals.values import as_number
 
+# Sensors on one plant say the same of most tags. So many such records are remembered, and held once.
+MOST_SHARED_TAGS = 8192
 _CONDITION = re.compile(r"(.+?)(>=|<=|==|!=|>|<|=)([^<>=]+)")
 
 

@@ -46,6 +46,8 @@ class Feed(NamedTuple):
 
 def feeds_of(name: str, tag_map: Sequence[TagSource], line: str) -> tuple[Feed, ...]:
     """List a tag's feeds in time order. Of two that start together the line's own counts, or the later."""
+    if not tag_map:
+        return (Feed(name),)
     entries = [each for each in tag_map if each.input == name and same_line(each.line or line, line)]
     feeds = {-math.inf: Feed(name)}
     for each in sorted(entries, key=lambda each: bool(each.line)):

@@ -96,6 +96,15 @@ class Averages:
         usual = None if self.usual is None else self.usual[:, which]
         return replace(self, columns=self.columns[which], rules=self.rules[:, which], usual=usual)
 
+    def are_plain(self, least: Vector, most: Vector, rested: Vector) -> bool:
+        """Whether readings with these extremes all count as they are, and lie in their usual range."""
+        _, frozen_after, low, high, state = self.rules
+        if self.usual is not None:
+            low, high = np.maximum(low, self.usual[0]), np.minimum(high, self.usual[1])
+        return not np.count_nonzero(
+            (least < low) | (most > high) | (rested >= frozen_after) | (state == state)
+        )
+
     def changed_by(self, splice: Splice) -> tuple[Vector, Vector]:
         """Return the span in which each average may change. It ends before it starts where none does."""
         starts, ends = splice.starts[self.columns], splice.ends[self.columns]
@@ -146,7 +155,8 @@ def integrate(log: Log, averages: Averages, starts: Vector, ends: Vector) -> Mat
     for some in batches(counts):
         own = averages if alone or some == slice(0, len(starts)) else averages.take(some)
         pieces = _pieces(log, own, first[some], counts[some], (starts[some], ends[some]), halts)
-        sums[: len(pieces), some] = np.add.reduceat(pieces, counts[some].cumsum() - counts[some], axis=1)
+        firsts = counts[some].cumsum() - counts[some]
+        sums[: len(pieces), some] = [np.add.reduceat(each, firsts) for each in pieces]
     return sums
 
 
@@ -166,21 +176,27 @@ def _pieces(
     counts: Indices,
     spans: tuple[Vector, Vector],
     halts: Matrix | None,
-) -> Matrix:
+) -> list[Vector]:
     """Return what each reading adds to the sums; only to the first three, if it adds nothing to the rest."""
 
     def for_each_reading(table: Matrix) -> Matrix:
-        return table if table.shape[1] == 1 else table.repeat(counts, axis=1)
+        return table if table.shape[-1] == 1 else table.repeat(counts, axis=-1)
 
     places, lasts = spread(first, counts), counts.cumsum() - 1
-    hold, frozen_after, low, high, state = for_each_reading(averages.rules)
-    begins, values, rested = (each[places] for each in log.cells)
-    until = np.minimum(begins + hold, log.cells.times[places + 1])
-    begins[lasts + 1 - counts], until[lasts] = spans[0], np.minimum(until[lasts], spans[1])
-    until = np.where(values == values, np.maximum(until, begins), begins)
+    firsts = lasts + 1 - counts
+    begins, values, rested = (each.take(places) for each in log.cells)
+    until = np.minimum(begins + for_each_reading(averages.rules[0]), log.cells.times[1:].take(places))
+    begins[firsts], until[lasts] = spans[0], np.minimum(until[lasts], spans[1])
+    np.copyto(until, begins, where=(until < begins) | np.isnan(values))
     seconds = until - begins
     if halts is not None and halts.size:
         seconds -= _halted(halts, until) - _halted(halts, begins)
+    extremes = np.fmin.reduceat(values, firsts), np.fmax.reduceat(values, firsts)
+    if averages.are_plain(*extremes, np.maximum.reduceat(rested, firsts)):
+        areas = np.where(seconds > 0, values * seconds, 0.0)
+        return [areas, np.abs(areas), seconds]
+
+    frozen_after, low, high, state = for_each_reading(averages.rules[1:])
     beyond = (values < low) | (values > high)
     aside = beyond | (rested >= frozen_after)
     if np.count_nonzero(is_state := state == state):
@@ -197,7 +213,7 @@ def _pieces(
             haste = np.where(beyond, 0.0, _HASTE / np.maximum(high - low, 1 / LARGEST))
             under, over = ((far > 0) * (1 + far * haste) for far in (low - held, held - high))
             pieces += [each * seconds for each in (held * aside, aside & ~beyond, beyond, under, over)]
-    return np.array(pieces)
+    return pieces
 
 
 def _halted(halts: Matrix, times: Vector) -> Vector:

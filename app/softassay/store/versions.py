@@ -1,8 +1,10 @@
 """A model's versions, with their fitted arrays and λ tables."""
 
+import hashlib
 import uuid
 from dataclasses import asdict
 from typing import Any
+from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 
@@ -21,6 +23,8 @@ from softassay_models.sensor.fitted import Sensor
 _VERSIONS = sa.select(
     *(column for column in versions.c if column.name != "artifact"), schema.models.c.active_version
 ).select_from(versions.join(schema.models))
+# A sensor never changes, so copies of one, and each new load of one that serves, share it.
+_IN_MEMORY = WeakValueDictionary[bytes, Sensor]()
 
 
 def add(
@@ -139,8 +143,10 @@ def artifact(connection: sa.Connection, version: Version) -> bytes:
 
 def sensor(connection: sa.Connection, version: Version) -> Sensor:
     """Load the fitted model, which must reproduce the check values stored with it."""
+    data = artifact(connection, version)
+    digest = hashlib.sha256(data).digest()
     try:
-        return loads(artifact(connection, version))
+        return _IN_MEMORY.get(digest) or _IN_MEMORY.setdefault(digest, loads(data))
     except ArtifactError as error:
         raise ConflictError(
             f"Version {version.version} of {version.name!r} cannot be loaded. {error}", "unloadable"

@@ -44,8 +44,7 @@ def decode(tree: Any, root: type, arrays: Sequence[Array], choices: Mapping[type
     """
 
     def walk(node: Any, hint: Any) -> Any:
-        for option in _options(hint):
-            kind, arguments = get_origin(option) or option, get_args(option)
+        for kind, arguments in _options(hint):
             match node:
                 case {"record": name, "fields": dict(values)}:
                     for record in choices.get(kind, [kind]):
@@ -66,10 +65,14 @@ def decode(tree: Any, root: type, arrays: Sequence[Array], choices: Mapping[type
         raise ValueError(f"expected {getattr(hint, '__name__', hint)}, found {str(node)[:60]}")
 
     def build(record: type, values: dict[str, Any]) -> Any:
-        hints = _field_types(record)
+        hints, scalars = _field_types(record)
         if unknown := values.keys() - hints.keys():
             raise ValueError(f"{record.__name__} has unknown fields: {str(sorted(unknown))[:60]}")
-        return record(**{name: walk(value, hints[name]) for name, value in values.items()})
+        # Nearly all of a wide model's tree is plain numbers in records.
+        nested = {
+            name: walk(each, hints[name]) for name, each in values.items() if type(each) not in scalars[name]
+        }
+        return record(**values | nested)
 
     return walk(tree, root)
 
@@ -80,13 +83,19 @@ def _is_instance(scalar: object, kind: Any, arguments: tuple[Any, ...]) -> bool:
     return kind is Any or type(scalar) is kind or (kind is float and type(scalar) is int)
 
 
-def _options(hint: Any) -> tuple[Any, ...]:
-    if get_origin(hint) in (Union, UnionType):
-        return get_args(hint)
-    return (NoneType if hint is None else hint,)
+@cache
+def _options(hint: Any) -> list[tuple[Any, tuple[Any, ...]]]:
+    """Return each type that an annotation allows, with its arguments."""
+    options = (
+        get_args(hint) if get_origin(hint) in (Union, UnionType) else [NoneType if hint is None else hint]
+    )
+    return [(get_origin(each) or each, get_args(each)) for each in options]
 
 
 @cache
-def _field_types(record: type) -> dict[str, Any]:
-    hints = get_type_hints(record)
-    return {field.name: hints[field.name] for field in fields(record)}
+def _field_types(record: type) -> tuple[dict[str, Any], dict[str, set[type]]]:
+    """Return each field's annotation, and the scalar types that it takes as they are."""
+    every = get_type_hints(record)
+    hints = {field.name: every[field.name] for field in fields(record)}
+    scalars = {NoneType, bool, int, float, str}
+    return hints, {name: scalars & {kind for kind, _ in _options(hint)} for name, hint in hints.items()}

@@ -113,13 +113,22 @@ class WindowInputs:
             sums = buckets.sums(latest - 1 - np.arange(_BAND_BUCKETS.sum()))
             sums[:, [*self._states, *self._statistics]] = 0.0
             means, (low, high) = mean_of(*sums), self._usual[:, :, None]
-            outside = np.fmax(np.fmax(low - means, means - high), 0.0)
-            # A wild value, which would swamp its band for days, is a failed instrument and no memory.
-            sums[:, outside > FARTHEST * (high - low)] = 0.0
             least = _BAND_BUCKETS * buckets.width * self._window.min_coverage
-            banded = (np.add.reduceat(each, _BAND_STARTS, axis=2) for each in (sums, sums * (outside == 0)))
-            bands, without = (mean_of(area, known, least) for area, known in banded)
-            self._past = key, Past(bands, without, (sums[1] * outside > 0).any(axis=1))
+
+            def banded() -> Matrix:
+                area, known = np.add.reduceat(sums, _BAND_STARTS, axis=2)
+                return mean_of(area, known, least)
+
+            strayed, bands = (means < low) | (means > high), banded()
+            without = bands
+            if strayed.any():
+                # A wild value, which would swamp its band for days, is a failed instrument and no memory.
+                wild = np.fmax(low - means, means - high) > FARTHEST * (high - low)
+                sums[:, wild] = 0.0
+                bands, strayed = banded(), strayed & ~wild
+                sums[:, strayed] = 0.0
+                without = banded()
+            self._past = key, Past(bands, without, strayed.any(axis=1))
         return self._past[1]
 
     def _by_tag(self, means: Means, min_coverage: float) -> Means:

@@ -44,7 +44,8 @@ class Silences:
                 self._measure(column)
             step = np.where(lively[silent] | self._repeats[columns], self._step[columns], np.inf)
             # A feeder that forwards its readings late, or in batches, is judged by when they come.
-            pause = self._arrived[columns] - self._arrived_before[columns]
+            with np.errstate(invalid="ignore"):  # a derived tag never arrives
+                pause = self._arrived[columns] - self._arrived_before[columns]
             steady = np.isfinite(pause) & (pause >= step / 2)
             allowed = np.maximum(
                 np.maximum(_STEPS_MISSED * step, _SHORTEST_SILENCE), np.where(steady, 2 * pause, 0)
