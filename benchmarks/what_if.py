@@ -73,7 +73,7 @@ def scenario_at(served: Served, end: float, inputs: Window) -> Scenario:
 
 
 def true_plant(ends: Vector, later: Vector, random: np.random.Generator) -> list[list[float]]:
-    """Return for each question the change over the true one, whether the interval held it, and if shown."""
+    """Return for each question the change over the true one, and the other figures that are printed."""
     results = np.array([incinerator.assay(end - WINDOW, end) for end in ends])
     served, effects = fitted(ends, list(map(window, ends)), results)
     rows = []
@@ -87,7 +87,10 @@ def true_plant(ends: Vector, later: Vector, random: np.random.Generator) -> list
         if found.change is not None:
             covered = found.change_lower <= truth <= found.change_upper
             half = (found.change_upper - found.change_lower) / 2 / abs(truth)
-            rows.append([found.change / truth, covered, half, found.effect == "shown"])
+            limit = 1.25 * found.before.upper
+            least = advise(scenario, effects, AdviceRequest(levers=LEVERS, spare=CARBON, limit=limit)).set
+            kept = dioxin(end, least[CARBON]) <= limit if least else np.nan
+            rows.append([found.change / truth, covered, half, found.effect == "shown", kept])
     return rows
 
 
@@ -131,7 +134,7 @@ def main() -> None:
             return float(9 + 3 * np.log(level / 0.045) + random.normal(0, slack))
 
         statuses.update(dosed_plant(ends, later, dose, random))
-    ratio, covered, half, shown = np.vstack(seeds).T
+    ratio, covered, half, shown, kept = np.vstack(seeds).T
     miss = np.abs(ratio - 1)
     print(f"{len(ratio)} what-ifs. The change over the true one: mean {ratio.mean():.3f}")
     print(f"Its error: median {np.median(miss):.1%}; within 10% in {np.mean(miss <= 0.1):.0%}")
@@ -140,6 +143,8 @@ def main() -> None:
         f"{np.mean([each[0, 1] for each in seeds]):.1%}. Its median half-width is {np.median(half):.0%} of it"
     )
     print(f"Called shown: {shown.mean():.0%}")
+    print(f"The least carbon was advised {np.isfinite(kept).sum()} times,", end=" ")
+    print(f"and the true dioxin then stayed under the limit in {np.nanmean(kept):.1%}")
     print("Where carbon only follows dioxin:", dict(statuses))
 
 

@@ -136,7 +136,9 @@ def _planned(given: Planning, windows: Windows, pick: Pick) -> PlannedAssay:
     share, assays = float(within(ranges, windows.values).mean()), int(within(ranges, given.assayed).sum())
     state = ", ".join(map(_worded, conditions)) or "any running"
     of_what = "the rows" if windows.rows.any() else "running time"
-    so_far = {0: "never assayed", 1: "assayed once"}.get(assays, f"assayed {assays} times")
+    so_far = {0: "never assayed", 1: "assayed once", 2: "assayed twice"}.get(
+        assays, f"assayed {assays} times"
+    )
     start, end = (
         None if math.isnan(each[at]) else moment(each[at]) for each in (windows.starts, windows.ends)
     )

@@ -131,10 +131,10 @@ def _message(answer: WhatIf, tags: list[str], outside: list[str]) -> str:
             f"The assays show the opposite of what {listed(tags)} is known to do. It may have been moved in "
             "answer to the emission. Do not act on this figure."
         )
-    word = "lower" if answer.change < 0 else "higher"
+    word = "lowers" if answer.change < 0 else "raises"
     return (
-        f"Assays in such conditions were {figure(abs(answer.change))}{unit} {word}, with a change {span}. "
-        "That is what went together in the plant, and no trial."
+        f"This {word} the estimate by {figure(abs(answer.change))}{unit}, and the assays put the change "
+        f"{span}. They show what went together in the plant, which is less than a trial would."
     )
 
 

@@ -7,7 +7,7 @@ GIVEN = [f"--input={tag}={value}" for tag, value in INPUTS.items()]
 
 def test_a_change_is_tried_and_levers_are_kept(run, client, name):
     fit(client, name, limit=8)
-    assert "Assays in such conditions were 0.9" in run("what-if", name, "CO=10.5", *GIVEN).out
+    assert "This lowers the estimate by 0.9" in run("what-if", name, "CO=10.5", *GIVEN).out
     assert "`--lever`" in run("advise", name, *GIVEN).err
     assert run("advise", name, "--lever", "CO=5").code == 2
     advised = run("advise", name, "--lever", "CO=5:35:raises", "--keep", *GIVEN)

@@ -16,7 +16,7 @@ def test_a_change_is_tried_a_move_advised_and_assays_planned(visit, service, cli
     what_if.get_by_label("Tag").select_option(plant.tag("temp"))
     what_if.get_by_label("Held at").fill("925,5")
     tab.click("Estimate")
-    expect(what_if.get_by_text("Assays in such conditions were")).to_be_visible()
+    expect(what_if.get_by_text("the assays put the change")).to_be_visible()
     expect(what_if.get_by_role("img", name="The estimate along").locator(".point")).to_have_count(2)
 
     move.get_by_label("Tag").select_option(plant.tag("temp"))

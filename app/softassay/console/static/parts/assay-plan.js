@@ -1,7 +1,7 @@
 // A plan of assays: the states to wait for, and where they lie in the plant's running.
 import { get, url } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { count, exact, percent, titled } from "../lib/format.js";
+import { NONE, count, exact, percent, titled } from "../lib/format.js";
 import { colour, dots, legend, plot } from "../lib/plot.js";
 import { dateTime } from "../lib/time.js";
 import { field, fields, form, input, select } from "./forms.js";
@@ -49,11 +49,9 @@ const basis = ({ windows, assays, dataset }) =>
 function listing({ items }) {
   const ranked = items.map((each, at) => ({ ...each, rank: at + 1 }));
   const columns = [
-    column(
-      "Wait for",
-      (each) => [`${each.rank}. ${each.description} `, each.now && badge("warning", "Now")],
-      "name",
-    ),
+    column("Wait for", (each) => `${each.rank}. ${each.description}`, "name"),
+    items.some((each) => each.now != null) &&
+      column("Now", (each) => (each.now ? badge("warning", "Yes") : each.now == null ? NONE : "No"), "tight"),
     column("As it was", (each) => (each.start ? dateTime(each.start) : `Row ${each.row}`), "tight"),
     numeric("Variance removed", (each) => percent(each.gain, 1)),
   ];

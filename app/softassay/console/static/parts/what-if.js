@@ -160,7 +160,7 @@ function outcome(version, answer, set) {
   const decimals = decimalsOf(version);
   const estimate = (title, each) => [
     title,
-    withUnit(quantity(version, each.value), each.unit),
+    quantity(version, each.value),
     [each.lower != null && span(each.lower, each.upper, decimals), each.quality].filter(Boolean).join(" · "),
   ];
   if (answer.before.value == null && answer.value == null) return null;
