@@ -81,7 +81,6 @@ def _averaged(log: Table, asked: FirstPlanRequest, length: float) -> tuple[Table
             "start": "start",
             "window": format_duration(length),
             "time": clock,
-            "repeats": asked.repeats,
             "running": asked.running,
             "min_coverage": FULL_COVERAGE,
         }

@@ -32,7 +32,6 @@ _FLAGS = {name: f"--{name} " for name in ("line", "limit", "spare", "count", "wi
     "levers": "--lever ",
     "inputs": "--input ",
     "on_line": "--on-line ",
-    "repeats": "--repeats ",
     "set": "TAG=VALUE",
     "pending": "--pending ",
     "dataset": "--dataset ",
@@ -131,7 +130,6 @@ def first_assays(
     time: Annotated[str | None, typer.Option(metavar="COLUMN", help="If the log has several times.")] = None,
     line: Annotated[str | None, typer.Option(metavar="COLUMN", help="The log's column of lines.")] = None,
     on_line: Annotated[str | None, typer.Option(metavar="LINE", help="Which of them to plan for.")] = None,
-    repeats: Annotated[str | None, typer.Option(metavar="last|mean", help="For rows of one time.")] = None,
     read: reading.Read = None,
     url: Url = None,
     as_json: AsJson = False,
@@ -145,7 +143,6 @@ def first_assays(
             "time": time,
             "line": line,
             "on_line": on_line,
-            "repeats": repeats,
         }
     )
     with connect(url) as remote, reading.as_flags(reading.remedies() | _FLAGS):

@@ -75,7 +75,6 @@ class FirstPlanRequest(BaseModel, frozen=True, extra="forbid"):
     running: Formula | None = Field(None, description="When the plant runs, such as `steam_flow > 20`.")
     tag: list[str] = Field([], description="The tags that may matter. By default all.")
     time: str | None = Field(None, description="The log's time column, if it has several.")
-    repeats: Literal["last", "mean"] | None = Field(None, description="As in aligning.")
     line: str | None = Field(None, description="For a log of several lines, the column that names them.")
     on_line: LineName = Field("", description="Which of those lines to plan for.")
     scatter: bool = Field(False, description="Also give the windows' values of some tags, for a plot.")
