@@ -21,6 +21,8 @@ from softassay_models.validation.report import Validation
 # A yardstick whose error is a tenth lower leads by more than a few dozen assays would give by chance.
 _CLEARLY_LOWER = 0.9
 _LEAST_Z = 1.645  # one-sided 5%
+# Operators stop heeding an alarm that is false one time in three. One or two may lie just under the limit.
+_FEWEST_FALSE_ALARMS = 3
 _HEADLINES = {
     "sound": "Validation found nothing against this version.",
     "doubtful": "Use this version with care. It beats a constant guess, but has weaknesses.",
@@ -138,9 +140,9 @@ def _caught(caught: int, over: int, false_alarms: int) -> Remark:
         return Remark(
             f"No assay was above the limit, so nothing shows that it would catch one. It gave {alarms}.", True
         )
-    return Remark(
-        f"Of the assays above the limit it caught {caught} of {over}, with {alarms}.", caught < over
-    )
+    cries_wolf = false_alarms >= max(_FEWEST_FALSE_ALARMS, caught / 2)
+    text = f"Of the assays above the limit it caught {caught} of {over}, with {alarms}."
+    return Remark(text, against=caught < over or cries_wolf)
 
 
 def _on_acceptance(version: Version, acceptance: Acceptance) -> Iterator[Remark]:
