@@ -1,6 +1,6 @@
 """Estimate afterwards what the sensor would have published, had the readings come in time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -23,13 +23,34 @@ from softassay_models.arrays import Vector
 # Seconds between estimates: the longest of these in which a twelfth of the window at most is renewed.
 _STEPS, _STEPS_A_WINDOW = (60, 300, QUARTER), 12
 _JUST_AFTER = 1e-3
+# Asking the store at each step would take a quarter of the time.
+_READ_AHEAD = 4 * 3600.0
 
 
-class _InTime(StoredReadings):
+class _InTime:
     """The stored readings, as if each had arrived at its own time."""
 
+    def __init__(self, connection: sa.Connection) -> None:
+        self._stored = StoredReadings(connection)
+        self._ahead: tuple[Channels, float, float, list[Scans]] | None = None
+
     def between(self, channels: Channels, start: float, end: float) -> Iterator[Scans]:
-        return (each._replace(received=each.times) for each in super().between(channels, start, end))
+        pages: Iterable[Scans]
+        if end - start > _READ_AHEAD:
+            pages = self._stored.between(channels, start, end)
+        else:
+            ahead, until = self._ahead, start + _READ_AHEAD
+            if ahead is None or ahead[0] is not channels or not ahead[1] <= start <= end <= ahead[2]:
+                self._ahead = ahead = (
+                    channels,
+                    start,
+                    until,
+                    list(self._stored.between(channels, start, until)),
+                )
+            pages = ahead[3]
+        for page in pages:
+            if (rows := slice(*page.times.searchsorted([start, end], "right"))).start < rows.stop:
+                yield Scans(page.times[rows], page.times[rows], page.values[rows], page.present[rows])
 
 
 class Recomputer:
