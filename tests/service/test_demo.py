@@ -64,10 +64,10 @@ def test_every_example_in_swagger_ui_succeeds(demo):
         for method, operation in methods.items():
             needed = [each for each in operation.get("parameters", []) if each.get("required")]
             content = operation.get("requestBody", {}).get("content", {"none": None})
-            # A job's id and a user's own file cannot have an example, and deleting would spoil the rest.
+            # Only the user has an id, a file or a receiver to give, and deleting would spoil the rest.
             if (
                 method == "delete"
-                or pattern == "/jobs/{id}"
+                or pattern.startswith(("/jobs/{id}", "/webhook", "/models/{name}/events/{id}"))
                 or not {"none", "application/json"} & set(content)
             ):
                 continue
@@ -102,6 +102,8 @@ def test_no_request_gives_a_server_error_or_an_undocumented_answer(demo, tmp_pat
         'parameters = { name = "other" }\n'
     )
     options = ["--checks", CHECKS, "--phases", phases, "--max-examples", str(examples), "--seed", "1"]
+    # A made-up webhook would have the service call a host that is not the test's own.
+    options += ["--exclude-path-regex", "^/webhook"]
     result = subprocess.run(
         [sys.executable, "-m", "schemathesis.cli", "run", f"{demo.url}/openapi.json", *options,
          "--request-timeout", "100", "--suppress-health-check", "all", "--warnings", "off"],

@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 # A turn in a child begins by loading the days that a model remembers, and other sensors wait for its end.
 _TURN_SECONDS = 10.0
+# Light work takes some hundredths of a second, so it is always worth this wait.
+_LIGHT_SECONDS = 0.3
 
 
 class Bookkeeper:
@@ -34,7 +36,7 @@ class Bookkeeper:
     async def catch_up(self, name: str, line: str, seconds: float) -> bool:
         """Work in all that is stored by now, and say whether that was done in time. The work goes on."""
         try:
-            async with asyncio.timeout(seconds):
+            async with asyncio.timeout(max(seconds, _LIGHT_SECONDS)):
                 # Work that has begun may not have seen the latest readings.
                 if earlier := self._working.get((name, line)):
                     await asyncio.wait([earlier])
@@ -58,7 +60,7 @@ class Bookkeeper:
         """After a pause, start on each sensor in service, and wait only as long as light work takes."""
         await asyncio.sleep(self._settings.accounts_seconds)
         for served in self._live.sensors.active.values():
-            await asyncio.wait([self._start(served.version.name, served.line)], timeout=0.2)
+            await asyncio.wait([self._start(served.version.name, served.line)], timeout=_LIGHT_SECONDS)
 
     def _start(self, name: str, line: str) -> asyncio.Task[None]:
         def finish(task: asyncio.Task[None]) -> None:

@@ -38,14 +38,14 @@ Accept = Annotated[str, Header(include_in_schema=False)]
 End = Annotated[QueryTime | None, Query(description="By default now.")]
 Detail = Annotated[bool, Query(description="False leaves one a minute and each change of state.")]
 Patience = Annotated[
-    float, Query(ge=1, le=3600, description="The most seconds to wait for late readings to be worked in.")
+    float, Query(ge=0, le=3600, description="The most seconds to wait for late readings to be worked in.")
 ]
 
 
 class CartridgeChange(BaseModel, extra="forbid"):
     """When a cartridge went in."""
 
-    start: datetime | None = Field(description="Null if none is in the stack.")
+    start: datetime | None = Field(description="Null if none is in the stack.", examples=["2025-03-01T08:00"])
 
 
 def _line(app: App, name: ModelName, line: Line = "") -> str:
@@ -105,6 +105,19 @@ async def summary_csv(app: App, asked: Asked) -> Response:
     return await _download(app, asked, "accounts", downloads.write_accounts)
 
 
+@router.put("/models/{name}/cartridge")
+def change_cartridge(
+    app: App, author: Editor, name: ModelName, line: KnownLine, asked: CartridgeChange
+) -> Model:
+    """Note when the long-term sampler's cartridge went in."""
+    start = asked.start and moment(
+        min(past_instant(asked.start, app.settings.timezone, "start"), time.time())
+    )
+    model = cartridge.change(app.database, author, name, line, start)
+    app.sensors.refresh()
+    return model
+
+
 @router.get("/models/{name}/cartridge")
 async def get_cartridge(
     app: App,
@@ -118,19 +131,6 @@ async def get_cartridge(
     first, now = period(start or cartridge.start_of(served), None, app.settings.timezone, days=0)
     pending = not await app.accounts.catch_up(name, served.line, wait)
     return await asyncio.to_thread(cartridge.running_mean, app.database, served, first, now, pending)
-
-
-@router.put("/models/{name}/cartridge")
-def change_cartridge(
-    app: App, author: Editor, name: ModelName, line: KnownLine, asked: CartridgeChange
-) -> Model:
-    """Note when the long-term sampler's cartridge went in."""
-    start = asked.start and moment(
-        min(past_instant(asked.start, app.settings.timezone, "start"), time.time())
-    )
-    model = cartridge.change(app.database, author, name, line, start)
-    app.sensors.refresh()
-    return model
 
 
 @router.get("/models/{name}/estimates", response_model=Page[Logged], responses=_CSV, tags=["estimates"])

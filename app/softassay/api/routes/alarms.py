@@ -31,7 +31,9 @@ class AlarmNote(BaseModel, extra="forbid"):
 class Receiver(BaseModel, extra="forbid"):
     """Where alarms are to be sent."""
 
-    url: HttpUrl = Field(examples=["http://127.0.0.1:9000/alarms"])
+    url: HttpUrl = Field(
+        description="The receiver's http or https address.", examples=["https://gateway.invalid/alarms"]
+    )
 
 
 async def _filter(
