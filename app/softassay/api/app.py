@@ -89,5 +89,5 @@ def create(services: Services, lifespan: Lifespan[FastAPI], pages: list[APIRoute
 
     app.openapi = document  # type: ignore[method-assign]
     direct = [route for router in _ROUTERS for route in router.routes if isinstance(route, DirectRoute)]
-    app.add_middleware(Gate, services=services, direct=direct)
-    return app
+    app.add_middleware(Gate, services=services, direct=[])
+    return Gate(app, services, direct).for_direct_routes

@@ -17,11 +17,13 @@ from softassay.schemas.audit import Author
 from softassay.schemas.models import Version
 from softassay.serving.live.publications import LONGEST_STANDING
 from softassay.serving.live.sources import ReadingSource
+from softassay.serving.sensors import Sensors
 from softassay.serving.served import Served
+from softassay.settings import Settings
 from softassay.signals.durations import moment
 from softassay.signals.values import Value
 from softassay.store import assays, audit, estimates, schema
-from softassay.store.database import Database
+from softassay.store.database import Database, database_of
 from softassay.tables.cells.results import read_result
 from softassay.wording import listed, quoted
 
@@ -62,6 +64,14 @@ def add(database: Database, author: Author, served: Served, report: LabReport) -
             )
         entry = checked(entry, known_results(ledger, served), report.confirmed)
         return ledger.shown(store_new(connection, author, ledger, entry)), True
+
+
+def add_apart(
+    settings: Settings, author: Author, name: str, number: int, line: str, report: LabReport
+) -> tuple[LedgerEntry, bool]:
+    """Do the same in a child process, where going through days of readings holds no poll up."""
+    database = database_of(settings)
+    return add(database, author, Sensors(database).load(name, number).on(line, live=True), report)
 
 
 def store_new(connection: sa.Connection, author: Author, ledger: Ledger, entry: LedgerEntry) -> LedgerEntry:

@@ -32,6 +32,7 @@ UVICORN: dict[str, Any] = {
     "proxy_headers": False,
     "server_header": False,
     "http": OnePacketHttp,
+    "interface": "asgi3",
     "ws": "none",
     "loop": f"{windows_loop.__name__}:new_loop" if sys.platform == "win32" else "auto",
     # uvicorn's own 5 s would close the connection just as a DCS that polls every 5 s uses it.

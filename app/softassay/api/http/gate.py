@@ -39,6 +39,11 @@ class Gate:
         prefix = secrets.token_hex(4)
         self._ids = (f"{prefix}-{number:x}" for number in itertools.count(1))
 
+    async def for_direct_routes(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Stand in front of an application that has a gate of its own for all other requests."""
+        is_direct = (scope.get("method"), scope.get("path")) in self._direct
+        await (self if is_direct else self._app)(scope, receive, send)
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)

@@ -104,8 +104,9 @@ async def add_assay(
         asked.clock,
     )
     await asyncio.to_thread(app.live.flush)
-    assay, is_new = await asyncio.to_thread(
-        entering.add, app.database, Author(actor, asked.reason), served, report
+    author, number = Author(actor, asked.reason), served.version.version
+    assay, is_new = await app.children.run(
+        entering.add_apart, app.settings, author, name, number, served.line, report
     )
     await asyncio.to_thread(app.live.verdicts.refresh)
     response.status_code = 201 if is_new else 200

@@ -53,11 +53,12 @@ class Follower:
 
     def take_written(self, back_fill: bool) -> None:
         """Take in what this process has just stored, so that the sender waits for that and no poll does."""
-        self._written, self._impatient_until = time.perf_counter(), -math.inf
+        written = time.perf_counter()
         with suppress(UnavailableError):  # they are stored, so a failure here is not the sender's
             self.sync()
             if back_fill:
                 self.sum_holes()
+        self._written, self._impatient_until = written, -math.inf
 
     def sync(self) -> None:
         """Take in the readings that have been stored since the last time."""

@@ -13,6 +13,8 @@ from softassay.store.readings import Packed
 
 # More readings than this, or one that is older by so many seconds, take a while to go into memory.
 _FEW, _LATE = 100, 3600.0
+# A transaction costs as much as twenty callers do, so it waits this long for those of the last one.
+_GATHER_SECONDS = 0.002
 
 
 class ReadingWriter:
@@ -25,7 +27,8 @@ class ReadingWriter:
         self._database, self._settings, self._stored = database, settings, stored
         self._writing: asyncio.Task[None] | None = None
         self._unwritten: list[tuple[Sequence[Packed], asyncio.Future[None]]] = []
-        self.back_fills = 0
+        self.back_fills = self._expected = 0
+        self._gathered = asyncio.Event()
 
     async def record(self, given: Iterable[Reading]) -> None:
         """Store readings, all or none. An iterator is gone through in a thread."""
@@ -59,18 +62,26 @@ class ReadingWriter:
         if batch:
             done = asyncio.get_running_loop().create_future()
             self._unwritten.append((batch, done))
+            if len(self._unwritten) >= self._expected:
+                self._gathered.set()
             if self._writing is None or self._writing.done():
                 self._writing = asyncio.create_task(self._write())
             await done
 
     async def _write(self) -> None:
         while self._unwritten:
+            if len(self._unwritten) < self._expected:
+                self._gathered.clear()
+                timer = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._gathered.set)
+                await self._gathered.wait()
+                timer.cancel()
             waiting, self._unwritten = self._unwritten, []
             error = None
             try:
                 await asyncio.to_thread(self._store, [each for batch, _ in waiting for each in batch])
             except Exception as failure:
                 error = failure
+            self._expected = len(waiting) + len(self._unwritten)
             for _, done in waiting:
                 if not done.done():
                     done.set_result(None) if error is None else done.set_exception(error)
