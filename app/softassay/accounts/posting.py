@@ -130,5 +130,6 @@ class Posting:
         for sign, quarters in ((1, old), (-1, piece.quarters)):
             for each in quarters:
                 lost[each.start, "known"] += sign * round(each.sums.covered + each.sums.stopped)
+                lost[each.start, "published"] += sign * round(each.sums.covered - each.sums.recomputed)
                 lost[each.start, "metered"] += sign * round(each.sums.metered)
         return spans.merged((first, first + QUARTER) for (first, _), seconds in lost.items() if seconds > 1)

@@ -84,11 +84,12 @@ def acknowledge(database: Database, author: Author, model: str, number: int) -> 
 def _sight(answer: Answer) -> rules.Sight:
     served = answer.watch.served
     labels = served.sensor.labels
+    is_silent = any(each.code == "no_readings" for each in answer.estimate.reasons)
     return rules.Sight(
         served.line,
         answer.estimate,
         answer.verdict,
         served.settings.alarms,
         str(labels[-1]) if labels else None,
-        has_readings=answer.data_age is not None,
+        has_readings=not is_silent or answer.newest > served.version.created.timestamp(),
     )

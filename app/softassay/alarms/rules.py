@@ -14,7 +14,7 @@ DEADBAND_SHARE = 0.05
 _EVEN_ODDS = 0.5
 _MOST_TAGS = 3
 # These are how the model is, and nothing that has been lost; a held assay has an alarm of its own.
-_NO_LOSS = {"no_skill", "no_interval", "held_assay"}
+_NO_LOSS = {"no_skill", "unproven_line", "no_interval", "held_assay"}
 
 
 class Sight(NamedTuple):
@@ -91,7 +91,7 @@ def _over_level(kind: AlarmKind, alarm: Alarm | None, sight: Sight, now: datetim
 
 
 def _lost_quality(alarm: Alarm | None, sight: Sight, now: datetime) -> Alarm | None:
-    if not sight.has_readings:  # a sensor that was never fed has lost nothing
+    if not sight.has_readings:  # a sensor that was never fed live has lost nothing
         return alarm
     if sight.estimate.is_stop:
         return ended(alarm, now, "stop")

@@ -176,7 +176,11 @@ def estimates(
 
 def _row(title: str, account: Mapping[str, Any]) -> list[str]:
     def amount(key: str, unit: str) -> str:
-        return figure(None) if account[key] is None else f"{figure(account[key])} {account[unit] or ''}"
+        return (
+            figure(None)
+            if account[key] is None
+            else f"{figure(float(f'{account[key]:.3g}'))} {account[unit] or ''}"
+        )
 
     def hours(key: str) -> str:
         return figure(None) if account[key] is None else f"{account[key]:.1f}"

@@ -38,6 +38,13 @@ def set_book(connection: sa.Connection, model: str, line: str, job: str, old: Bo
     return True
 
 
+def first_start(connection: sa.Connection, model: str, line: str) -> int | None:
+    """Return the start of a sensor's first quarter."""
+    query = sa.select(sa.func.min(quarters.c.start)).where(quarters.c.model == model, quarters.c.line == line)
+    found: int | None = connection.scalar(query)
+    return found
+
+
 def spans_held(connection: sa.Connection, model: str, line: str) -> list[Span]:
     """Return, for each day with any quarters, the span from the first to the end of the last."""
     column = quarters.c

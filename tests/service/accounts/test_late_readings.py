@@ -34,7 +34,7 @@ def feed(client, text, status=201, **query):
 
 
 def test_late_readings_fill_the_gaps_and_leave_what_was_published(client, service):
-    stack = Stack(client)
+    stack = Stack(client, alarms={"quality_delay": "0s"})
     publish(service.services.database, stack.name, START + HOUR, (1, 1, 10.0), (1, 1, None, "no_readings"))
     span = {"start": iso(START), "end": iso(START + 4 * HOUR)}
     published = body_of(client.get(f"{stack.path}/estimates", params=span))

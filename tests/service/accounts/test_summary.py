@@ -135,7 +135,11 @@ def test_accounts_outlast_their_sources_and_late_readings_only_add(client, servi
     with database.write() as connection:
         for clock in (live_schema.estimates.c.published, live_schema.readings.c.time):
             connection.execute(sa.delete(clock.table).where(clock.between(start, start + 86400)))
-    stack.send_at({start: LOW})
+    # They even come with a flow for the hour whose published estimates are gone.
+    late = {
+        start + 2 * HOUR + at: {"a": 5 + at / 1e4, "b": 5 + at / 1e4, "flow": 9} for at in range(0, HOUR, 300)
+    }
+    stack.send_at({start: LOW} | late)
     after = stack.summary(**day)["items"]
     assert (after[0]["covered_hours"], after[1:]) == (pytest.approx(5 / 60, abs=1e-6), before[1:])
 
@@ -149,6 +153,9 @@ def test_the_present_day_counts_what_has_passed(client):
         lambda: (now := stack.summary()["overall"])["covered_hours"] > first["covered_hours"] and now
     )
     assert later["mean"] == pytest.approx(value)
+    assert (
+        len(stack.summary()["items"]) <= 2 < len(stack.summary(start=iso(time.time() - 3 * 86400))["items"])
+    )
     today = stack.summary(end="9999-01-01", start=iso(time.time()))["items"]
     assert [each["hours"] for each in today] == [pytest.approx(time.time() % 86400 / HOUR, abs=0.02)]
     assert stack.summary(start="9000-01-01", end="9999-01-01")["items"] == []

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from bisect import bisect_right
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
@@ -25,7 +26,7 @@ from softassay.schemas.models import Model
 from softassay.schemas.pages import Page, Paging
 from softassay.serving.sensors import line_in
 from softassay.signals.durations import moment
-from softassay.store import history
+from softassay.store import accounts, history
 from softassay.store.history import LogQuery
 
 router = APIRouter(tags=["accounts"])
@@ -71,7 +72,17 @@ async def _statement(
     first, last = period(start, end, zone.key, _USUAL_DAYS[kind])
     now = time.time()
     edges = edges_of(kind, first, min(last, now), zone) if first < now else []
-    return Statement(name, line, edges, zone, now, pending=not await app.accounts.catch_up(name, line, wait))
+    pending = not await app.accounts.catch_up(name, line, wait)
+
+    def first_known() -> float:
+        with app.database.read() as connection:
+            return accounts.first_start(connection, name, line) or now
+
+    if start is None and not pending:
+        # The time before the sensor existed would only count as uncovered.
+        begun = bisect_right(edges[:-1], await asyncio.to_thread(first_known))
+        edges = edges[max(begun - 1, 0) :]
+    return Statement(name, line, edges, zone, now, pending)
 
 
 Asked = Annotated[Statement, Depends(_statement)]

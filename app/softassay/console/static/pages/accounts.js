@@ -107,7 +107,7 @@ function shown({ items, overall, total, timezone }, kind, limit, [means, times])
         withUnit(number(overall.mean), overall.unit),
         overall.lower != null && interval(overall),
       ],
-      hasMass && ["Mass", massOf(overall), `in ${hours(overall.mass_hours)} h with a flow`],
+      hasMass && ["Mass", massOf(overall), `${massSpan(overall)}in ${hours(overall.mass_hours)} h`],
       ["Covered", percent(overall.coverage), `${hours(overall.uncovered_hours)} h are not`],
       ["Good", percent(overall.good_share), "of the time outside stops"],
       hasLimit && [
@@ -151,7 +151,11 @@ function shown({ items, overall, total, timezone }, kind, limit, [means, times])
 // Both plots get the same left edge, so that a period's hours stand under its mean.
 const MARGIN = { l: 72, r: 12, t: 8, b: 8 };
 
-const massOf = ({ mass, mass_unit: unit }) => (mass == null ? NONE : withUnit(number(mass), unit));
+// Its interval is far wider than a fourth digit.
+const rounded = (mass) => (mass == null ? NONE : number(Number(mass.toPrecision(3))));
+const massOf = ({ mass, mass_unit: unit }) => withUnit(rounded(mass), unit);
+const massSpan = ({ mass_lower: lower, mass_upper: upper }) =>
+  lower == null ? "" : `${rounded(lower)} to ${rounded(upper)}, `;
 const partOf = (each) =>
   each.mass != null && each.mass_hours < 0.99 * each.covered_hours && `in ${hours(each.mass_hours)} h`;
 

@@ -6,6 +6,8 @@ import { askForCartridge } from "./cartridge.js";
 import { action, dialog, field, input, reasonField, select } from "./forms.js";
 import { notes, panel, toast } from "./layout.js";
 import { saveSettings } from "./model.js";
+import { readingFields, readingQuery, remedies, withLabels } from "./reading.js";
+import { dropZone } from "./upload.js";
 
 const FLOW_UNITS = [["", "Choose…"], "m3/h", "m3/min", "m3/s", "1000 m3/h"];
 
@@ -50,27 +52,27 @@ function askForFlow({ name, settings: { flow } }) {
 }
 
 function askForLog(line, said, onFed) {
-  const file = input(null, { type: "file", required: true });
-  async function onSubmit(options) {
-    const fed = await upload("/readings/file", file.files, options, () => {});
+  const [zone, offers] = [dropZone("Drop the log here, or choose it"), h("div.actions")];
+  async function onSubmit({ line: named, clock, ...values }) {
+    if (!zone.files.length) throw new Error("Choose a file first.");
+    const query = { ...readingQuery(values), line: named, clock };
+    const fed = await upload("/readings/file", zone.files, query, () => fill(offers)).catch((error) => {
+      fill(offers, remedies(error, offers.closest("form")));
+      throw error;
+    });
     toast(`Stored ${count(fed.readings, "reading")} of ${count(fed.tags.length, "tag")}.`);
-    fill(said, notes(fed.notes));
+    fill(said, notes(fed.notes.map(withLabels)));
     onFed(fed);
   }
-  const choice = (name, label, options) =>
-    field(label, select(name, [["", "As the file shows"], ...options]));
   dialog(
     "Send a log as readings",
     { submit: "Send", onSubmit },
     h("p", "Its rows feed every sensor that reads their tags, and cannot be taken back."),
-    field("File", file),
+    zone,
     line &&
       field("Line", input("line", { value: line }), "Leave it empty if a column names each row's line."),
-    field("Time zone", input("timezone", { placeholder: "The plant's" }), "For times that have none."),
-    choice("date_order", "Dates", [
-      ["dmy", "Day first"],
-      ["mdy", "Month first"],
-    ]),
-    choice("decimal", "Decimal mark", ["point", "comma"]),
+    field("Time column", input("clock"), "Only if it has several."),
+    readingFields(),
+    offers,
   );
 }
