@@ -67,6 +67,13 @@ def plan(given: Planning, count: int) -> Planned:
     ):
         is_open = fresh
 
+    if not is_open.any():
+        raise ConflictError(
+            "Every row or window has been assayed already, or is excluded.",
+            "nothing_to_plan_from",
+            Fix("dataset", say="Upload a newer log, or rows without a result, and name it as {}."),
+        )
+
     design = Design(tuple(given.reader.tags), windows.values, given.assayed, given.relevance)
     found = design.picks(is_open, lambda at: windows.overlapping(windows.starts[at], windows.ends[at]))
     items = [_planned(given, windows, each) for each in islice(found, count)]

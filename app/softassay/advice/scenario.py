@@ -1,14 +1,14 @@
 """One window of the plant, and its estimates with some tags held at other values."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from softassay.advice.holding import Deriving, Held, Holdable
 from softassay.schemas.verdict import Verdict
-from softassay.serving.estimate import Estimate, Estimates
+from softassay.serving.estimate import Estimate, Estimates, Reason
 from softassay.serving.quality import Alternative, Findings, Situation
 from softassay.serving.served import Served
 from softassay_models.arrays import Mask, Matrix, Vector
@@ -79,9 +79,9 @@ class Scenario:
         """Estimate one setting, or the window as it is."""
         if setting:
             [found] = self.estimates(as_held(setting), settled).rows()
+            found.reasons = tuple(map(self._reworded, found.reasons))
         else:
-            values, time, findings, past = self.situation
-            [found] = self.served.estimates(values, time, self.verdict, False, findings, past).rows()
+            found = replace(self._as_it_is)
         if self.deriving and found.reasons:
             found.reasons = self.deriving.named_in(found.reasons)
         return found
@@ -104,6 +104,19 @@ class Scenario:
         ]
         left = Findings(others(findings.set_aside), others(findings.doubted), findings.reasons, alternatives)
         return self.served.estimates(rows, time, self.verdict, False, left, past_of(past))
+
+    def _reworded(self, reason: Reason) -> Reason:
+        """A tag that departs from the others only once some are held has no fault in its instrument."""
+        if reason.code != "disagrees" or reason in self._as_it_is.reasons:
+            return reason
+        return replace(
+            reason, message="The plant has not run with this tag so far from what the others imply."
+        )
+
+    @cached_property
+    def _as_it_is(self) -> Estimate:
+        values, time, findings, past = self.situation
+        return self.served.estimates(values, time, self.verdict, False, findings, past).rows()[0]
 
     @cached_property
     def _places(self) -> dict[str, int]:

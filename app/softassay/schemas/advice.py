@@ -14,14 +14,15 @@ from softassay.signals.values import Value
 MOST_LEVERS = 4
 MOST_PLANNED = 50
 
+_Bound = Annotated[float, Field(ge=-1e100, le=1e100)]  # the distance between two such is finite
 Count = Annotated[int, Field(ge=1, le=MOST_PLANNED, description="How many assays to plan.")]
 
 
 class Lever(BaseModel, frozen=True, extra="forbid"):
     """A tag that an operator can move, between these bounds."""
 
-    low: FiniteFloat
-    high: FiniteFloat
+    low: _Bound
+    high: _Bound
     direction: Literal["lowers", "raises"] = Field(
         description="What more of the tag is known to do to the target. More carbon `lowers` dioxin."
     )

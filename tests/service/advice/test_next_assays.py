@@ -118,6 +118,7 @@ def test_a_plain_table_is_planned_from_its_rows_without_a_result(client, name):
     # The same rows as a table of their own: those that have been assayed are not picked again.
     other = upload(client, "\n".join(row.rpartition(",")[0] for row in [header, *rows]))
     assert plan(client, name, count=3, dataset=other)["items"] == found["items"][:3]
+    assert "assayed already" in plan(client, name, 409, dataset=upload(client))["detail"]
     assert plan(client, name, 422, dataset=upload(client, "a,b\n1,2\n3,4"))["code"] == "tags_differ"
 
 

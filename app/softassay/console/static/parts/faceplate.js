@@ -101,7 +101,7 @@ export function readingAge() {
 
 const pair = (term, text) => h("div", h("dt", term), h("dd", text));
 
-function reason({ message, tags }) {
+export function reason({ message, tags }) {
   const rest = tags.length - MOST_TAGS;
   const named = tags.slice(0, MOST_TAGS).map((tag) => h("li", tagName(tag)));
   return h(

@@ -1,10 +1,11 @@
 // A change of tags, by hand or as the least move of the levers, with the estimate along each tag.
 import { post, put, url } from "../lib/api.js";
-import { fill, h, tagName } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { NONE, decimalsOf, decimalsOfTag, exact, fixed, quantity, signed, span } from "../lib/format.js";
 import { titled, typedNumber, withUnit } from "../lib/format.js";
 import { colour, dots, legend, level, line, plot } from "../lib/plot.js";
 import { isAdmin } from "../lib/role.js";
+import { reason } from "./faceplate.js";
 import { action, checkbox, field, fields, form, input, select } from "./forms.js";
 import { figures, notes, notice, panel, prose, toast } from "./layout.js";
 
@@ -172,17 +173,7 @@ function outcome(version, answer, set) {
       answer.settled && estimate("Once settled", answer.settled),
       !version.labels && ["Change", change, span(answer.change_lower, answer.change_upper, decimals)],
     ),
-    answer.reasons.length > 0 &&
-      h(
-        "ul.notes",
-        answer.reasons.map(({ message, tags }) =>
-          h(
-            "li",
-            message,
-            tags.map((tag) => [" ", tagName(tag)]),
-          ),
-        ),
-      ),
+    answer.reasons.length > 0 && h("ul.reasons", answer.reasons.map(reason)),
     !version.labels &&
       answer.curves.map((curve) => curvePlot(version, answer, curve, Number(set[curve.tag]))),
     !version.labels &&
