@@ -21,6 +21,14 @@ def running_sums(values: Matrix) -> Matrix:
     return np.concatenate([np.zeros((1, *values.shape[1:])), values.cumsum(axis=0)])
 
 
+def fading_sums(values: Matrix, fade: float) -> Matrix:
+    """Return the sums of the first 0, 1, 2, … rows, in which each row counts `fade` times the next."""
+    sums = np.zeros((len(values) + 1, *values.shape[1:]))
+    for at, row in enumerate(values):
+        sums[at + 1] = fade * sums[at] + row
+    return sums
+
+
 def running_means(values: Matrix) -> Matrix:
     """Return the means of the first 0, 1, 2, … rows; that of none is 0."""
     return np.asarray((running_sums(values).T / np.arange(len(values) + 1).clip(min=1)).T)

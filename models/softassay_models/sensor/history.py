@@ -17,7 +17,7 @@ class History:
     """
 
     digest: str
-    factors: dict[str, Matrix]
+    factors: dict[str, tuple[Vector, ...]]
     estimates: Matrix
     pls: Vector
     distance: Vector

@@ -4,7 +4,7 @@ The kernels are learned anew at checkpoints. Between two of them they stay fixed
 from the results known by then. What was worked out for earlier rows never changes, so it can be kept.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from softassay_models.amlsen.timed.fitting import fit_timed
 from softassay_models.amlsen.timed.kernels import Drift, KernelFitter, TimedRows
 from softassay_models.amlsen.timed.mixing import Mixture
 from softassay_models.amlsen.timed.recipes import RECIPES
-from softassay_models.arrays import Indices, Matrix
+from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.ensemble.pool import Candidate
 from softassay_models.envelope.line_marks import LineMarks
 from softassay_models.envelope.memory import Memory
@@ -96,7 +96,7 @@ def _extended(
         with one_blas_thread():
             fitter = KernelFitter(rows, learned, part.source)
         if str(learned) not in factors:
-            factors[str(learned)] = np.array(run_all(fitter.learn, RECIPES, threads))
+            factors[str(learned)] = tuple(run_all(fitter.learn, RECIPES, threads))
         if len(new):
             estimates[new] = _forward(fitter, factors[str(learned)], new, known[new], threads)
             estimates[new] = estimates[new].clip(min=0.0 if part.nonnegative else -np.inf)
@@ -106,7 +106,9 @@ def _extended(
     return History(digest(samples, layout, count, RECIPES), kept, estimates, pls, distance, excess)
 
 
-def _forward(fitter: KernelFitter, factors: Matrix, rows: Indices, known: Indices, threads: int) -> Matrix:
+def _forward(
+    fitter: KernelFitter, factors: Sequence[Vector], rows: Indices, known: Indices, threads: int
+) -> Matrix:
     kernels = range(len(RECIPES))
     return np.array(
         run_all(lambda at: fitter.forward(RECIPES[at], factors[at], rows, known), kernels, threads)

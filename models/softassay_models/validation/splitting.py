@@ -75,7 +75,7 @@ def plan(samples: Samples, fine: bool = False) -> FoldPlan:
     units = int(unit.max()) + 1
     if units < 2:
         raise FitError(
-            "All rows fall in one group, so none can be held out. Choose a finer `group`, or leave it out."
+            "All rows fall in one group, so none can be held out. Choose a finer grouping, or leave it out."
         )
     # More folds cost little on a small table, where losing a quarter of the rows would hurt most.
     count = min(units, 10 if rows < 100 else 6 if rows < 200 else 4)
@@ -108,7 +108,7 @@ def _forward(samples: Samples, replicate: Indices, scheme: Scheme, fine: bool) -
     if known[-1] < _FIRST_CHECKPOINT:
         raise FitError(
             "No assay has enough earlier ones to be estimated from: nearly all share one time, one group or "
-            "one set of replicates. Check the time column, or choose a finer `group`."
+            "one set of replicates. Check the time column, or choose a finer grouping."
         )
     points = checkpoints(int(known[-1]), fine)
     stage = np.searchsorted(points, known, side="right") - 1

@@ -28,10 +28,12 @@ _STEPS = 25  # more would fit the parameters to the noise of a few dozen rows
 _JITTER = 1e-9
 # Shared levels are far better determined than single inputs' deviations, so they take shorter steps.
 _LEVEL_STEP = 0.5
-# The prior's median and the spread of its logarithm, for the drift's variance, its pace and the lifetime of
-# the relation. Times are in spacings of the assays: what is much quicker than those is only noise.
-_TIME_PRIORS = ((0.15, 2.0), (20.0, 1.2), (100.0, 1.0))
+# The prior's spread of the logarithms of the drift's variance, its pace and the relation's lifetime.
+_TIME_SPREADS = (2.0, 1.2, 1.0)
 _SPAN_SPREAD, _SPAN_STEP = 1.5, 0.7
+_OWN_DELAY_SPREAD = 1.0  # less than that of the shared weights, since there are so many more
+# The past multiplies the features, and with them the ways to bend. So a kernel in time starts out smoother.
+_SMOOTHER_IN_TIME = 0.4
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,8 @@ class Terms:
     `span_weights` is the prior weight of each span of time. With the time that rows lie `apart`, an offset
     drifts; if the kernel is `fading`, the relation does too. With an `averaging`, the parts' features
     have a row for each window, and the assays show only `narrowing` of the signal's spread.
+    `usual_drift` is the prior's median of drift, pace and lifetime. With `own_delays`, each pair of a tag and
+    a span has a weight of its own too.
     """
 
     curved: KernelPart
@@ -116,6 +120,8 @@ class Terms:
     same_line: Mask | bool = True
     averaging: Averaging | None = None
     narrowing: float = 1.0
+    usual_drift: tuple[float, float, float] = (0.15, 20.0, 100.0)
+    own_delays: bool = False
 
 
 @dataclass(frozen=True)
@@ -166,9 +172,9 @@ class Posterior:
         slopes = 3 + len(widths) + np.arange(len(linear.sources))
         self._widths, self._slopes = slice(3, 3 + len(widths)), slice(3 + len(widths), -3)
         usual = [part.usual_weights(terms.span_weights) for part in (curved, linear)]
-        self._mean = np.log(
-            np.concatenate([[0.2, 0.05, 1.0], *usual, [median for median, _ in _TIME_PRIORS]])
-        )
+        if terms.span_weights is not None:
+            usual[0] *= _SMOOTHER_IN_TIME
+        self._mean = np.log(np.concatenate([[0.2, 0.05, 1.0], *usual, terms.usual_drift]))
         self._mean[[0, 1, -3]] += 2 * np.log(terms.narrowing)
 
         links: list[tuple[Indices, Indices, float]] = []
@@ -191,7 +197,15 @@ class Posterior:
         if terms.span_weights is not None and curved.spans is not None and linear.spans is not None:
             moves = (widths, curved.spans, _SPAN_SPREAD), (slopes, linear.spans, _SPAN_SPREAD)
             add_factors(len(terms.span_weights), _SPAN_STEP, *moves)
-            for at, (_, spread) in enumerate(_TIME_PRIORS, start=len(self._mean) - 3):
+            if terms.own_delays:
+                spans = len(terms.span_weights)
+                add_factors(
+                    max(counts) * spans,
+                    1.0,
+                    (widths, curved.sources * spans + curved.spans, _OWN_DELAY_SPREAD),
+                    (slopes, linear.sources * spans + linear.spans, _OWN_DELAY_SPREAD),
+                )
+            for at, spread in enumerate(_TIME_SPREADS, start=len(self._mean) - 3):
                 add_factors(1, _LEVEL_STEP, (np.array([at]), 0, spread))
 
         self._slots = np.concatenate([slots for slots, _, _ in links])

@@ -1,5 +1,6 @@
 """The ensembles that serve: every kernel that has a share, solved on all assays."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,12 +12,12 @@ from softassay_models.amlsen.record import SelectedEnsembles
 from softassay_models.amlsen.timed.kernels import Drift, KernelFitter, TimedRows
 from softassay_models.amlsen.timed.mixing import Mixture
 from softassay_models.amlsen.timed.recipes import RECIPES, TimedRecipe
-from softassay_models.arrays import Indices, Matrix
+from softassay_models.arrays import Indices, Vector
 from softassay_models.ensemble.pool import Candidate, Member
 
 
 def fit_timed(
-    rows: TimedRows, source: Indices, factors: Matrix, mixture: Mixture
+    rows: TimedRows, source: Indices, factors: Sequence[Vector], mixture: Mixture
 ) -> tuple[list[LearnedPool], Drift]:
     """Solve the kernels whose `factors` were learned at the last checkpoint. `source` gives columns' tags.
 

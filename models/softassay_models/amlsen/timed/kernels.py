@@ -23,13 +23,13 @@ from softassay_models.amlsen.learned.lssvm import factored
 from softassay_models.amlsen.learned.pool import Logarithm, Machine
 from softassay_models.amlsen.learned.training_rows import target_scores, teachers
 from softassay_models.amlsen.learned.views import MOST_COMPONENTS, SPAN_AGES, View, Views
-from softassay_models.amlsen.timed.recipes import TimedRecipe
+from softassay_models.amlsen.timed.recipes import PACES, TimedRecipe
 from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.numerics.averaging import Averaging
 from softassay_models.numerics.forward import rows_ahead, spacing
 from softassay_models.numerics.lapack import cholesky_inverse
 
-_STEPS = 12  # further steps gained nothing forward in time
+_STEPS = 8  # further steps gained nothing forward in time
 _REACH = 0.5  # of an input's range: a plant strays farther from its past than a table from its own rows
 _WILD = 2.0  # standard deviations, past which a robust kernel widens an assay's noise to fit its miss
 _UNTESTED = 3  # a slip among so many of the newest assays has not yet had the time to spoil an estimate
@@ -197,6 +197,8 @@ class KernelFitter:
             lines[:, None] == lines if lines.any() else True,
             averaging,
             self._narrowing,
+            PACES[recipe.pace],
+            recipe.own_delays,
         )
         return Posterior(terms, scores[assays], self._rows.batches[assays])
 

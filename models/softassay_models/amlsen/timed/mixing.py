@@ -7,11 +7,12 @@ which falls with its errors, and a smaller ensemble is made of the kernels with 
 import numpy as np
 
 from softassay_models.arrays import Indices, Mask, Matrix, Vector
-from softassay_models.numerics.forward import running_sums, smoothed
+from softassay_models.numerics.forward import fading_sums, running_sums, smoothed
 
-# A share is the squared error to the power −_TRUST·√n. The likelihood, with n/2, takes the errors to be
+# A share is the absolute error to the power −_TRUST·√n. The likelihood, with n, takes the errors to be
 # independent and the plant to stay as it is, and would soon leave one kernel.
-_TRUST = 0.75
+_TRUST = 1.8
+_FADE = 0.96  # an error's weight beside the next one's: the kernel that suits a plant changes with its state
 _LEAST_SHARE = 0.03  # of the largest: a lesser kernel slows every estimate, and hardly moves it
 _FULL_WEIGHT = 20  # a miss made on fewer assays than this says less about a kernel
 _SLIP = 4.0  # times the usual miss. An assay that every kernel misses by more counts as missed by that much
@@ -72,9 +73,11 @@ class Mixture:
         return np.asarray(np.sqrt(self._weights @ self._errors**2 / self._weights.sum()))
 
     def _shares(self, errors: Matrix, odds: Vector) -> Matrix:
-        squares = running_sums(self._weights[:, None] * errors**2) + 1e-300
-        power = _TRUST * np.sqrt(running_sums(self._weights))[:, None]
-        shares = odds * (squares.min(axis=1, keepdims=True) / squares) ** power
+        sums = fading_sums(
+            np.column_stack([np.abs(errors), np.ones(len(errors))]) * self._weights[:, None], _FADE
+        )
+        misses, count = sums[:, :-1] + 1e-300, sums[:, -1:]
+        shares = odds * (misses.min(axis=1, keepdims=True) / misses) ** (_TRUST * np.sqrt(count))
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
 
