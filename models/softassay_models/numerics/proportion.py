@@ -12,6 +12,7 @@ from softassay_models.arrays import Matrix, Vector
 LEAST_SHIFT = 0.01
 # In log-likelihood: odds of 150 to 1, which a merely skewed target seldom reaches.
 _CLEAR = 5.0
+_BASE_LINE = 0.2  # of the mean target: enough to bend the logarithm at the low results
 _NOISES = np.logspace(-3, 1, 13)
 
 
@@ -36,5 +37,6 @@ def logarithm_evidence(features: Matrix, target: Vector) -> float:
 
 
 def is_proportional(features: Matrix, target: Vector) -> bool:
-    """Say whether the logarithm clearly fits better."""
-    return logarithm_evidence(features, target) > _CLEAR
+    """Say whether the logarithm fits clearly better, and no base line under the target would help it."""
+    evidence = logarithm_evidence(features, target)
+    return evidence > _CLEAR and evidence > logarithm_evidence(features, target + _BASE_LINE * target.mean())

@@ -11,6 +11,7 @@ from softassay_models.numerics.folds import thinned
 Predict: TypeAlias = Callable[[Matrix], Matrix]
 
 _IMPORTANCE_PREDICTIONS = 2048
+_PREDICTIONS_WITH_PAST = 768  # each costs several times as much, and upkeep makes them for every assay
 _BAND_PREDICTIONS = _CONTRIBUTION_PREDICTIONS = 256
 
 
@@ -23,7 +24,8 @@ class TagEffects(NamedTuple):
 
 def importance(predict: Predict, inputs: Matrix, source: Indices) -> Vector:
     """Return each tag's share of the estimate's variance. `source` gives the tag of each column."""
-    return _shares(predict, inputs, source == np.arange(int(source[-1]) + 1)[:, None])
+    budget = _IMPORTANCE_PREDICTIONS if inputs.ndim == 2 else _PREDICTIONS_WITH_PAST
+    return _shares(predict, inputs, source == np.arange(int(source[-1]) + 1)[:, None], budget)
 
 
 def band_importance(predict: Predict, inputs: Matrix) -> Vector:
@@ -31,7 +33,7 @@ def band_importance(predict: Predict, inputs: Matrix) -> Vector:
     return _shares(predict, inputs, np.eye(inputs.shape[1], dtype=bool)[:, :, None], _BAND_PREDICTIONS)
 
 
-def _shares(predict: Predict, inputs: Matrix, parts: Mask, budget: int = _IMPORTANCE_PREDICTIONS) -> Vector:
+def _shares(predict: Predict, inputs: Matrix, parts: Mask, budget: int) -> Vector:
     """Return Sobol's total effects by Jansen's estimator, scaled to sum to 1.
 
     A part's effect is the mean squared change when it alone takes another row's values.

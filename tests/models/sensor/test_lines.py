@@ -38,8 +38,9 @@ def test_each_line_gets_its_own_level_and_the_shared_slopes(pooled):
 def test_a_line_is_measured_against_its_own_mean(pooled):
     own, report = PLANT.take(np.array(PLANT.lines) == "two"), pooled.validation.lines["two"]
     # The lines take turns, and only the result just before is unknown, so each knows all its own.
-    errors = (own.target[1:] - own.target.cumsum()[:-1] / np.arange(1, len(own.target)))[-report.scored :]
-    assert report.baselines["mean"].rmse == pytest.approx(np.sqrt(np.mean(errors**2)))
+    errors = own.target[1:] - own.target.cumsum()[:-1] / np.arange(1, len(own.target))
+    held_out = pooled.held_out.of_line("two")
+    assert held_out.target - held_out.baselines["mean"] == pytest.approx(errors[-len(held_out.target) :])
     assert (report.rows, report.skill) == (22, True)
 
 

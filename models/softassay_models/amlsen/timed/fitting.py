@@ -28,8 +28,10 @@ def fit_timed(
     weights, expected = mixture.ensembles(count)
     used = np.flatnonzero(weights[-1]).tolist()
     machines, drifts = zip(*(fitter.machines(RECIPES[at], factors[at]) for at in used), strict=True)
-    logged, remembers = bool(rows.target.min() >= 0), rows.inputs.ndim == 3
-    names, details = zip(*(_described(recipe, logged, remembers) for recipe in RECIPES), strict=True)
+    remembers = rows.inputs.ndim == 3
+    names, details = zip(
+        *(_described(recipe, fitter.takes_logarithm(recipe), remembers) for recipe in RECIPES), strict=True
+    )
 
     def member(at: int, weight: float) -> Member:
         cell = {"row": at, "penalties": [1.0], "penalty_weights": [1.0]}
@@ -44,7 +46,7 @@ def fit_timed(
         fitter.views,
         rows.inputs,
         (),
-        floor=0.0 if logged else None,
+        floor=0.0 if rows.target.min() >= 0 else None,
         held_out="forward",
         fixed_size=False,
         suspect_targets=int(suspect(rows.target).sum()),
@@ -57,6 +59,6 @@ def fit_timed(
 
 
 def _described(recipe: TimedRecipe, logged: bool, remembers: bool) -> tuple[str, dict[str, Any]]:
-    logged, remembers = logged and recipe.log_shift is not None, remembers and recipe.spans != "window"
+    remembers = remembers and recipe.spans != "window"
     name = recipe.name + (", with memory" if remembers else "") + (", log target" if logged else "")
     return name, recipe.details(logged) | {"memory": remembers, "drift": recipe.drift}

@@ -12,6 +12,7 @@ log Σ w·exp(f) = Σ v·f − Σ v·log(v / w), with v in proportion to w·exp(
 so v and f are found in turn (Gauss–Newton).
 """
 
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.numerics.averaging import Averaging
 from softassay_models.numerics.forward import rows_ahead, spacing
 from softassay_models.numerics.lapack import cholesky_inverse
+from softassay_models.numerics.proportion import LEAST_SHIFT, is_proportional
 
 _STEPS = 8  # further steps gained nothing forward in time
 _REACH = 0.5  # of an input's range: a plant strays farther from its past than a table from its own rows
@@ -95,8 +97,16 @@ class KernelFitter:
         transform = self.views.transform if rows.inputs.ndim == 2 else self.views.transform_with_past
         # In two parts, so that not even the rounding of the learned rows depends on how many follow.
         self._features = np.vstack([transform(part) for part in np.split(rows.inputs, [taught])])
+        bent = rows.averaging.mean(self._features[:, self.views.columns("bent")])[:learned]
+        self._proportional = is_proportional(bent, self._sound[:learned])
+        # Several kernels share each answer.
+        self._scored, self._spans = cache(self._score), cache(partial(self.views.pick_spans, tags=source))
         self._spacing = spacing(rows.times[:learned])
         self._clock = (rows.times - rows.times[0]) / self._spacing
+
+    def takes_logarithm(self, recipe: TimedRecipe) -> bool:
+        """Whether this kernel fits the logarithm of the target. All do, where the tags multiply it."""
+        return self._scores(recipe).logarithm is not None
 
     def learn(self, recipe: TimedRecipe) -> Vector:
         """Return the kernel's most probable factors. Their layout depends on the number of tags alone."""
@@ -148,16 +158,19 @@ class KernelFitter:
         return np.asarray(np.abs(self._clock[known - 1] + rows_ahead(known) - self._clock[:, None]))
 
     def _scores(self, recipe: TimedRecipe) -> _Scores:
-        target = (self._rows.target if recipe.trusting else self._sound).copy()
+        return self._scored(recipe.trusting, LEAST_SHIFT if self._proportional else recipe.log_shift)
+
+    def _score(self, trusting: bool, log_shift: float | None) -> _Scores:
+        target = (self._rows.target if trusting else self._sound).copy()
         untested = slice(max(self._learned - _UNTESTED, 0), self._learned)
         target[untested] = self._sound[untested]
-        _, mean, spread, logarithm = target_scores(target[: self._learned], recipe.log_shift)
+        _, mean, spread, logarithm = target_scores(target[: self._learned], log_shift)
         values = np.log(target.clip(min=0.0) + logarithm.shift) if logarithm else target
         return _Scores((values - mean) / (spread or 1.0), mean, spread, logarithm)
 
     def _picked(self, recipe: TimedRecipe, views: tuple[View, ...]) -> tuple[Indices, Indices, Indices]:
         spans = "window" if self._rows.inputs.ndim == 2 else recipe.spans
-        return self.views.pick_spans(views, spans, self._source)
+        return self._spans(views, spans)
 
     def _teaching(self, recipe: TimedRecipe, assays: Indices, whole: Averaging, scores: Vector) -> Posterior:
         """Let some windows stand for each long assay, moved so that they have the mean of all."""
