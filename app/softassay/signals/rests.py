@@ -7,6 +7,9 @@ from softassay_models.arrays import Indices, Mask, Matrix, Vector
 # Rounding is taken to keep whole units, and a thirtieth of the value: 8.12 may come as 8.1, but not as 8.
 _COARSEST_UNIT, _COARSEST_SHARE = 1.0, 1 / 30
 _FLOAT32 = 2.0**-23
+# Looking a power up is several times quicker than raising ten to it.
+_LEAST_POWER = -307
+_POWERS_OF_TEN = 10.0 ** np.arange(_LEAST_POWER, 309)
 
 
 def same_reading(one: Matrix, other: Matrix) -> Mask:
@@ -15,10 +18,12 @@ def same_reading(one: Matrix, other: Matrix) -> Mask:
     apart, size = np.abs(one - other), np.abs(one)
     near = (apart <= np.minimum(size * _COARSEST_SHARE, _COARSEST_UNIT) / 2) & ~same
     if np.count_nonzero(near):
-        slack = size[near] * _FLOAT32
-        unit = 10.0 ** np.ceil(np.log10(np.maximum(2 * (apart[near] - slack), slack)))
-        off_grid = [np.abs(each - np.rint(each / unit) * unit) for each in (one[near], other[near])]
-        same[near] = (np.minimum(*off_grid) <= slack) & (unit <= size[near] * _COARSEST_SHARE)
+        at = near.nonzero()
+        slack = (size := size[at]) * _FLOAT32
+        digits = np.ceil(np.log10(np.maximum(2 * (apart[at] - slack), slack)))
+        unit = _POWERS_OF_TEN.take(digits.astype(np.intp) - _LEAST_POWER, mode="clip")
+        off_grid = [np.abs(each - np.rint(each / unit) * unit) for each in (one[at], other[at])]
+        same[at] = (np.minimum(*off_grid) <= slack) & (unit <= size * _COARSEST_SHARE)
     return same
 
 

@@ -67,6 +67,10 @@ def test_two_units_are_asked_about_and_one_units_rows_give_its_own_estimate(clie
     assert body_of(replay, 422)["code"] == "mixed_rows"
 
 
+def test_merged_campaigns_are_held_out_whole_so_noise_shows_no_skill(client, name):
+    assert not fit(client, name, sent(client, case(33)), group="campaign")["validation"]["skill"]
+
+
 def test_an_hour_of_any_name_is_asked_about(client, lab):
     log = "Dato,Timme,T\n" + "".join(
         f"2025-03-{day},{hour},{900.5 + hour}\n" for day in (13, 14) for hour in range(24)

@@ -74,9 +74,9 @@ class ProcessLog:
         for first in range(0, len(sources), width):
             some = sources[first : first + width]
             names = logged & {feed.tag for each in some for feed in each.feeds}
-            frame = pick(self._table, names, log=True).collect()
+            cells = pick(self._table, names, log=True).collect().to_dict()
             for source in some:
-                yield self._spliced(source, {cells.name: cells for cells in frame})
+                yield self._spliced(source, cells)
 
     def _spliced(self, source: Source, cells: Mapping[str, pl.Series]) -> Trace:
         traces = [self._trace(cells.get(feed.tag), source.states) for feed in source.feeds]

@@ -49,7 +49,7 @@ class LoggedReadings:
         lines = [each.name for each in table.columns if served and each.name == served.line_column]
         table, _ = as_log(table, clock, lines)
         if served and lines:
-            table = of_line(table, served.line_column, served.line)
+            table = of_line(table, lines[0], served.line)
         tags = [column.name for column in table.columns if column.kind != "time"]
         self._log = pick(table, [clock, *tags], log=True)
         self.times = seconds(pick(table, [clock]).collect().to_series())

@@ -80,9 +80,11 @@ function firstGuess(datasets, id) {
   const names = (each) => each.columns.map(({ name }) => name).join();
   const isOther = (each) => origin(each) !== origin(first) && names(each) !== names(first);
   const apart = (each) => Math.abs(Date.parse(each.created) - Date.parse(first.created));
+  // A log has many times the rows of its lab sheet.
+  const isAlike = (each) => Math.max(each.rows, first.rows) < 5 * Math.min(each.rows, first.rows);
   const [second] = datasets
     .filter((each) => !extended.has(each.id) && isOther(each))
-    .sort((a, b) => apart(a) - apart(b));
+    .sort((a, b) => isAlike(a) - isAlike(b) || apart(a) - apart(b));
   return second && [first, second].sort((a, b) => b.rows - a.rows);
 }
 

@@ -84,6 +84,7 @@ function understood(dataset, path) {
       ],
       window && ["Least coverage", percent(window.min_coverage)],
       window?.lines.length > 0 && ["Lines", window.lines.join(", ")],
+      window?.flow && ["Flue gas flow", tagName(window.flow)],
       formulas.length > 0 && ["Derived tags", h("ul.chips", formulas)],
       conventions.teq && ["TEQ scheme", conventions.teq.toUpperCase()],
       conventions.oxygen_reference != null && ["Reference O₂", `${conventions.oxygen_reference}%`],
