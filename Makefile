@@ -15,8 +15,8 @@ test: .venv/.installed-dev
 
 # POSTGRES_URL names a server on which the tests may create and drop databases of their own.
 # It repeats the tests of what touches the database.
-ON_POSTGRES := $(wildcard $(addprefix tests/service/,store datasets training feedback alarms accounts faults serving/live/test_service.py \
-	api/test_datasets.py api/test_correcting.py api/test_models.py api/test_live.py api/test_feedback.py api/test_backtests.py plant/test_board.py))
+ON_POSTGRES := $(addprefix tests/service/,store training feedback faults alarms accounts serving/live/test_service.py \
+	plant/test_board.py $(patsubst %,api/test_%.py,datasets correcting models live lines feedback assays stale_edits))
 test-postgres: .venv/.installed-dev
 	@test -n "$(POSTGRES_URL)" || { echo "Usage: make $@ POSTGRES_URL=postgresql://user@127.0.0.1/postgres"; exit 2; }
 	SOFTASSAY_TEST_POSTGRES_URL="$(POSTGRES_URL)" $(PYTEST) $(PARALLEL) $(ON_POSTGRES)
