@@ -1,6 +1,6 @@
 """/predict beside general model servers, on one table of 500 rows and 13 inputs. Needs wrk.
 
-    python -m benchmarks.serve ENVIRONMENTS [--peers mlserver bentoml litserve]
+    python -m benchmarks.serve ENVIRONMENTS [--peers mlserver bentoml litserve fastapi]
 
 Each peer is installed under the folder ENVIRONMENTS on first use, and serves a scikit-learn KernelRidge.
 softassay runs with keys, intervals, quality checks and the estimate log. Rounds alternate between the
@@ -62,7 +62,7 @@ def main() -> None:
 
     inputs, target = make_friedman1(500 + BATCH_ROWS, len(TAGS), noise=1.0, random_state=0)
     rows = inputs[500:].round(5).tolist()
-    named = [dict(zip(TAGS, row, strict=True)) for row in rows]
+    named = peers.as_named(rows)
     ridge = KernelRidge(kernel="rbf", alpha=0.01, gamma=0.2).fit(inputs[:500], target[:500])
 
     with ExitStack() as stack:
@@ -113,12 +113,16 @@ def report(
         for _ in range(arguments.rounds)
     ]
     rates = {name: median(each[name].rate for each in rounds) * rows for name in calls}
-    best = max(arguments.peers, key=rates.__getitem__)
-    print(f"\n| {title} | rows/s | p99, ms | × {arguments.peers[0]} | × best peer |\n|---|--:|--:|--:|--:|")
+    best = max((name for name in arguments.peers if name != "fastapi"), key=rates.__getitem__)
+    yardsticks = {f"× {name}": rates[name] for name in ("mlserver", "fastapi") if name in rates}
+    yardsticks["× the best model server"] = rates[best]
+    print(
+        f"\n| {title} | rows/s | p99, ms | {' | '.join(yardsticks)} |\n|---{'|--:' * (2 + len(yardsticks))}|"
+    )
     for name, rate in rates.items():
         p99 = median(each[name].p99_ms for each in rounds)
-        ratios = f"{rate / rates[arguments.peers[0]]:.1f} | {rate / rates[best]:.1f}"
-        print(f"| {name} | {rate:,.0f} | {p99:.1f} | {ratios} |")
+        ratios = " | ".join(f"{rate / other:.1f}" for other in yardsticks.values())
+        print(f"| {name} | {rate:,.0f} | {p99:.1f} | {ratios} |", flush=True)
 
 
 if __name__ == "__main__":

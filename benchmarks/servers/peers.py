@@ -24,6 +24,7 @@ PACKAGES = {
     "mlserver": ["mlserver", "mlserver-sklearn", "uvloop<0.22"],
     "bentoml": ["bentoml"],
     "litserve": ["litserve"],
+    "fastapi": ["fastapi", "uvicorn[standard]"],
 }
 
 
@@ -94,6 +95,11 @@ def as_tensor(rows: Rows) -> object:
     return {"inputs": [{"name": "x", "datatype": "FP64", "shape": [len(rows), len(rows[0])], "data": data}]}
 
 
+def as_named(rows: Rows) -> list[dict[str, float]]:
+    """Return the rows with the tags' names."""
+    return [{f"tag{at}": cell for at, cell in enumerate(row)} for row in rows]
+
+
 def _scripted(name: str, programs: Path, port: int, folder: Path) -> tuple[list[str], Callable[[Rows], Call]]:
     script, command = {
         "bentoml": (
@@ -101,9 +107,12 @@ def _scripted(name: str, programs: Path, port: int, folder: Path) -> tuple[list[
             ["bentoml", "serve", "service:Sensor", "--host", "127.0.0.1", "--port"],
         ),
         "litserve": ("lit_service.py", ["python", "service.py"]),
+        "fastapi": ("fastapi_service.py", ["python", "service.py"]),
     }[name]
     shutil.copy(Path(__file__).with_name(script), folder / "service.py")
     return (
         [str(programs / command[0]), *command[1:], str(port)],
-        lambda rows: Call(f"http://127.0.0.1:{port}/predict", {"rows": rows}),
+        lambda rows: Call(
+            f"http://127.0.0.1:{port}/predict", {"rows": as_named(rows) if name == "fastapi" else rows}
+        ),
     )
