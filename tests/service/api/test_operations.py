@@ -64,6 +64,13 @@ def test_a_file_of_estimates_is_of_the_one_kind_that_the_api_document_names(clie
     assert list(documented["content"]) == [answer.headers["content-type"].partition(";")[0]] == ["text/csv"]
 
 
+def test_a_client_generator_finds_one_name_for_each_record_and_operation(client):
+    document = client.get("/openapi.json").json()
+    titles = [each.get("title", name) for name, each in document["components"]["schemas"].items()]
+    operations = [each["operationId"] for methods in document["paths"].values() for each in methods.values()]
+    assert (len(set(titles)), len(set(operations))) == (len(titles), len(operations))
+
+
 def test_no_route_works_through_a_flood_of_wrong_values(client, name):
     stock(client, name)
     flood = orjson.dumps({"features": [{}] * 30_000})

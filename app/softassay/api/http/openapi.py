@@ -21,6 +21,9 @@ def complete(document: dict[str, Any]) -> None:
     schemas = components["schemas"] = extra["$defs"] | components.get("schemas", {})
     for unused in ("HTTPValidationError", "ValidationError"):
         schemas.pop(unused, None)
+    # A record that is both sent and returned may appear twice, and generators name classes by the title.
+    for name in (name for name in schemas if name.endswith(("-Input", "-Output"))):
+        schemas[name]["title"] = name.replace("-", "")
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     content = {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     for path, operations in document["paths"].items():
