@@ -1,9 +1,10 @@
-"""A year of the simulated incinerator's readings, sent afterwards, and then its accounts.
+"""The simulated incinerator's readings, sent afterwards, and then a year of its accounts.
 
-    python -m benchmarks.accounts [--days 365] [--database URL]
+    python -m benchmarks.accounts [--days 30] [--database URL]
 
 The sensor is the demo's: a six-hour window with a memory, and a running condition. The log has a row every
-five minutes, with stops and upsets, and the service's zone has summer time.
+five minutes, with stops and upsets, and the service's zone has summer time. The sums of the days that were
+sent are copied back in time until they fill a year.
 """
 
 import argparse
@@ -18,7 +19,10 @@ import polars as pl
 
 from softassay import Client
 from softassay.demo import exports, incinerator
+from softassay.schemas.accounts import QUARTER
 from softassay.signals.durations import moment
+from softassay.store import accounts
+from softassay.store.database import Database
 from tests.service.harness import Service
 
 
@@ -42,6 +46,16 @@ def past_log(days: int) -> pl.DataFrame:
     return log.with_columns(time=times, flow=2000 * pl.col("steam_flow"))
 
 
+def fill_a_year(url: str, days: int) -> None:
+    end, length, database = int(time.time() // QUARTER * QUARTER), days * 86400, Database(url)
+    with database.write(accounts.LOCK) as connection:
+        sent = accounts.summed(connection, "dxn", "", end - length, end, QUARTER)
+        for shift in range(length, 366 * 86400, length):
+            copies = [each._replace(start=each.start - shift) for each in sent]
+            accounts.replace(connection, "dxn", "", end - length - shift, end - shift, copies)
+    database.close()
+
+
 def timed(what: str, call, repeats: int = 1) -> None:
     seconds = []
     for _ in range(repeats):
@@ -55,7 +69,7 @@ def timed(what: str, call, repeats: int = 1) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--days", type=int, default=365)
+    parser.add_argument("--days", type=int, default=30)
     parser.add_argument("--database", help="An empty database. By default a new SQLite file.")
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
@@ -64,7 +78,7 @@ def main() -> None:
         try:
             client, log = Client(service.wait_until_up().url), past_log(asked.days)
             fit_sensor(client, folder)
-            span = {"start": log["time"].min().isoformat()}
+            span = {"start": moment(time.time() - 365 * 86400).isoformat()}
 
             def download(route: str) -> None:
                 service.client.get(f"/models/dxn/{route}/csv", params=span).raise_for_status()
@@ -74,11 +88,13 @@ def main() -> None:
             timed("Recompute them", lambda: client.summary("dxn", "year", wait=3600, **span))
             after = sum(sum(child.cpu_times()[:2]) for child in service.working_children())
             print(f"{'  in processor time':<34}{after - before:8.2f} s")
+            fill_a_year(service.database_url, asked.days)
             for period in ("day", "month"):
-                timed(f"Accounts by {period}", lambda period=period: client.summary("dxn", period, **span), 9)
-            timed("Accounts by day, as CSV", lambda: download("summary"), 3)
+                timed(f"A year by {period}s", lambda period=period: client.summary("dxn", period, **span), 9)
+            timed("A year by days, as CSV", lambda: download("summary"), 3)
             timed("The log of estimates, as CSV", lambda: download("estimates"), 3)
-            print(client.summary("dxn", **span)["overall"])
+            overall = client.summary("dxn", **span)["overall"]
+            print(f"{overall['covered_hours']:,.0f} of {overall['hours']:,.0f} hours are covered.")
         finally:
             service.stop()
 

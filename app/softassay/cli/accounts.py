@@ -193,7 +193,7 @@ def _row(title: str, account: Mapping[str, Any]) -> list[str]:
         amount("mean", "unit"),
         "" if account["lower"] is None else f"{figure(account['lower'])} to {figure(account['upper'])}",
         amount("mass", "mass_unit"),
-        hours("running_hours"),
+        hours("running_hours") if account["running_hours"] or account["stopped_hours"] else figure(None),
         hours("uncovered_hours"),
         percent(account["good_share"]),
         hours("hours_over_limit"),

@@ -8,7 +8,7 @@ import typer
 from softassay.cli.models import Name, Reason
 from softassay.cli.remote import Url, connect, given
 from softassay.cli.terminal import AsJson, columns, result
-from softassay.client.answers import EventJson
+from softassay.client.answers import AlarmEventJson
 from softassay.client.connection import model_path
 from softassay.figures import figure
 
@@ -125,7 +125,7 @@ def _webhook_text(found: Mapping[str, Any]) -> str:
     return "\n".join(filter(None, lines))
 
 
-def _row(event: EventJson) -> list[str]:
+def _row(event: AlarmEventJson) -> list[str]:
     return [
         str(event["id"]),
         " ".join(filter(None, [event["model"], event["line"]])),

@@ -9,11 +9,11 @@ from urllib.parse import quote
 from softassay.client.answers import (
     AccountsJson,
     AdviceJson,
+    AlarmEventJson,
     AssayJson,
     AssayPlanJson,
     DatasetJson,
     EstimateJson,
-    EventJson,
     VersionJson,
     WhatIfJson,
 )
@@ -162,15 +162,15 @@ class Client(Connection):
         assay: AssayJson = self.call("POST", model_path(model, "assays"), json=request)
         return assay
 
-    def events(self, model: str | None = None, **query: Any) -> list[EventJson]:
+    def events(self, model: str | None = None, **query: Any) -> list[AlarmEventJson]:
         """List a page of one model's alarms, or of every model's, newest first."""
         path = "/events" if model is None else model_path(model, "events")
-        events: list[EventJson] = self.call("GET", path, params=query)["items"]
+        events: list[AlarmEventJson] = self.call("GET", path, params=query)["items"]
         return events
 
-    def acknowledge(self, model: str, event: int, note: str | None = None) -> EventJson:
+    def acknowledge(self, model: str, event: int, note: str | None = None) -> AlarmEventJson:
         """Say that an alarm has been seen."""
-        seen: EventJson = self.call(
+        seen: AlarmEventJson = self.call(
             "POST", model_path(model, "events", event, "acknowledge"), json={"note": note}
         )
         return seen

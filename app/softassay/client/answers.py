@@ -91,7 +91,7 @@ class AssayJson(TypedDict):
     notes: list[str]
 
 
-class EventJson(TypedDict):
+class AlarmEventJson(TypedDict):
     """An alarm. It lasts while it has no `end`."""
 
     id: int
@@ -106,7 +106,7 @@ class EventJson(TypedDict):
     acknowledged: dict[str, Any] | None
 
 
-class PeriodJson(TypedDict):
+class PeriodAccountJson(TypedDict):
     """The account of an hour, a day, a month or a year. What is not known is None."""
 
     start: str
@@ -126,6 +126,6 @@ class PeriodJson(TypedDict):
 class AccountsJson(TypedDict):
     """Periods, oldest first, and the account of them all."""
 
-    items: list[PeriodJson]
-    overall: PeriodJson | None
+    items: list[PeriodAccountJson]
+    overall: PeriodAccountJson | None
     timezone: str

@@ -86,11 +86,13 @@ function shown({ items, overall, total, timezone }, kind, limit, [means, times])
     (each) => each != null,
   );
   const columns = [
-    column(`${PERIODS[kind][0]} (${timezone})`, title, "tight"),
+    column(PERIODS[kind][0], title, "tight"),
     hasMean && numeric("Mean", (each) => withUnit(fixed(each.mean, decimals), each.unit)),
     hasMean && numeric("Interval", interval),
     hasMass && numeric("Mass", (each) => [massOf(each), partOf(each) && h("div.muted", partOf(each))]),
-    numeric("Running, h", (each) => hours(each.running_hours)),
+    numeric("Running, h", (each) =>
+      hours(each.running_hours || each.stopped_hours ? each.running_hours : null),
+    ),
     numeric("Not covered, h", (each) => hours(each.uncovered_hours)),
     numeric("Good", (each) => percent(each.good_share)),
     hasLimit && numeric("Over the limit, h", (each) => hours(each.hours_over_limit)),
@@ -101,6 +103,7 @@ function shown({ items, overall, total, timezone }, kind, limit, [means, times])
   list.classList.add("tall");
   const x = { labels: items.map(title), ...ticks(items.map(title)), fixedrange: true, showgrid: false };
   return [
+    h("p.muted", `${PERIODS[kind][0]}s on the plant's clocks, in ${timezone}.`),
     figures(
       hasMean && [
         "Mean",
