@@ -1,14 +1,16 @@
 """Many live sensors on 300 tags at one reading a second, with a short window and a long one.
 
-    python -m benchmarks.live [--windows 10m 6h] [--seconds 15] [--sensors 50]
+    python -m benchmarks.live [--windows 10m 6h] [--seconds 15] [--sensors 50] [--distinct]
 
 Every sensor has delays of its own, so none shares a window with another. The window is full of stored
-readings before the service starts. Each second one reading is posted and 50 sensors are polled.
+readings before the service starts. Each second one reading is posted and 50 sensors are polled. The sensors
+are copies of one fit, which the service holds once; with --distinct each has a model file of its own.
 """
 
 import argparse
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
@@ -22,6 +24,7 @@ from softassay.signals.records import TagRhythm, Window
 from softassay.store import readings, versions
 from softassay.store.database import Database
 from softassay.store.readings import Packed
+from softassay_models import artifact
 from tests.service.harness import Service
 from tests.service.plant_data import body_of, fit, upload
 
@@ -50,14 +53,25 @@ def fit_template(folder: Path, url: str, tags: tuple[str, ...]) -> None:
 
 
 def add_sensors(
-    database: Database, tags: tuple[str, ...], length: float, count: int, hold: str = "3m"
+    database: Database,
+    tags: tuple[str, ...],
+    length: float,
+    count: int,
+    hold: str = "3m",
+    distinct: bool = False,
 ) -> None:
     """Store the sensors s0, s1 and so on, as copies of the template with delays of their own."""
     rhythms = dict.fromkeys(tags, TagRhythm(hold=hold, frozen_after="15m"))
     with database.write() as connection:
         template = versions.get(connection, "template", 1)
-        stored = versions.artifact(connection, template), tuple(versions.candidates(connection, template))
+        sensor, table = (
+            versions.sensor(connection, template),
+            tuple(versions.candidates(connection, template)),
+        )
+        file = artifact.dumps(sensor)
         for at in range(count):
+            if distinct:
+                file = artifact.dumps(replace(sensor, options=sensor.options | {"copy": at}))
             delays = {tag: f"{RANDOM.integers(120)}s" for tag in tags}
             window = Window(
                 length=format_duration(length),
@@ -71,12 +85,12 @@ def add_sensors(
                 **{name: getattr(template, name) for name in Outcome.model_fields} | {"window": window}
             )
             version = versions.add(connection, Author("benchmark"), f"s{at}", None, template.recipe, "import")
-            versions.complete(connection, version.job, Fitted(outcome, stored[1], stored[0]))
+            versions.complete(connection, version.job, Fitted(outcome, table, file))
 
 
-def prepare(database: Database, length: float, sensors: int) -> None:
+def prepare(database: Database, length: float, sensors: int, distinct: bool) -> None:
     """Store the sensors, and a window of readings."""
-    add_sensors(database, TAGS, length, sensors)
+    add_sensors(database, TAGS, length, sensors, distinct=distinct)
     with database.write() as connection:
         times = time.time() - np.arange(length + 120, 0, -1)
         readings.add(
@@ -105,6 +119,7 @@ def main() -> None:
     parser.add_argument("--windows", nargs="+", default=["10m", "6h"])
     parser.add_argument("--seconds", type=int, default=15)
     parser.add_argument("--sensors", type=int, default=POLLED, help=f"at least {POLLED}")
+    parser.add_argument("--distinct", action="store_true")
     arguments = parser.parse_args()
     print(
         "| Window | Reading and 50 polls | Slowest | Share of a core | Memory | Start |\n" + "|---" * 6 + "|"
@@ -114,7 +129,7 @@ def main() -> None:
             folder, url = Path(name), f"sqlite:///{Path(name, 'bench.db')}"
             fit_template(folder, url, TAGS)
             database = Database(url)
-            prepare(database, parse_duration(window), arguments.sensors)
+            prepare(database, parse_duration(window), arguments.sensors, arguments.distinct)
             database.close()
             began = time.perf_counter()
             service = Service(folder, url, "--no-fit-worker").wait_until_up()
