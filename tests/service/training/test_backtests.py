@@ -100,9 +100,8 @@ def test_a_backtest_gives_what_the_live_service_gives(service, client, plant, re
         rows(client, replayed, policy)[-1],
     )
     assert (live["version"], live["quality"]) == (5 if policy == "auto" else 1, expected["quality"])
-    assert live["value"] == pytest.approx(expected["value"], rel=1e-7)
-    # The interval grows with the time since the last assay, and the test takes some seconds.
-    assert (live["lower"], live["upper"]) == pytest.approx((expected["lower"], expected["upper"]), rel=1e-4)
+    for figure in ("value", "lower", "upper"):
+        assert live[figure] == pytest.approx(expected[figure], rel=1e-7)
 
 
 def test_a_backtest_follows_the_ledger_of_the_model_that_it_names(client, plant):
