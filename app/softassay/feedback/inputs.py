@@ -88,14 +88,13 @@ def cells_for(
 
 def own_cells(window: Window, entry: LedgerEntry) -> Cells:
     """Return those of the cells stored with an assay that hold for this window."""
-    same_means = entry.averaging == _averaging(window)
+    if not entry.inputs or (entry.averaging and entry.averaging != _averaging(window)):
+        return {}
     if is_long(window, entry):
         has_windows = any(name.endswith(WINDOWS_ROLE) and cell for name, cell in entry.companions.items())
-        return entry.cells if has_windows and (same_means or entry.inputs_version is None) else {}
-    if entry.inputs_version is None or _is_like(window, entry):
-        return entry.cells if entry.inputs else {}
+        return entry.cells if has_windows else {}
     # Schema 0003 did not keep how means were taken, and used them all the same.
-    return entry.inputs or {} if same_means or entry.averaging is None else {}
+    return entry.cells if entry.inputs_version is None or _is_like(window, entry) else entry.inputs
 
 
 def is_long(window: Window, assay: Assay) -> bool:

@@ -22,19 +22,12 @@ _MOST_JUDGED = 200
 def track_of(served: Served, later: Sequence[LedgerEntry], bias: Bias) -> Track | None:
     """Return the version's record on these accepted assays, if any has inputs that it can read."""
     version, labels = served.version, served.sensor.labels
-    usable = [
-        each
-        for each in later[-_MOST_JUDGED:]
-        if own_cells(served.window, each) and truth(version, each.value) is not None
-    ]
-    if not usable:
+    found = [(each, own_cells(served.window, each)) for each in later[-_MOST_JUDGED:]]
+    if not (found := [(each, row) for each, row in found if row and truth(version, each.value) is not None]):
         return None
-    rows = [own_cells(served.window, each) for each in usable]
+    usable, rows = zip(*found, strict=True)
     values, past = arrays_of(served, rows)
-    parts = [
-        parts_for(served, row) if is_long(served.window, each) else None
-        for each, row in zip(usable, rows, strict=True)
-    ]
+    parts = [parts_for(served, row) if is_long(served.window, each) else None for each, row in found]
     results = [truth(version, each.value) for each in usable]
     bounds = [possible_values(each) if each.reported else (np.nan, np.nan) for each in usable]
     samples = Samples(

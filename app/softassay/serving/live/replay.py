@@ -45,10 +45,10 @@ class Replay:
             self._now = now - self._recent.reach
         feed(self._recent, self._source, self._now, now)
         self._now = now
-        if served not in self._watches:
-            # Two are enough to compare versions, and a backtest has a new one for each assay.
-            self._watches = dict([*self._watches.items(), (served, Watch(served, needs, self._recent))][-2:])
-        return self._watches[served]
+        watch = self._watches.pop(served, None) or Watch(served, needs, self._recent)
+        # The last three are enough for a backtest, which keeps one version and has a new one for each assay.
+        self._watches = dict([*self._watches.items(), (served, watch)][-3:])
+        return watch
 
 
 def feed(recent: Recent, source: ReadingSource, start: float, end: float) -> None:
