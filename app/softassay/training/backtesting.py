@@ -61,6 +61,7 @@ def backtest(settings: Settings, job: str) -> Replayed:
             history.forget_later_assays(log)
             estimator = _from_log(log, plan.clock)
         first = history.first_fit()
+        history.prepare_updates(first)
         notes.append(
             f"The first fit had the {first.version.version} results that were known when scoring began."
         )
@@ -118,7 +119,7 @@ def _replay(
         known = max(history.known_at(assays[at]), seen)
         for count in history.arrivals(seen, known):
             try:
-                newest = history.fitted(count, newest)
+                newest = history.updated(count, newest)
                 policies["auto"].promote(newest)
             except (ConflictError, InvalidInputError, FitError):
                 refused += 1

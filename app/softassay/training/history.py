@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
@@ -15,7 +16,7 @@ from softassay.samples.checks import find_column
 from softassay.schemas.assays import LedgerEntry
 from softassay.schemas.backtests import Backtest
 from softassay.schemas.datasets import Dataset
-from softassay.schemas.models import ModelSettings, Outcome, Version
+from softassay.schemas.models import ModelSettings, Outcome, Recipe, Version
 from softassay.serving.served import Served
 from softassay.signals.durations import moment
 from softassay.signals.lines import find_line
@@ -27,6 +28,7 @@ from softassay.training.fitting import learn
 from softassay.training.outcome import describe
 from softassay.training.upkeep import recipe_after
 from softassay_models.errors import FitError
+from softassay_models.sensor.fitted import Sensor
 
 _USUAL_FIRST = 40
 # Each scored assay costs an update. Years of daily assays fit within this.
@@ -61,6 +63,7 @@ class AssayHistory:
 
     def __init__(self, database: Database, plan: Backtest, dataset: Dataset, settings: ModelSettings) -> None:
         self._plan, self._dataset, self._settings = plan, dataset, settings
+        self._whole: Sensor | None = None
         target, clocks = plan.recipe.target, clocks_of(dataset)
         unfitted = self._version(Outcome(), 1)
         with open_table(database, dataset.id) as table:
@@ -96,7 +99,7 @@ class AssayHistory:
     def first_fit(self) -> Served:
         """Return the version with which every policy starts."""
         try:
-            return self.fitted(self._known_at_first, None)
+            return self._served(self._known_at_first, self._plan.recipe, None)
         except (InvalidInputError, FitError) as error:
             cause = f"The {self._known_at_first} results that had arrived when scoring began give no model."
             fixes = Fix("first", say="Give a larger {},"), Fix("lab_delay", say="or check {}.")
@@ -110,13 +113,25 @@ class AssayHistory:
         """Return the count of known results after each arrival. Replicates arrive together."""
         return [count for count in range(after + 1, upto + 1) if self._ends[count] > self._ends[count - 1]]
 
-    def fitted(self, count: int, previous: Served | None) -> Served:
-        """Return the version that the first `count` assays give, as a first fit or as an update."""
-        recipe = recipe_after(previous.version) if previous else self._plan.recipe
-        sensor, source = learn(
-            self._table(count), self._dataset, recipe, previous.sensor if previous else None
-        )
-        return Served(self._version(describe(sensor, source), count), sensor, self._settings)
+    def prepare_updates(self, first: Served) -> None:
+        """Do the work that all updates share in one pass. Each takes only what came from its own rows."""
+        if first.sensor.history:
+            with suppress(InvalidInputError, FitError):
+                table = self._table(len(self.assays))
+                self._whole = learn(table, self._dataset, recipe_after(first.version), first.sensor)[0]
+
+    def updated(self, count: int, previous: Served) -> Served:
+        """Return the version that upkeep makes from the first `count` assays."""
+        source, whole = previous.sensor, self._whole
+        # Until a new category has come, say, the whole has other rows, and would spare no work.
+        if whole and whole.history and source.history:
+            own = source.history.prints
+            source = whole if whole.history.shared_rows(own) == len(own) else source
+        return self._served(count, recipe_after(previous.version), source)
+
+    def _served(self, count: int, recipe: Recipe, source: Sensor | None) -> Served:
+        sensor, outcome = learn(self._table(count), self._dataset, recipe, source)
+        return Served(self._version(describe(sensor, outcome), count), sensor, self._settings)
 
     def _with_rows(self, assays: Sequence[LedgerEntry]) -> list[LedgerEntry]:
         rows = self._frame.drop(pl.selectors.temporal()).iter_rows(named=True)

@@ -53,7 +53,7 @@ def fit_sensor(
 def update_sensor(sensor: Sensor, samples: Samples, progress: Progress | None = None) -> Sensor:
     """Return what a fresh fit on these samples would give, with this sensor's method, options and λ.
 
-    It is far quicker where the sensor was fitted in time and the samples begin with its own rows.
+    It is far quicker where the sensor was fitted in time and the samples share their first rows with it.
     """
     options = dict(sensor.options)
     if sensor.tradeoff != catalog.tradeoff(sensor.method, options):

@@ -21,7 +21,7 @@ from softassay_models.envelope.memory import Memory
 from softassay_models.numerics.averaging import windows_of
 from softassay_models.numerics.threads import one_blas_thread, run_all
 from softassay_models.samples import Samples, nearest_allowed
-from softassay_models.sensor.history import History, digest
+from softassay_models.sensor.history import History, fingerprints
 from softassay_models.sensor.preparing import Prepared, inspect_held_out, prepare
 from softassay_models.validation.held_out import FoldResult, contenders
 from softassay_models.validation.splitting import FoldPlan, checkpoints
@@ -48,7 +48,7 @@ def fit_in_time(
     earlier: History | None,
     tell: Callable[[float], object],
 ) -> TimedFit:
-    """Go on from an `earlier` history if these samples begin with its rows, and else from the first row."""
+    """Go on from the first row in which these samples differ from an `earlier` history."""
     assert layout.known is not None
     history = _extended(samples, layout, layout.known, earlier, tell)
     estimates = history.estimates
@@ -76,12 +76,13 @@ def _extended(
     earlier: History | None,
     tell: Callable[[float], object],
 ) -> History:
-    count, done, factors = len(known), 0, {}
+    count, factors, prints = len(known), {}, fingerprints(samples, layout, RECIPES)
     estimates, (pls, distance, excess) = np.full((count, len(RECIPES)), np.nan), np.zeros((3, count))
-    if earlier and earlier.digest == digest(samples, layout, len(earlier.pls), RECIPES):
-        done, factors = len(earlier.pls), dict(earlier.factors)
-        estimates[:done], pls[:done] = earlier.estimates, earlier.pls
-        distance[:done], excess[:done] = earlier.distance, earlier.excess
+    done = earlier.shared_rows(prints) if earlier else 0
+    if earlier:
+        factors = {learned: each for learned, each in earlier.factors.items() if int(learned) <= done}
+        estimates[:done], pls[:done] = earlier.estimates[:done], earlier.pls[:done]
+        distance[:done], excess[:done] = earlier.distance[:done], earlier.excess[:done]
 
     points = checkpoints(count, fine=True)
     stage = np.searchsorted(points, known, side="right") - 1
@@ -102,8 +103,10 @@ def _extended(
             estimates[new] = estimates[new].clip(min=0.0 if part.nonnegative else -np.inf)
             baselines, distance[new], excess[new] = inspect_held_out(part, samples.take(new))
             pls[new] = baselines["pls"]
-    kept = {str(learned): factors[str(learned)] for learned in points[-2:]}
-    return History(digest(samples, layout, count, RECIPES), kept, estimates, pls, distance, excess)
+    # An update keeps the checkpoints that it passed, so that a fit on any rows in between is an update too.
+    passed = sum(learned > done for learned in points) if done else 0
+    kept = {str(each): factors[str(each)] for each in points[-2 - passed :] if str(each) in factors}
+    return History(prints, kept, estimates, pls, distance, excess)
 
 
 def _forward(

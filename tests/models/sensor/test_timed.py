@@ -81,6 +81,15 @@ def test_an_update_of_a_stored_sensor_gives_what_a_fresh_fit_gives(sensor, corre
     assert updated.validation.rmse == pytest.approx(sensor.validation.rmse)
 
 
+def test_an_update_on_fewer_rows_takes_nothing_from_the_later_ones(sensor):
+    longer = lagging(len(PLANT.target) + 12, seed=5)
+    for name in ("values", "target", "past", "times"):
+        getattr(longer, name)[: len(PLANT.target)] = getattr(PLANT, name)
+    ahead = update_sensor(sensor, longer)
+    assert ahead.history.shared_rows(sensor.history.prints) == len(PLANT.target)
+    np.testing.assert_allclose(update_sensor(ahead, PLANT).checks, sensor.checks, rtol=1e-6)
+
+
 def test_a_drifting_offset_is_followed():
     samples = lagging(90, seed=2, drift=3.0)
     timed = fit_sensor(samples)
