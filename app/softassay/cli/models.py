@@ -11,7 +11,6 @@ from softassay.cli.terminal import AsJson, columns, result
 from softassay.client import Client
 from softassay.client.connection import model_path
 from softassay.figures import METHODS, figure
-from softassay.signals.lines import sensor_key
 
 app = typer.Typer()
 
@@ -64,6 +63,8 @@ def retire(name: Name, reason: Reason = None, url: Url = None, as_json: AsJson =
 
 
 def _list_models(remote: Client, as_json: bool) -> None:
+    from softassay.signals.lines import sensor_key
+
     live = defaultdict(list)
     for estimate in remote.call("GET", "/sensors"):
         live[estimate["model"]].append(estimate)

@@ -13,7 +13,6 @@ from softassay.client import Client
 from softassay.client.connection import model_path
 from softassay.errors import ConflictError
 from softassay.figures import YARDSTICKS, figure, percent
-from softassay.signals.lines import lines_in_service
 from softassay.wording import counted
 
 app = typer.Typer()
@@ -68,6 +67,8 @@ def upkeep(
 
 def _lines(remote: Client, name: str) -> Sequence[str]:
     """Return the lines that a model serves, or the empty name if it has none."""
+    from softassay.signals.lines import lines_in_service
+
     model = remote.call("GET", model_path(name))
     number = model["active_version"]
     fitted = remote.call("GET", model_path(name, "versions", number))["lines"] if number else []

@@ -12,9 +12,8 @@ from tests.service.plant_data import assay_csv, body_of
 def test_an_exported_version_predicts_identically_after_import(run, model, name):
     assert run("export", model, "--json").json["file"] == f"{model}-v1.softassay"
     Path(f"{model}-v1.softassay").rename(f"{name}-v1 (2).softassay")
-    assert (
-        run("import", f"{name}-v1 (2).softassay").out == f"Imported as {name} version 1. It is in service.\n"
-    )
+    said = run("import", f"{name}-v1 (2).softassay").out
+    assert said.startswith(f"Imported as {name} version 1. It is in service. It reads 'CO',")
     Path("rows.csv").write_text(assay_csv(200, seed=5) + "\n,8,20,A,1\n915,,20,C,1\n2000,8,20,A,1")
     here, there = (run("predict", "rows.csv", "--model", each) for each in (model, name))
     assert here.out.count("\n") == 204
