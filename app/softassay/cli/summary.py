@@ -44,7 +44,7 @@ def describe(version: Json) -> str:
         f"{title(version)} estimates {version['target']}{unit} from {means}{len(version['features'])} tags.\n"
         f"{METHODS[version['method']]}, ensemble of {len(version['members'])}, lambda {version['lambda']:g}."
     )
-    scores = f"On {validation['rows']:,} held-out rows:\n{_scores(version)}"
+    scores = f"On {validation['scored'] or validation['rows']:,} held-out rows:\n{_scores(version)}"
     tags = [[percent(each["share"]).rjust(4), each["tag"]] for each in version["importance"][:_TAGS_SHOWN]]
     blocks = [heading, scores, _verdict(validation), f"Tags that matter most:\n{columns(tags, '  ')}"]
     if validation.get("lines"):

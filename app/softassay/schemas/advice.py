@@ -30,7 +30,7 @@ class Lever(BaseModel, frozen=True, extra="forbid"):
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         if self.low >= self.high:
-            raise ValueError("`low` must be under `high`")
+            raise ValueError("The lowest value must be under the highest")
         return self
 
     @property

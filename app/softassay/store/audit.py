@@ -69,7 +69,7 @@ def refuse_stale(connection: sa.Connection, author: Author, model: str) -> None:
     raise StaleError(f"Model {model!r} has changed since you read it{what}. Nothing was saved.", model=model)
 
 
-def _latest_edit(connection: sa.Connection, model: str) -> sa.Row[Any] | None:
+def _latest_edit(connection: sa.Connection, model: str) -> sa.Row[Any, Any, Any] | None:
     trail = schema.audit.c
     query = sa.select(trail.id, trail.actor, trail.action).order_by(trail.id.desc()).limit(1)
     return connection.execute(query.where(trail.model == model, trail.action.in_(_EDITS))).first()

@@ -67,6 +67,14 @@ def test_a_time_that_the_clocks_skipped_or_showed_twice_is_refused(run, typed):
         run("lib/time", f"typedInstant('{typed}')")
 
 
+def test_a_text_of_the_services_names_no_field_and_no_time_in_utc(run):
+    text = "Since 2025-07-01 12:00 UTC. Give `lab_delay` or `codes=keep`."
+
+    assert run("parts/layout", f"prose('{text}')") == [
+        "Since 2025-07-01 14:00. Give “Lab delay” or “Codes” as “keep”."
+    ]
+
+
 def test_the_trend_keeps_peaks_and_is_never_drawn_across_a_silence_or_a_bad_spell(run):
     def point(minute, least, most, quality="good"):
         bounds = "" if least is None else f"least: {least}, most: {most}"

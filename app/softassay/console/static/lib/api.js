@@ -1,6 +1,6 @@
 // Calls the service, with the key if there is one.
 import { h } from "./dom.js";
-import { sentence } from "./format.js";
+import { asWords } from "./format.js";
 import { setServiceTime } from "./time.js";
 import { visitSignal } from "./visit.js";
 
@@ -34,12 +34,6 @@ const revisions = new WeakMap();
 const EDITS = ["PUT", "PATCH", "DELETE"];
 const MODEL_PATH = /^\/models\/[^/?]+/;
 
-/** A field in words, for a page that has no label of its own for it. */
-function asWords(field, value) {
-  const name = `“${sentence(field.split(".").findLast((step) => !/^\d*$/.test(step)) ?? "entry")}”`;
-  return value === undefined ? name : `${name} as “${value}”`;
-}
-
 /** A refusal: its code, its cause, and the fields that would settle it. `status` is 0 without an answer. */
 export class ApiError extends Error {
   constructor(status, { code, cause, fields = [] }) {
@@ -58,7 +52,7 @@ export class ApiError extends Error {
       return say.replace("{}", () => spelled.join(" or "));
     };
     const text = [this.cause, ...this.fields.map(remedy), ADVICE[this.code]].join(" ").trim();
-    return text.replace(/`([a-z_]+)`/g, (_, field) => spell(field) ?? asWords(field));
+    return text.replace(/`([a-z_]+)`/g, (written, field) => spell(field) ?? written);
   }
 
   /** Whether the service or its database is away, so that the same call may soon succeed. */

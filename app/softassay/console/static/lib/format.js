@@ -48,6 +48,12 @@ export const titled = (name, unit) => (unit ? `${name} (${unit})` : name);
 
 export const sentence = (code) => code[0].toUpperCase() + code.slice(1).replaceAll("_", " ");
 
+/** A request's field in words, for a page that has no label of its own for it. */
+export function asWords(field, value) {
+  const name = `“${sentence(field.split(".").findLast((step) => !/^\d*$/.test(step)) ?? "entry")}”`;
+  return value === undefined ? name : `${name} as “${value}”`;
+}
+
 export const span = (lower, upper, decimals) =>
   lower == null || upper == null ? NONE : `${fixed(lower, decimals)} to ${fixed(upper, decimals)}`;
 

@@ -1,5 +1,6 @@
 // The pieces that every page is laid out with.
 import { fill, h } from "../lib/dom.js";
+import { asWords } from "../lib/format.js";
 import { withLocalTimes } from "../lib/time.js";
 import { RETRY_SECONDS, reload, visitSignal } from "../lib/visit.js";
 
@@ -35,9 +36,10 @@ export const badge = (level, text) => h(`span.badge.${level}`, text);
 export const notice = (level, ...content) =>
   h(`div.notice.${level}`, { role: level === "alarm" ? "alert" : null }, h("div", content));
 
-/** A text of the service's. It marks commands with backticks, and gives times in UTC. */
+/** A text of the service's. It gives times in UTC, and marks fields and commands with backticks. */
 export const prose = (text, zone) =>
   withLocalTimes(String(text), zone)
+    .replace(/`([a-z_]+)(?:=([^`]+))?`/g, (_, field, value) => asWords(field, value))
     .split(/`([^`]+)`/)
     .map((part, at) => (at % 2 ? h("code", part) : part));
 
