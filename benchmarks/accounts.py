@@ -91,6 +91,11 @@ def main() -> None:
             fill_a_year(service.database_url, asked.days)
             for period in ("day", "month"):
                 timed(f"A year by {period}s", lambda period=period: client.summary("dxn", period, **span), 9)
+            before = sum(service.process.cpu_times()[:2])
+            for _ in range(10):
+                client.summary("dxn", **span)
+            after = sum(service.process.cpu_times()[:2])
+            print(f"{'  by days, in processor time':<34}{(after - before) / 10:8.2f} s")
             timed("A year by days, as CSV", lambda: download("summary"), 3)
             timed("The log of estimates, as CSV", lambda: download("estimates"), 3)
             overall = client.summary("dxn", **span)["overall"]

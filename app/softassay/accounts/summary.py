@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import pairwise
+from itertools import groupby, pairwise
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
@@ -39,9 +39,10 @@ def summarise(connection: sa.Connection, asked: Statement, paging: Paging) -> Ac
     edges, found = asked.edges, []
     has_flow = models.get(connection, asked.model).settings.flow is not None
     spans = list(pairwise(edges))
-    if spans:
-        step = math.gcd(*(end - start for start, end in spans))
-        found = accounts.summed(connection, asked.model, asked.line, edges[0], edges[-1], step)
+    # The database adds up each run of equally long periods, such as the days between two clock changes.
+    for length, run in groupby(spans, lambda span: span[1] - span[0]):
+        starts = [start for start, _ in run]
+        found += accounts.summed(connection, asked.model, asked.line, starts[0], starts[-1] + length, length)
     by_period: list[list[Quarter]] = [[] for _ in spans]
     for each in found:
         by_period[bisect_right(edges, each.start) - 1].append(each)
