@@ -32,6 +32,7 @@ from softassay_models.validation.report import Validation, report, unscored
 # Of the target's spread, or of a probability. Another machine's rounding stays far below it.
 _CHECK_TOLERANCE = 1e-4
 _CHECK_ROWS = 8
+_RELIANCE_ROWS = 64  # they give the spread of what the past adds to within a tenth
 _NOT_PROVEN = (
     "This line has too few assays of its own to show that what its sisters teach holds for it too. "
     "Add assays of this line."
@@ -149,7 +150,8 @@ class Fit:
         """Measure what the past adds to the window; None for an ensemble that does not read it."""
         if self.memory is None:
             return None
-        informed, steady = predict(inputs), predict(inputs[:, 0])
+        some = inputs[thinned(len(inputs), _RELIANCE_ROWS)]
+        informed, steady = predict(some), predict(some[:, 0])
         if np.allclose(informed, steady, rtol=1e-9, atol=1e-9 * informed.std()):
             return None
         by_band = band_importance(predict, inputs)[1 : 1 + self.memory.bands]

@@ -11,8 +11,8 @@ from softassay_models.numerics.folds import thinned
 Predict: TypeAlias = Callable[[Matrix], Matrix]
 
 _IMPORTANCE_PREDICTIONS = 2048
-_PREDICTIONS_WITH_PAST = 768  # each costs several times as much, and upkeep makes them for every assay
-_BAND_PREDICTIONS = _CONTRIBUTION_PREDICTIONS = 256
+_TIMED_PREDICTIONS = 768  # a fit in time keeps all its centres, and upkeep makes one for every assay
+_BAND_PREDICTIONS, _CONTRIBUTION_PREDICTIONS = 144, 256
 
 
 class TagEffects(NamedTuple):
@@ -23,8 +23,13 @@ class TagEffects(NamedTuple):
 
 
 def importance(predict: Predict, inputs: Matrix, source: Indices) -> Vector:
-    """Return each tag's share of the estimate's variance. `source` gives the tag of each column."""
-    budget = _IMPORTANCE_PREDICTIONS if inputs.ndim == 2 else _PREDICTIONS_WITH_PAST
+    """Return each tag's share of the estimate's variance. `source` gives the tag of each column.
+
+    Inputs with a past count as if held steady, which ranks the tags alike at a third of the cost.
+    """
+    inputs, budget = (
+        (inputs, _IMPORTANCE_PREDICTIONS) if inputs.ndim == 2 else (inputs[:, 0], _TIMED_PREDICTIONS)
+    )
     return _shares(predict, inputs, source == np.arange(int(source[-1]) + 1)[:, None], budget)
 
 
