@@ -26,9 +26,11 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
+from benchmarks.honesty import samples_of
 from softassay_models import AMLSENRegressor
 from softassay_models.amlsen.paper.fitting import PENALTIES, WIDTHS
 from softassay_models.arrays import Matrix, Vector
+from softassay_models.sensor.fitting import fit_sensor
 
 GRID = {"alpha": 1 / np.array(PENALTIES), "gamma": 1 / np.array(WIDTHS)}
 
@@ -66,6 +68,11 @@ def himalaya(inputs: Matrix, target: Vector) -> None:
             KernelRidgeCV(GRID["alpha"], "rbf", {"gamma": gamma}, cv=5).fit(inputs, target)
 
 
+def job(inputs: Matrix, target: Vector) -> None:
+    """Fit as the service does, with the validation, the intervals and the envelope."""
+    fit_sensor(samples_of(inputs, target))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
@@ -81,25 +88,25 @@ def main() -> None:
         )
     else:
         table = read_table(arguments.data, arguments.table)
-    fits = [grid_search, himalaya, AMLSENRegressor(preset="paper").fit, AMLSENRegressor().fit]
+    fits = [grid_search, himalaya, AMLSENRegressor(preset="paper").fit, AMLSENRegressor().fit, job]
     for fit in fits:  # starts the peers' workers, and loads every library
         fit(scale(table[:20, :-1]), table[:20, -1])
 
     print(
         "| Rows | Grid search | himalaya | Paper preset | Over the faster peer | Memory "
-        "| Default preset | Over the grid search |"
+        "| Default preset | With its validation | Over the grid search |"
     )
-    print("|--:" * 8 + "|")
+    print("|--:" * 9 + "|")
     for rows in arguments.rows:
         works = [partial(fit, scale(table[:rows, :-1]), table[:rows, -1]) for fit in fits]
-        repeats = (1, 3 if rows <= 250 else 1, 5 if rows <= 500 else 2, 1)
-        grid, other, paper, default = (
+        repeats = (1, 3 if rows <= 250 else 1, 5 if rows <= 500 else 2, 1, 1)
+        grid, other, paper, default, whole = (
             seconds(work, each, arguments.one_core) for work, each in zip(works, repeats, strict=True)
         )
         print(
             f"| {len(table[:rows]):,} | {grid:.3g} s | {other:.3g} s | {paper:.3g} s "
             f"| {min(grid, other) / paper:.1f}× | {megabytes(works[2]):.0f} MB "
-            f"| {default:.3g} s | {grid / default:.1f}× |",
+            f"| {default:.3g} s | {whole:.3g} s | {grid / whole:.1f}× |",
             flush=True,
         )
 

@@ -3,7 +3,8 @@
     python -m benchmarks.honesty DATA [--method pls-ols] [--preset paper]
 
 DATA holds regression/NAME.csv, each with its target last. A table is cut five ways, and each fifth tests
-a sensor fitted to the rest. Then sensors are fitted to pure noise, where none should claim skill.
+a sensor fitted to the rest. Then sensors are fitted to noise and to unrelated random walks, where none should
+claim skill. Tables in time are left to `benchmarks.forward`.
 """
 
 import argparse
@@ -15,7 +16,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold
-from softassay.samples.training_set.replicates import find_replicates
 
 from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.numerics.folds import thinned
@@ -25,7 +25,7 @@ from softassay_models.sensor.fitted import Sensor
 from softassay_models.sensor.fitting import fit_sensor
 
 TEST_ROWS = 500
-NOISE_SEEDS = 20
+NOISE_SEEDS, WALK_SEEDS = 20, 40
 
 
 class Table(NamedTuple):
@@ -83,9 +83,7 @@ def trials(table: Table, folder: Path, fit: Callable[[Samples], Sensor]) -> Iter
         **{name: np.where(each.isna(), np.nan, each.codes) for name, each in texts.items()}
     ).to_numpy(float)
     for train, test in cuts(table, frame):
-        values, times = cells[train, :-1], train * 1.0 if table.timed else None
-        groups = find_replicates(values[:, [not tag.categories for tag in tags[:-1]]])
-        sensor = fit(Samples(tags[:-1], values, cells[train, -1], groups=groups, times=times))
+        sensor = fit(Samples(tags[:-1], cells[train, :-1], cells[train, -1]))
         runtime, values, target = sensor.runtime(), cells[test, :-1], cells[test, -1]
         answer = runtime.assess(values)
         key = int((sensor.importance * [not tag.categories for tag in sensor.tags]).argmax())
@@ -107,7 +105,8 @@ def trials(table: Table, folder: Path, fit: Callable[[Samples], Sensor]) -> Iter
 
 def report_tables(folder: Path, fit: Callable[[Samples], Sensor]) -> None:
     """Print a line for each table, and for the tables with random folds together."""
-    lines = {table.name: pd.concat(trials(table, folder, fit)).astype(float) for table in (*TABLES, DIOXIN)}
+    tables = [table for table in (*TABLES, DIOXIN) if not table.timed]
+    lines = {table.name: pd.concat(trials(table, folder, fit)).astype(float) for table in tables}
     summary = pd.DataFrame({name: each.mean() for name, each in lines.items()}).T
     summary.insert(0, "reported / test RMSE", np.sqrt(summary.pop("reported") / summary.pop("found")))
     shuffled = [table.name for table in TABLES if not table.timed]
@@ -124,6 +123,10 @@ def report_noise(fit: Callable[[Samples], Sensor], classifies: bool) -> None:
         noise = rng.normal(size=(NOISE_SEEDS, rows, tags + 1))
         skilled = sum(fit(samples_of(each[:, 1:], each[:, 0])).skill for each in noise)
         print(f"noise, {rows} × {tags}: skill in {skilled} of {NOISE_SEEDS}", flush=True)
+    for steps in (40, 100):
+        walks, days = rng.normal(size=(WALK_SEEDS, steps, 11)).cumsum(axis=1), 86400.0 * np.arange(steps)
+        skilled = sum(fit(samples_of(each[:, 1:], each[:, 0], days)).skill for each in walks)
+        print(f"random walks, {steps} × 10: skill in {skilled} of {WALK_SEEDS}", flush=True)
     if classifies:
         found = [
             fit(samples_of(each[:, 1:], np.arange(rows) % 2.0, labels=(0, 1))).validation for each in noise

@@ -12,6 +12,8 @@ from softassay_models.samples import Task
 
 DEFAULT_METHOD = "amlsen-lssvm"
 PRESETS = ("default", "paper")
+# Validation repeats a fit up to ten times. Selecting on fewer folds there errs on the modest side.
+_FOLDS_IN_A_FOLD = 3
 
 
 class Estimator(Protocol):
@@ -75,9 +77,11 @@ def learns_in_time(method: str, options: Mapping[str, Any]) -> bool:
     return method == DEFAULT_METHOD and options.get("preset") != "paper" and all(each is None for each in own)
 
 
-def build(method: str, task: Task, options: Mapping[str, Any]) -> Estimator:
+def build(method: str, task: Task, options: Mapping[str, Any], outer_fold: bool = False) -> Estimator:
     """Return an unfitted estimator. An option that is None takes its default."""
     check(method, task, options)
     given = {"tradeoff" if name == "lambda" else name: v for name, v in options.items() if v is not None}
+    if outer_fold and method == DEFAULT_METHOD:
+        given["folds"] = _FOLDS_IN_A_FOLD
     estimator: Estimator = getattr(softassay_models, METHODS[method].estimators[task])(**given)
     return estimator

@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from softassay_models.amlsen.learned.fitting import EXACT_ROWS
 from softassay_models.amlsen.limits import check_size
 from softassay_models.arrays import Matrix, Vector
 from softassay_models.ensemble.pool import Candidate, Pool
@@ -26,7 +25,7 @@ from softassay_models.sensor.fitted import Fit, Sensor, SisterLine
 from softassay_models.sensor.lines import does_better_alone, own_baselines
 from softassay_models.sensor.preparing import Prepared, inspect_held_out, prepare
 from softassay_models.sensor.runtime import floored
-from softassay_models.sensor.timed import fit_in_time
+from softassay_models.sensor.timed import MOST_TIMED_ROWS, fit_in_time
 from softassay_models.validation.held_out import FoldResult, HeldOut, contenders, in_row_order
 from softassay_models.validation.intervals import Ageing, check_level
 from softassay_models.validation.replicates import MIN_ROWS
@@ -73,7 +72,9 @@ def _fit_sensor(
     check_level(level)
     _check_samples(samples)
     samples, rows = _without_absent_labels(samples), len(samples.target)
-    in_time = samples.times is not None and rows <= EXACT_ROWS and catalog.learns_in_time(method, options)
+    in_time = (
+        samples.times is not None and rows <= MOST_TIMED_ROWS and catalog.learns_in_time(method, options)
+    )
     layout = plan(samples, fine=in_time)
     scored = np.sort(np.concatenate([test for _, test in layout.splits]))
 
@@ -171,7 +172,7 @@ def _outer_folds(
         plain, *place = inspect_held_out(part, held)
         places.append(np.column_stack(place))
         baselines.append(plain)
-        estimator = catalog.build(method, task_of(samples.labels), options)
+        estimator = catalog.build(method, task_of(samples.labels), options, outer_fold=True)
         results.append(_fold_result(estimator, part, samples.take(train), held))
     merged = {name: in_row_order(layout.fold, [each[name] for each in baselines]) for name in baselines[0]}
     distances, excesses = in_row_order(layout.fold, places).T.copy()

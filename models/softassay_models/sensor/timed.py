@@ -26,6 +26,7 @@ from softassay_models.sensor.preparing import Prepared, inspect_held_out, prepar
 from softassay_models.validation.held_out import FoldResult, contenders
 from softassay_models.validation.splitting import FoldPlan, checkpoints
 
+MOST_TIMED_ROWS = 3000  # a fit in time is exact, so it costs the cube of its rows
 _THREADED_ROWS = 150  # under this, threads wait for the interpreter longer than they compute
 # Of all long assays together, and of each. Every estimate is measured against each of these windows.
 _MOST_WINDOWS, _FEWEST_WINDOWS = 2000, 4

@@ -6,6 +6,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import multivariate_normal
 
 from softassay_models.amlsen.learned.evidence import KernelPart, Posterior, Terms, learn
+from softassay_models.numerics.averaging import Averaging
 
 RNG = np.random.default_rng(0)
 INPUTS, NOISE = RNG.normal(size=(90, 4)), RNG.normal(size=90)
@@ -28,6 +29,19 @@ NOTHING = KernelPart(INPUTS[:, :0], np.arange(0), 0.0)
 )
 def test_the_gradient_matches_finite_differences(terms, units):
     posterior = Posterior(terms, TARGET, units)
+    point = np.random.default_rng(1).normal(size=posterior.size)
+    expected = approx_fprime(point, lambda factors: posterior.cost(factors)[0], 1e-6)
+    assert_allclose(posterior.cost(point)[1], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("fading", [False, True])
+def test_the_gradient_holds_with_a_past_drift_lines_and_long_assays(fading):
+    part = KernelPart(INPUTS, np.array([0, 1, 0, 1]), 1.5, spans=np.array([0, 0, 1, 1]))
+    days, line = np.arange(30.0), np.arange(30) % 2
+    averaging = Averaging(TRIPLES, np.tile([0.2, 0.3, 0.5], 30))
+    in_time = np.array([1.0, 0.5]), np.abs(days[:, None] - days), fading, line[:, None] == line
+    terms = Terms(part, part, True, *in_time, averaging, own_delays=True)
+    posterior = Posterior(terms, averaging.mean(TARGET), ALONE[:30])
     point = np.random.default_rng(1).normal(size=posterior.size)
     expected = approx_fprime(point, lambda factors: posterior.cost(factors)[0], 1e-6)
     assert_allclose(posterior.cost(point)[1], expected, atol=1e-3)

@@ -57,11 +57,11 @@ def test_nothing_about_a_held_out_row_reaches_its_fold():
     assert after.held_out.distance[row] == before.held_out.distance[row]
 
 
-@pytest.mark.parametrize("jitter", [0.0, 0.01])
-def test_triplicates_of_useless_tags_show_no_skill(jitter):
+@pytest.mark.parametrize(("jitter", "fit"), [(0.0, quick_fit), (0.01, quick_fit), (0.01, fit_sensor)])
+def test_triplicates_of_useless_tags_show_no_skill(jitter, fit):
     rng = np.random.default_rng(0)
     inputs = rng.normal(size=(20, 8)).repeat(3, axis=0) + rng.normal(0, jitter, (60, 8))
-    sensor = quick_fit(numeric(inputs, rng.normal(size=20).repeat(3) + rng.normal(0, 0.2, 60)))
+    sensor = fit(numeric(inputs, rng.normal(size=20).repeat(3) + rng.normal(0, 0.2, 60)))
     assert sensor.validation.folds.units == 20
     assert sensor.validation.r2 < 0.1
     assert not sensor.skill
@@ -90,6 +90,23 @@ def test_the_reported_error_and_level_hold_on_new_rows():
         assert sensor.validation.baselines["pls"].rmse == pytest.approx(0.3, rel=0.2)
     assert np.mean(ratios) == pytest.approx(1, abs=0.07)
     assert np.mean(coverages) == pytest.approx(0.9, abs=0.025)
+
+
+@pytest.mark.parametrize("times", [None, np.arange(50.0)])
+def test_the_default_preset_holds_its_level_on_new_rows(times):
+    new, sensors = (
+        plant(1000, seed=99),
+        [fit_sensor(replace(plant(50, seed), times=times)) for seed in range(3)],
+    )
+    answers = [sensor.runtime().assess(new.values) for sensor in sensors]
+    assert (
+        0.87 < np.mean([(each.lower <= new.target) & (new.target <= each.upper) for each in answers]) < 0.99
+    )
+    reported = np.mean([sensor.validation.rmse for sensor in sensors])
+    assert (
+        0.9 < reported / np.mean([root_mean_squared_error(new.target, each.value) for each in answers]) < 1.5
+    )
+    assert all(sensor.skill for sensor in sensors)
 
 
 def test_labels_of_wide_noise_are_reported_near_chance():

@@ -23,7 +23,7 @@ from softassay_models.numerics.averaging import Averaging
 from softassay_models.numerics.kernels import inverse_multiquadric, squared_distances
 from softassay_models.numerics.lapack import cholesky, cholesky_inverse
 
-_STEPS = 25  # more would fit the parameters to the noise of a few dozen rows
+STEPS = 25  # more would fit the parameters to the noise of a few dozen rows
 # The least noise, relative to the signal, that keeps K positive definite in floating point.
 _JITTER = 1e-9
 # Shared levels are far better determined than single inputs' deviations, so they take shorter steps.
@@ -151,10 +151,10 @@ def same_unit(units: Indices) -> Mask | None:
     return units[:, None] == units if np.bincount(units).max() > 1 else None
 
 
-def learn(terms: Terms, target: Vector, units: Indices) -> Hyperparameters:
+def learn(terms: Terms, target: Vector, units: Indices, steps: int = STEPS) -> Hyperparameters:
     """Return the most probable parameters for a target of about unit variance."""
     posterior = Posterior(terms, target, units)
-    factors = posterior.maximise(_STEPS)
+    factors = posterior.maximise(steps)
     return posterior.parameters(factors, posterior.scale)
 
 

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from softassay_models.amlsen.layers import SubModel, fuse_kernels, fuse_penalties, rmse
+from softassay_models.amlsen.learned.evidence import STEPS
 from softassay_models.amlsen.learned.gross_errors import suspect, unexplained
 from softassay_models.amlsen.learned.pool import LearnedPool
 from softassay_models.amlsen.learned.recipes import LARGE_RECIPES, RECIPES, KernelRecipe
@@ -20,10 +21,11 @@ from softassay_models.numerics.scaling import Scaler
 from softassay_models.numerics.threads import run_all
 
 MAX_ROWS = 500_000
-EXACT_ROWS = 3000  # an exact solve costs the cube of its rows
+EXACT_ROWS = 2000  # an exact solve costs the cube of its rows, and from here on more than one of fixed size
 PENALTIES = np.array([0.1, 0.25, 0.5, 1.0, 2.0])
 LARGE_PENALTIES = np.array([0.1, 0.3, 1.0, 3.0, 10.0])
-_FOLDS = 5
+FOLDS = 5
+_STEPS_IN_A_FOLD = 12  # of the evidence. A fold only ranks the kernels, and half the steps show that
 # Enough to tell the kernels apart; further folds would only cost time.
 _HELD_OUT_ROWS = 1200
 
@@ -31,12 +33,14 @@ _HELD_OUT_ROWS = 1200
 FoldFit: TypeAlias = tuple[PenaltyPath, Matrix]
 
 
-def fit_learned(inputs: Matrix, target: Vector, groups: Indices | None) -> LearnedPool:
+def fit_learned(
+    inputs: Matrix, target: Vector, groups: Indices | None, fold_count: int = FOLDS
+) -> LearnedPool:
     """Fit every kernel in every fold and on all rows, then select."""
     large = len(target) > EXACT_ROWS
     recipes, penalties = (LARGE_RECIPES, LARGE_PENALTIES) if large else (RECIPES, PENALTIES)
     units = folds.units(inputs, groups)
-    splits = _splits(units, groups)
+    splits = _splits(units, groups, fold_count)
     threads = 1 if len(target) < 100 else 4
     parts = run_all(
         lambda rows: TrainingRows(inputs, target, units, rows, large),
@@ -47,7 +51,7 @@ def fit_learned(inputs: Matrix, target: Vector, groups: Indices | None) -> Learn
 
     def fit_one(job: tuple[KernelRecipe, int]) -> FoldFit:
         recipe, at = job
-        path = parts[at].fit(recipe, penalties)
+        path = parts[at].fit(recipe, penalties, _STEPS_IN_A_FOLD if at else STEPS)
         return path, parts[at].outputs(path, tests[at])
 
     fits = run_all(fit_one, [(recipe, at) for recipe in recipes for at in range(len(parts))], threads)
@@ -70,12 +74,12 @@ def fit_learned(inputs: Matrix, target: Vector, groups: Indices | None) -> Learn
     return thin(pool, unit * np.array([rmse(model.errors) for model in models]))
 
 
-def _splits(units: Indices, groups: Indices | None) -> list[tuple[Indices, Indices]]:
+def _splits(units: Indices, groups: Indices | None, count: int) -> list[tuple[Indices, Indices]]:
     """Hold out short stretches of rows, since a neighbour in time would give a row away."""
     rows = len(units)
-    if units.max() < 2 * _FOLDS:  # inputs with a few settings, which new rows will repeat as well
+    if units.max() < 2 * FOLDS:  # inputs with a few settings, which new rows will repeat as well
         units = np.arange(rows) if groups is None else groups
-    fold = folds.interleaved(units, _FOLDS, max(3, round(rows**0.5 / _FOLDS)))
+    fold = folds.interleaved(units, count, max(3, round(rows**0.5 / count)))
     splits = folds.splits(fold)
     return splits[: 1 + np.searchsorted(np.cumsum([len(held) for _, held in splits]), _HELD_OUT_ROWS)]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from softassay_models.amlsen.learned.evidence import KernelPart, Terms, learn
+from softassay_models.amlsen.learned.evidence import STEPS, KernelPart, Terms, learn
 from softassay_models.amlsen.learned.gross_errors import suspect, without_suspects
 from softassay_models.amlsen.learned.lssvm import Solution, solve_exact, solve_fixed_size
 from softassay_models.amlsen.learned.pool import Logarithm, Machine
@@ -53,7 +53,7 @@ class TrainingRows:
         self.centres = inputs[_thinned(rows, _CENTRES) if fixed_size else rows]
         self._centres = self.views.transform(self.centres)
 
-    def fit(self, recipe: KernelRecipe, penalties: Vector) -> PenaltyPath:
+    def fit(self, recipe: KernelRecipe, penalties: Vector, steps: int = STEPS) -> PenaltyPath:
         """Learn the kernel's parameters, and solve for every penalty."""
         kept = self._sound | recipe.trusting
         rows = self._rows[kept]
@@ -68,7 +68,7 @@ class TrainingRows:
             KernelPart(teaching[:, linear], linear_sources, recipe.sparsity),
             recipe.tied,
         )
-        found = learn(terms, scores[taught], self._units[rows[taught]])
+        found = learn(terms, scores[taught], self._units[rows[taught]], steps)
 
         gains = np.sqrt(found.widths)
         centres = self._centres[:, curved] * gains
