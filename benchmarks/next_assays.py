@@ -8,7 +8,7 @@ scheduled ones are evenly spaced in the log. Each figure is a mean RMSE over the
 """
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -145,15 +145,21 @@ class Trial:
         return Design(self.tags, self.windows, self.windows[assays], self.relevance), is_open
 
 
-def ratios(values: Matrix, target: Vector, asked: argparse.Namespace) -> Iterator[float]:
-    """Yield each way's RMSE over the schedule's."""
+def ratios(values: Matrix, target: Vector, asked: argparse.Namespace) -> Matrix:
+    """Return each way's RMSE over the schedule's, and under that its standard error."""
     errors = []
     for seed in range(asked.seeds):
         trial = Trial(values, target, asked.timed, np.random.default_rng(seed))
         ways = [trial.advised(), *([trial.in_state(), trial.when_worth_it()] if asked.every_way else [])]
         errors.append([trial.rmse(more) for more in (trial.scheduled, *ways)])
-    scheduled, *others = np.mean(errors, axis=0)
-    return (each / scheduled for each in others)
+    scheduled, others = np.hsplit(np.array(errors) / np.mean(errors, axis=0)[0], [1])
+    found = others.mean(axis=0)
+    return np.array([found, (others - found * scheduled).std(axis=0, ddof=1) / np.sqrt(asked.seeds)])
+
+
+def show(title: str, figures: Matrix) -> None:
+    """Print a row of ratios with their standard errors."""
+    print(f"{title:34}", *(f"{ratio:.3f} ± {error:.3f} " for ratio, error in figures.T), flush=True)
 
 
 def main() -> None:
@@ -166,16 +172,18 @@ def main() -> None:
     parser.add_argument("--timed", action="store_true", help="only the logs, fitted with their rows' times")
     parser.add_argument("--every-way", action="store_true", help="also buy by state, and by the live window")
     asked = parser.parse_args()
-    print(f"{'':36}advised", *(["in state", "worth it"] if asked.every_way else []))
+    print(f"{'':35}advised       ", *(["in the state  ", "when worth it"] if asked.every_way else []))
     for group, tables in (("seen", SEEN), ("unseen", UNSEEN)):
         rows = []
         for name, *columns in tables:
             wanted = name in (asked.only or [name]) and asked.group in (None, group)
             if wanted and (name in SERIES or not asked.timed):
-                rows.append(list(ratios(*read(asked.data, name, *columns), asked)))
-                print(f"{f'{name} {columns[0] or str()}':34}", *(f"{x:8.3f}" for x in rows[-1]), flush=True)
+                rows.append(ratios(*read(asked.data, name, *columns), asked))
+                show(f"{name} {columns[0] or ''}", rows[-1])
         if rows:
-            print(f"{f'all {group}':34}", *(f"{x:8.3f}" for x in np.exp(np.log(rows).mean(axis=0))))
+            found, errors = np.array(rows).swapaxes(0, 1)
+            mean = np.exp(np.log(found).mean(axis=0))
+            show(f"all {group}", np.array([mean, mean * np.linalg.norm(errors / found, axis=0) / len(rows)]))
 
 
 if __name__ == "__main__":
