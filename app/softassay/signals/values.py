@@ -1,6 +1,7 @@
 """The one reader of a tag's value, whichever way it came: as a sample, a reading, a file or an assay."""
 
 import math
+import struct
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import TypeAlias
@@ -48,10 +49,11 @@ class InputReader:
         width = len(self.names)
         for column, categories in self.categories.items():
             cells[column::width] = map(categories.position, cells[column::width])
+        values = np.empty(len(cells))
         try:
-            values = np.fromiter(cells, np.float64, len(cells))
-        except ValueError:
-            values = np.fromiter(map(as_number, cells), np.float64, len(cells))
+            struct.pack_into(f"{len(cells)}d", values.data, 0, *cells)  # twice as quick, but only for numbers
+        except struct.error:
+            values = _numbers(cells)
         return self.without_codes(values.reshape(-1, width))
 
     def without_codes(self, values: Matrix) -> Matrix:
@@ -82,6 +84,13 @@ class Categories:
         if not (text := as_text(value)):
             return math.nan
         return self._positions.get(text, self._positions.get(text.casefold(), UNSEEN))
+
+
+def _numbers(cells: list[Value]) -> Matrix:
+    try:
+        return np.fromiter(cells, np.float64, len(cells))
+    except ValueError:
+        return np.fromiter(map(as_number, cells), np.float64, len(cells))
 
 
 def without_codes(values: Matrix, bounds: Matrix) -> Matrix:

@@ -1,9 +1,11 @@
 """Routes that a control system polls, where the framework would cost more than the estimate."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
+import msgspec
 import orjson
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -96,29 +98,15 @@ def as_json(content: object) -> bytes:
 
 
 def as_objects(columns: NamedTuple, end: bytes) -> bytes:
-    """Serialise columns as objects with commas between, and then `end`. What rows share is written once."""
-    count, shared, parts = len(columns[0]), b"{", list[Iterable[bytes]]()
-    for name, column in zip(columns._fields, columns, strict=True):
-        shared += b'"%b":' % name.encode()
-        if column[0] == column[-1] and column.count(column[0]) == count:
-            shared += as_json(column[0]) + b","
-        else:
-            parts += [[shared] * count, _cell_by_cell(column)]
-            shared = b","
-    parts.append([shared[:-1] + b"},"] * (count - 1) + [shared[:-1] + b"}" + end])
-    texts = [b""] * (count * len(parts))
-    for at, part in enumerate(parts):
-        texts[at :: len(parts)] = part
-    return b"".join(texts)
+    """Serialise columns as an object for each row, with commas between and `end` after the last."""
+    text = msgspec.json.encode(list(map(_row_type(columns._fields), *columns)))
+    return b"".join([memoryview(text)[1:-1], end])
 
 
-def _cell_by_cell(column: Sequence[object]) -> list[bytes]:
-    is_plain = isinstance(column[0], float | str | None)
-    if is_plain and len(cells := as_json(column)[1:-1].split(b",", len(column))) == len(column):
-        return cells
-    distinct = dict(zip(map(id, column), column, strict=True))
-    texts = {identity: as_json(cell) for identity, cell in distinct.items()}
-    return list(map(texts.__getitem__, map(id, column)))
+@cache
+def _row_type(fields: tuple[str, ...]) -> Callable[..., object]:
+    """A struct is built and written in half the time of a dataclass."""
+    return msgspec.defstruct("Row", fields, gc=False)
 
 
 def json_response(content: object, status: int = 200) -> Response:

@@ -5,8 +5,8 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
-from itertools import chain
+from functools import lru_cache, reduce
+from operator import iadd
 from types import GenericAlias
 from typing import Any, Literal, Self
 
@@ -90,7 +90,7 @@ class Batch:
             return list(map((self.asked.inputs or {}).get, columns))
         with suppress(ValueError, RequestValidationError):
             rows = _decoded(_rows_decoder(columns), self._text(piece))
-            return list(chain.from_iterable(map(msgspec.structs.astuple, rows)))
+            return reduce(iadd, map(msgspec.structs.astuple, rows), [])
         return [cell for row in self._whole_rows(piece) for cell in map(row.get, columns)]
 
     def _whole_rows(self, piece: int) -> Iterator[dict[str, Value]]:
