@@ -3,7 +3,7 @@ import pytest
 from tests.service.live_plant import Plant
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def plant(client):
     """A sensor on a log, whose last three hours have come as readings."""
     made = Plant(client)
