@@ -109,15 +109,18 @@ class Fit:
         learned = {each.name: getattr(self, each.name) for each in fields(Fit)}
         if "lambda" in self.options:
             learned["options"] = self.options | {"lambda": tradeoff}
-        return Sensor(
+        runtime = self._runtime(predict, calibration, shares, reliance)
+        sensor = Sensor(
             **learned,
             tradeoff=float(tradeoff),
             validation=validation,
             calibration=calibration,
             importance=shares,
             reliance=reliance,
-            checks=self._check_values(self._runtime(predict, calibration, shares, reliance)),
+            checks=self._check_values(runtime),
         )
+        vars(sensor)["_laid_out"] = runtime  # laying it out again would cost a tenth of an update
+        return sensor
 
     def _report(self, held_out: HeldOut, tradeoff: float) -> Validation:
         return report(

@@ -86,7 +86,11 @@ class MachineSum:
             kept = np.flatnonzero(machine.dual)
             whole = distance_table(centres[np.ix_(kept, machine.curved)] * machine.gains)
             table = np.vstack([np.zeros((len(own), len(kept))), whole[-2], whole[-1] + 1.0])
-            np.add.at(table, merged, whole[:-2] * machine.gains[:, None])
+            terms = whole[:-2] * machine.gains[:, None]
+            if len(own) == len(merged):
+                table[merged] = terms
+            else:  # a product adds rows up many times as fast as np.add.at
+                table[:-2] = (merged == np.arange(len(own))[:, None]) @ terms
             columns = slice(columns.stop, columns.stop + len(table))
             rows = slice(rows.stop, rows.stop + len(kept))
             self._tables.append((columns, rows, table.T))
