@@ -78,7 +78,9 @@ def check_skill(serving: Version, judged: Iterable[Verdict], version: Version) -
 
 
 def _has_skill(version: Version) -> bool:
-    return bool(version.validation and version.validation.skill)
+    """One line's skill counts, as it does in the verdicts on the version in service."""
+    found = version.validation
+    return bool(found and (found.skill or any(each.skill for each in (found.lines or {}).values())))
 
 
 def _change_of_meaning(serving: Version, version: Version) -> str | None:
