@@ -139,3 +139,16 @@ def test_the_history_fills_unasked(client, start_service):
     stack = Stack(client, own)
     stack.send_at(steady(LOW, START, 1))
     wait_for(lambda: own.get(f"{stack.path}/trend", params={"start": iso(START)}).json()["points"])
+
+
+def test_a_classifier_has_hours_over_the_limit_and_an_alarm_but_no_mean(client):
+    sisters = Sisters(client, task="classification", limit=38, exclude=["line"], options={})
+    rows = [f"{iso(START + 300 * at)},{value},{value}" for at, value in enumerate([8, 8.5, 8.2, 1.5])]
+    feed(client, "\n".join([f"time,{sisters.a},{sisters.b}", *rows]))
+    overall = body_of(client.get(f"/models/{sisters.name}/summary"))["overall"]
+    assert (overall["mean"], overall["hours_over_limit"]) == (None, 0.25)
+    assert [row["value"] for row in log_of(client, sisters.name)] == ["over"] * 3 + ["under"]
+
+    sisters.send({sisters.a: 5, sisters.b: 9})
+    [event] = body_of(client.get(f"/models/{sisters.name}/events"))["items"]
+    assert (event["peak"], event["tags"][0]) == (sisters.live()["probabilities"]["over"], sisters.b)

@@ -28,14 +28,19 @@ def test_each_excursion_is_one_event_and_one_message_of_each_type(client, start_
         receiver.subscribe(stack.client)
         for turn in range(kills):
             is_high, victim = turn % 2 == 0, chance.randrange(2)
+            attempts = len(receiver.attempts)
+            if turn % 4 == 0:  # this time the sender dies while it waits for the answer
+                receiver.is_open.clear()
             stack.client = chance.choice(services).client
             stack.send(
                 {tag: value + chance.random() / 10 for tag, value in (HIGH if is_high else LOW).items()}
             )
             # Within this time the reading is estimated, the delay runs, and the event is stored and sent.
             time.sleep(chance.uniform(0, 2))
+            wait_for(lambda: receiver.is_open.is_set() or receiver.attempts[attempts:])  # noqa: B023
             for at in range(2) if turn % 4 in (0, 3) else [victim]:
                 services[at].kill()
+            receiver.is_open.set()
             for at, service in enumerate(services):
                 if service.process.poll() is not None:
                     services[at] = start_service("--no-fit-worker")
@@ -52,6 +57,7 @@ def test_each_excursion_is_one_event_and_one_message_of_each_type(client, start_
     assert sorted((each["data"]["id"], each["type"]) for each in messages.values()) == [
         (id, kind) for id in seen for kind in ("alarm.ended", "alarm.raised")
     ]
+    assert len(receiver.attempts) > len(messages)
     print(f"{kills} rounds: {len(seen)} events, {len(messages)} messages, {len(receiver.attempts)} attempts")
 
 
