@@ -13,7 +13,7 @@ from softassay.report import plots, tabulate
 from softassay.report.appraisal import appraise
 from softassay.report.evidence import ReportFacts, gather
 from softassay.settings import Settings
-from softassay.signals.durations import format_duration
+from softassay.signals.durations import format_duration, moment
 from softassay.store.schema import now
 from softassay_models.validation.acceptance import LEAST_CORRELATION, MOST_RELATIVE_ACCURACY
 
@@ -42,8 +42,15 @@ def render(settings: Settings, name: str, number: int) -> str:
             if sensor.task == "regression" or row.measured != row.estimate
         ],
         replay=plots.replay(evidence.replayed, version.limit) if sensor.task == "regression" else None,
+        first_assay=_first_assay(evidence),
         written=now(),
     )
+
+
+def _first_assay(evidence: ReportFacts) -> datetime | None:
+    """Going forward, the held-out rows begin later than the training set."""
+    earlier = evidence.sensor.held_out.earlier_times
+    return moment(earlier[0]) if earlier is not None and len(earlier) else evidence.rows[0].time
 
 
 def _regression(evidence: ReportFacts) -> dict[str, Any]:
