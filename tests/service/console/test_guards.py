@@ -148,3 +148,20 @@ def test_the_version_page_leads_with_what_speaks_against_it(visit, service, clie
     expect(page.get_by_role("row", name="Limit 1 9")).to_be_visible()
     expect(page.get_by_role("row", name="RMSE on")).to_have_text(re.compile(r"service[\d.]+–$"))
     assert tab.errors == []
+
+
+def test_every_tab_of_a_new_sensor_loads_fits_a_phone_and_speaks_no_http(visit, service, client, name):
+    stock(client, name)
+    tab = visit(service, viewport=PHONE)
+    page = tab.open(f"/#/models/{name}/audit")
+    tabs = page.get_by_role("navigation", name="Sensor").get_by_role("link")
+    expect(tabs.first).to_be_visible()
+
+    for title in tabs.all_inner_texts():
+        expect(tabs.filter(has_text=title)).to_be_in_viewport()
+        tab.click(title, "link")
+        expect(tabs.filter(has_text=title)).to_have_attribute("aria-current", "page")
+        expect(page.locator(".loading")).to_have_count(0)
+        assert not re.search(r"(GET|PUT|POST) /|`|undefined|NaN", page.locator("main").inner_text()), title
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), title
+    assert [error for error in tab.errors if "Failed to load resource" not in error] == []

@@ -27,3 +27,11 @@ def test_a_fit_to_noise_is_unproven(client, name):
 
     assert grade == "unproven"
     assert "always answering the mean" in remarks
+
+
+def test_the_reports_period_begins_before_the_first_assay_that_is_scored(client, name):
+    head, *rows = assay_csv(rows=28).splitlines()
+    timed = [f"time,{head}", *(f"2025-03-{day:02} 08:00,{row}" for day, row in enumerate(rows, 1))]
+    assert fit(client, name, upload(client, "\n".join(timed)))["validation"]["scored"] < 28
+
+    assert "2025-03-01 08:00 to 2025-03-28 08:00" in client.get(f"/models/{name}/versions/1/report").text

@@ -33,7 +33,9 @@ export function watch(path, query, onAnswer, onLost) {
       lastAnswered = Date.now();
       onAnswer(body);
     } catch (error) {
-      if (!signal.aborted) lose(error.message);
+      if (signal.aborted) return;
+      if (error.status === undefined) console.error(error);
+      lose(error.message);
     }
   });
   const timer = setInterval(expire, 500);

@@ -33,7 +33,7 @@ export async function render(query, name) {
     if (state === shown) return;
     shown = state;
     chart.hidden = !page.items.length;
-    chart.draw(...figure(page.items));
+    if (!chart.hidden) chart.draw(...figure(page.items));
     fill(
       list,
       page.items.length ? [listing(path, page.items), pager(page)] : empty("There has been no alarm."),

@@ -103,16 +103,18 @@ function pointAtFields(element, error) {
 export function form({ submit, kind = "primary", onSubmit, beside }, ...content) {
   const problem = h("div");
   const button = h(`button.${kind}`, { type: "submit" }, submit);
-  const onError = (error) => {
+  const onError = (byUser) => (error) => {
     if (error.fields) pointAtFields(element, error);
-    if (element.isConnected) fill(problem, failure(error)).scrollIntoView({ block: "nearest" });
-    else toast(error.message);
+    if (!element.isConnected) return toast(error.message);
+    fill(problem, failure(error));
+    // A form that a page submits by itself must not pull the page away from its top.
+    if (byUser) problem.scrollIntoView({ block: "nearest" });
   };
   const onsubmit = (event) => {
     event.preventDefault();
     problem.replaceChildren();
     for (const control of element.elements) control.ariaInvalid = null;
-    busy(button, () => onSubmit(valuesOf(element)), onError);
+    busy(button, () => onSubmit(valuesOf(element)), onError(event.isTrusted));
   };
   const element = h("form.stack", { onsubmit }, content, problem, h("div.actions", button, beside));
   return element;
