@@ -122,7 +122,7 @@ def main() -> None:
     parser.add_argument("--assays", type=int, default=72)
     asked = parser.parse_args()
     seeds, statuses = [], Counter[str]()
-    for seed in range(100, 100 + asked.seeds):
+    for seed in range(200, 200 + asked.seeds):
         random = np.random.default_rng(seed)
         ends = 1.6e9 + DAY * (random.integers(3000) + 2 * np.arange(asked.assays))
         later = ends[-1] + DAY * (1 + 2.3 * np.arange(QUESTIONS))

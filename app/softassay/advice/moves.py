@@ -28,6 +28,9 @@ Status = Literal["move", "stay", "out_of_reach", "no_advice"]
 
 # Advice is asked for again and again, so chance may pass a useless lever on only one plant in two hundred.
 _SURE = 0.99
+# A lever that goes with the target the wrong way round, by so many standard errors, is moved in answer to it.
+# What is left of it beside the other tags is then little and easily misread, so far more is asked.
+_FOLLOWS, _SURE_IF_IT_FOLLOWS = 2.0, 0.9999
 _TRIED_VALUES = 401
 _NEARLY = 0.98  # of the limit: a bound that stays farther off was not what ended the search
 _NONE = "No advice is given."
@@ -166,7 +169,8 @@ def _judged(scenario: Scenario, effects: EffectModel, tag: str, lever: Lever) ->
     # The search goes by the sensor's own estimates, so they must not run the other way.
     less, more = np.array(scenario.estimates({tag: ends}, settled=True).value, float)
     claim = f"that more {name} {lever.direction} {target}"
-    if effect.sign(_SURE) != lever.sign or (more - less) * lever.sign <= 0:
+    sure = _SURE_IF_IT_FOLLOWS if -lever.sign * effect.association > _FOLLOWS else _SURE
+    if effect.sign(sure) != lever.sign or (more - less) * lever.sign <= 0:
         return finding("not_shown", f"The assays do not clearly show {claim}.")
     return finding("shown", f"The assays show {claim}.")
 

@@ -30,7 +30,7 @@ class Freedom(NamedTuple):
         present, low, high, lever = self
         digits = -math.floor(math.log10((high - low or 1.0) / _STEPS))
         steps = np.arange(math.floor(low * 10.0**digits), high * 10.0**digits + 1)
-        values: Vector = np.round(steps / 10.0**digits, digits)
+        values = np.asarray(np.round(steps / 10.0**digits, digits), np.float64)
         values = values[(values >= low) & (values <= high)]
         if not low <= present <= high:
             return values if spared and len(values) else np.union1d(values, [present])

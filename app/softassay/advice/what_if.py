@@ -77,7 +77,9 @@ def what_if(
         effect = effect_of(scenario, effects, {}, setting)
         low, high = effect.bounds(before.value, sensor.level)
         change = answer.change = after.value - before.value
-        answer.change_lower, answer.change_upper = min(low, change), max(high, change)
+        # The sensor and the assays' own model each give a change, and the interval allows for either.
+        apart = change - effect.central(before.value)
+        answer.change_lower, answer.change_upper = low + min(apart, 0.0), high + max(apart, 0.0)
         if sensor.nonnegative:
             answer.change_lower = max(answer.change_lower, -before.value)
         seen = (answer.change_lower > 0) - (answer.change_upper < 0)

@@ -49,7 +49,8 @@ class EffectKernel:
 class Effect(NamedTuple):
     """A change of the target, or of log(target + `shift`), with its standard error.
 
-    `level_error` is that of the level from which the change starts, on the same scale.
+    `level_error` is that of the level from which the change starts, on the same scale. `association` is
+    how the target went with the moved tags when nothing else is allowed for, in standard errors.
     """
 
     size: float
@@ -57,10 +58,15 @@ class Effect(NamedTuple):
     level_error: float
     freedoms: float
     shift: float | None
+    association: float = 0.0
 
     def sign(self, level: float) -> int:
         """Return 1 or -1 where an interval at this level leaves out zero, and else 0."""
         return int(math.copysign(abs(self.size) > self._quantile(level) * self.error, self.size))
+
+    def central(self, start: float) -> float:
+        """Return the likeliest change in the target's unit, for a target that is `start` before."""
+        return self.size if self.shift is None else (start + self.shift) * math.expm1(min(self.size, 20.0))
 
     def bounds(self, start: float, level: float) -> tuple[float, float]:
         """Return the interval of the change in the target's unit, for a target that is `start` before."""
@@ -101,9 +107,11 @@ class EffectModel:
         each = np.array([self._posterior(kernel, pair, moved) for kernel in self.kernels])
         size, variance, level_variance, freedoms = each.mean(axis=0).tolist()
         error, level_error = math.sqrt(variance + each[:, 0].var()), math.sqrt(level_variance)
-        return Effect(
-            size * self.spread, error * self.spread, level_error * self.spread, freedoms, self.shift
-        )
+        plain = self.views.columns("z-scores")
+        along = self.features[:, plain] @ (pair[1] - pair[0])[plain]
+        association = float(along @ self.scores / (np.linalg.norm(along) or 1.0))
+        size, error, level_error = (each * self.spread for each in (size, error, level_error))
+        return Effect(size, error, level_error, freedoms, self.shift, association)
 
     def _posterior(self, kernel: EffectKernel, pair: Matrix, moved: Mask) -> tuple[float, ...]:
         """Return the change's mean and variance, the variance of the level, and the degrees of freedom."""

@@ -60,6 +60,15 @@ def test_a_line_that_doses_more_and_emits_less_is_no_effect():
     ]
 
 
+def test_the_raw_association_is_told_beside_the_effect():
+    samples = plant(3, -0.15, rows=80, follows=0.8)
+    found = fit_effects(samples).effect(BEFORE, AFTER)
+    assert found.association == pytest.approx(
+        np.corrcoef(samples.values[:, 0], samples.target)[0, 1] * 80**0.5
+    )
+    assert found.size < 0 < found.association
+
+
 def test_a_gap_does_not_move_with_the_tag_that_is_changed():
     model, gap = fit_effects(plant(1, 0.0, follows=0.9)), np.array([0, np.nan, 0, 0])
     assert model.effect(BEFORE + gap, AFTER + gap).size == pytest.approx(0, abs=0.15)
