@@ -1,7 +1,6 @@
 """AMLSEN-LSSVM as a scikit-learn estimator."""
 
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Self
 
 import numpy as np
@@ -35,8 +34,8 @@ class AMLSENRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         λ of Eq. 20, from 0 (the simplest ensemble) to 1 (the least error). None takes the preset's own.
     kernel_widths, penalties
         The paper preset's KP and RP grids, of at most 30 values each. None takes the paper's own.
-    folds
-        On how many folds the default preset selects its ensembles.
+    quick
+        Let the default preset select on three folds, not five, and learn its kernels in fewer steps.
 
     Attributes
     ----------
@@ -52,13 +51,13 @@ class AMLSENRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         tradeoff: float | None = None,
         kernel_widths: Sequence[float] | None = None,
         penalties: Sequence[float] | None = None,
-        folds: int = learned.FOLDS,
+        quick: bool = False,
     ) -> None:
         self.preset = preset
         self.tradeoff = tradeoff
         self.kernel_widths = kernel_widths
         self.penalties = penalties
-        self.folds = folds
+        self.quick = quick
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit finite inputs, in time order if they have one. Rows of one group are held out together."""
@@ -70,8 +69,6 @@ class AMLSENRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 "The default preset learns its own kernel widths and penalties. "
                 "To search your grid, also set preset to 'paper'."
             )
-        if not isinstance(self.folds, Integral) or self.folds < 2:
-            raise FitError(f"folds must be a whole number of at least 2, not {self.folds!r}.")
         try:
             inputs, target = validate_data(
                 self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=MIN_ROWS
@@ -85,7 +82,7 @@ class AMLSENRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if self.preset == "paper":
             self.pool_ = paper.fit_paper(inputs, target, numbered, widths, penalties)
         else:
-            self.pool_ = learned.fit_learned(inputs, target, numbered, self.folds)
+            self.pool_ = learned.fit_learned(inputs, target, numbered, self.quick)
         self.tradeoff_ = tradeoff
         self.lambda_table_ = lambda_table(self.pool_.candidates, tradeoff)
         self.predictor_ = self.pool_.predictor(choose(self.pool_.candidates, tradeoff))

@@ -12,8 +12,6 @@ from softassay_models.samples import Task
 
 DEFAULT_METHOD = "amlsen-lssvm"
 PRESETS = ("default", "paper")
-# Validation repeats a fit up to ten times. Selecting on fewer folds there errs on the modest side.
-_FOLDS_IN_A_FOLD = 3
 
 
 class Estimator(Protocol):
@@ -82,6 +80,6 @@ def build(method: str, task: Task, options: Mapping[str, Any], outer_fold: bool 
     check(method, task, options)
     given = {"tradeoff" if name == "lambda" else name: v for name, v in options.items() if v is not None}
     if outer_fold and method == DEFAULT_METHOD:
-        given["folds"] = _FOLDS_IN_A_FOLD
+        given["quick"] = True  # validation repeats the fit up to ten times, and this errs on the modest side
     estimator: Estimator = getattr(softassay_models, METHODS[method].estimators[task])(**given)
     return estimator

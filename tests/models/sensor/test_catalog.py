@@ -9,7 +9,7 @@ OFFERED = [(name, task) for name, method in catalog.METHODS.items() for task in 
 @pytest.mark.parametrize(("method", "task"), OFFERED)
 def test_the_options_are_the_estimators_parameters(method, task):
     parameters = catalog.build(method, task, {"lambda": 0.25, "preset": None}).get_params()
-    assert set(parameters) - {"folds"} == {"preset", "tradeoff", *catalog.METHODS[method].options}
+    assert set(parameters) - {"quick"} == {"preset", "tradeoff", *catalog.METHODS[method].options}
     assert (parameters["tradeoff"], parameters["preset"]) == (0.25, "default")
 
 

@@ -4,7 +4,7 @@ Leave-one-out would flatter a metric that has seen the row, so each fold learns 
 """
 
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -24,23 +24,33 @@ MAX_ROWS = 500_000
 EXACT_ROWS = 2000  # an exact solve costs the cube of its rows, and from here on more than one of fixed size
 PENALTIES = np.array([0.1, 0.25, 0.5, 1.0, 2.0])
 LARGE_PENALTIES = np.array([0.1, 0.3, 1.0, 3.0, 10.0])
-FOLDS = 5
-_STEPS_IN_A_FOLD = 12  # of the evidence. A fold only ranks the kernels, and half the steps show that
+_FOLDS = 5
+_FOLD_TEACHERS = 250  # enough rows for a fold to learn kernels that rank as the final ones would
 # Enough to tell the kernels apart; further folds would only cost time.
 _HELD_OUT_ROWS = 1200
+
+
+class _Effort(NamedTuple):
+    """A fold only ranks the kernels, so it takes fewer steps of the evidence than the final fit."""
+
+    folds: int
+    fold_steps: int
+    steps: int
+
+
+_FULL, _QUICK = _Effort(_FOLDS, 12, STEPS), _Effort(3, 8, 12)
 
 # A kernel fitted in one fold, and its outputs for the rows that the fold held out.
 FoldFit: TypeAlias = tuple[PenaltyPath, Matrix]
 
 
-def fit_learned(
-    inputs: Matrix, target: Vector, groups: Indices | None, fold_count: int = FOLDS
-) -> LearnedPool:
+def fit_learned(inputs: Matrix, target: Vector, groups: Indices | None, quick: bool = False) -> LearnedPool:
     """Fit every kernel in every fold and on all rows, then select."""
     large = len(target) > EXACT_ROWS
     recipes, penalties = (LARGE_RECIPES, LARGE_PENALTIES) if large else (RECIPES, PENALTIES)
     units = folds.units(inputs, groups)
-    splits = _splits(units, groups, fold_count)
+    effort = _QUICK if quick else _FULL
+    splits = _splits(units, groups, effort.folds)
     threads = 1 if len(target) < 100 else 4
     parts = run_all(
         lambda rows: TrainingRows(inputs, target, units, rows, large),
@@ -51,7 +61,8 @@ def fit_learned(
 
     def fit_one(job: tuple[KernelRecipe, int]) -> FoldFit:
         recipe, at = job
-        path = parts[at].fit(recipe, penalties, _STEPS_IN_A_FOLD if at else STEPS)
+        limits = (effort.fold_steps, _FOLD_TEACHERS) if at else (effort.steps,)
+        path = parts[at].fit(recipe, penalties, *limits)
         return path, parts[at].outputs(path, tests[at])
 
     fits = run_all(fit_one, [(recipe, at) for recipe in recipes for at in range(len(parts))], threads)
@@ -77,7 +88,7 @@ def fit_learned(
 def _splits(units: Indices, groups: Indices | None, count: int) -> list[tuple[Indices, Indices]]:
     """Hold out short stretches of rows, since a neighbour in time would give a row away."""
     rows = len(units)
-    if units.max() < 2 * FOLDS:  # inputs with a few settings, which new rows will repeat as well
+    if units.max() < 2 * _FOLDS:  # inputs with a few settings, which new rows will repeat as well
         units = np.arange(rows) if groups is None else groups
     fold = folds.interleaved(units, count, max(3, round(rows**0.5 / count)))
     splits = folds.splits(fold)

@@ -53,15 +53,17 @@ class TrainingRows:
         self.centres = inputs[_thinned(rows, _CENTRES) if fixed_size else rows]
         self._centres = self.views.transform(self.centres)
 
-    def fit(self, recipe: KernelRecipe, penalties: Vector, steps: int = STEPS) -> PenaltyPath:
-        """Learn the kernel's parameters, and solve for every penalty."""
+    def fit(
+        self, recipe: KernelRecipe, penalties: Vector, steps: int = STEPS, most: int = _MOST_TEACHERS
+    ) -> PenaltyPath:
+        """Learn the kernel's parameters in so many steps from at `most` rows, and solve for every penalty."""
         kept = self._sound | recipe.trusting
         rows = self._rows[kept]
         scores, mean, spread, logarithm = target_scores(self._target[rows], recipe.log_shift)
         curved, curved_sources = self.views.pick(recipe.curved)
         linear, linear_sources = self.views.pick(recipe.linear)
 
-        taught = teachers(len(rows))
+        taught = teachers(len(rows), most)
         teaching = self._features(rows[taught])
         terms = Terms(
             KernelPart(teaching[:, curved], curved_sources, recipe.relevance),
@@ -118,9 +120,9 @@ def target_scores(target: Vector, log_shift: float | None) -> tuple[Vector, floa
     return scaler.transform(target[:, None])[:, 0], float(scaler.mean[0]), float(scaler.spread[0]), logarithm
 
 
-def teachers(rows: int) -> Indices:
+def teachers(rows: int, most: int = _MOST_TEACHERS) -> Indices:
     """Choose the rows to learn a kernel from: the evidence costs their cube, and needs few of them."""
-    return _thinned(np.arange(rows), min(_FEWEST_TEACHERS + rows // 8, _MOST_TEACHERS))
+    return _thinned(np.arange(rows), min(_FEWEST_TEACHERS + rows // 8, most))
 
 
 def _thinned(rows: Indices, most: int) -> Indices:
