@@ -1,7 +1,9 @@
 """Readings in memory. Each column has its own times, so a reading takes 20 bytes whenever the others come."""
 
+import mmap
+import sys
 from collections.abc import Iterator
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -128,16 +130,16 @@ class Log:
         """Whether these readings fit."""
         return bool((self.tails[arrivals.columns] + arrivals.counts < self._limits[arrivals.columns]).all())
 
-    def make_room(self, arrivals: Arrivals) -> None:
+    def make_room(self, arrivals: Arrivals, growth: float = 1.25) -> None:
         """Lay the columns out anew, with room for these readings. Room takes no memory until it is used."""
         lengths = self.tails + 1 - self.heads
-        sizes = lengths + lengths // 4 + 128
+        sizes = (lengths * growth).astype(np.intp) + 128
         sizes[arrivals.columns] += arrivals.counts
         limits = sizes.cumsum()
         moves = np.column_stack([limits - sizes, self.heads, lengths]).tolist()
         for name in Cells._fields:  # one at a time, so that the old array is freed before the next is made
             old = getattr(self.cells, name)
-            new = np.empty(sizes.sum(), old.dtype)
+            new = (_untouched if len(sizes) > 1 else np.empty)(int(sizes.sum()), old.dtype)
             for to, source, length in moves:
                 new[to : to + length] = old[source : source + length]
             self.cells = self.cells._replace(**{name: new})
@@ -221,6 +223,12 @@ class Log:
     def _take(self, places: Indices | slice) -> Cells:
         times, values, rested = self.cells
         return Cells(times[places], values[places], rested[places])
+
+
+def _untouched(size: int, kind: np.dtype[Any]) -> Vector:
+    """numpy's own large arrays come in pages of 2 MB, so that all the room between columns would be taken."""
+    private = mmap.ACCESS_DEFAULT if sys.platform == "win32" else mmap.ACCESS_COPY
+    return np.frombuffer(mmap.mmap(-1, size * kind.itemsize, access=private), kind)
 
 
 def spread(firsts: Indices, counts: Indices) -> Indices:

@@ -80,14 +80,14 @@ def last_id(connection: sa.Connection) -> int:
 
 def after(connection: sa.Connection, cursor: int) -> list[Packed]:
     """Return a page of the readings that arrived after this one, in order of arrival."""
-    return [Packed(*row) for row in connection.execute(_AFTER, {"cursor": cursor})]
+    return [Packed(*row) for row in connection.execute(_AFTER, {"cursor": cursor}).all()]
 
 
 def between(connection: sa.Connection, start: float, end: float, size: int = PAGE) -> Iterator[list[Packed]]:
     """Yield pages of the readings with `start` < time <= `end`, by time and then by arrival."""
     query = _PACKED.where(readings.c.time <= end).order_by(readings.c.time, readings.c.id).limit(size)
     further = readings.c.time > start
-    while page := [Packed(*row) for row in connection.execute(query.where(further))]:
+    while page := [Packed(*row) for row in connection.execute(query.where(further)).all()]:
         yield page
         if len(page) < size:
             return

@@ -1,4 +1,5 @@
 import asyncio
+from datetime import UTC, datetime
 
 import pytest
 from asyncua import Server, ua
@@ -45,7 +46,7 @@ async def test_subscribed_tags_become_readings_across_a_restart_of_the_plants_se
 
     async def shows(**change):
         """Wait until the live estimate is that of these values."""
-        expected = served.estimate(INPUTS | change, None)
+        expected = served.estimate(INPUTS | change, datetime.now(UTC))
 
         async def reached():
             found = await rig.live.current("dxn")

@@ -70,9 +70,9 @@ class Follower:
                 with self._database.read() as connection:
                     page = readings.after(connection, self._cursor)
                 for recent in self._recents.values() if page else ():
-                    scans = recent.channels.unpack(page)
-                    with self.memory:
-                        recent.insert(scans)
+                    for scans in recent.channels.in_parts(page):
+                        with self.memory:
+                            recent.insert(scans)
                 self._cursor = page[-1].id if page else self._cursor
                 if len(page) < readings.PAGE:
                     break

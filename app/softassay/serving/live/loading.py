@@ -14,8 +14,8 @@ from softassay.settings import Settings
 from softassay.store import readings
 from softassay.store.database import database_of
 
-# About a third of a second's work: eight days of 100 tags by the minute are summed in one go.
-_CELLS_AT_ONCE = 2_000_000
+# About a fifth of a second's work: eight days of 100 tags by the minute are summed in one go.
+_CELLS_AT_ONCE = 1_250_000
 
 
 def fill(connection: sa.Connection, recent: Recent, now: float) -> None:
@@ -43,8 +43,8 @@ def sum_hole(
         end = min(end, recent.log.newest) if recent.log.newest > -math.inf else end
     rows = _CELLS_AT_ONCE // max(len(recent.channels.columns), 50)
     start = max(first, min(readings.time_back(connection, end, rows) or -math.inf, end - recent.margin))
-    piece = Recent(needs, extra=end - start + recent.margin)
-    piece.buckets = {}
+    piece = Recent(needs)
+    piece.horizon, piece.buckets = end - start + recent.margin + recent.look_back, {}
     feed(piece, StoredReadings(connection), start - recent.margin, end)
     with memory:
         for buckets in recent.buckets.values():

@@ -1,7 +1,7 @@
 """Readings as callers send them, as the store packs them, and as arrays over some channels."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from softassay_models.arrays import Indices, Mask, Matrix, Vector
 
 # A gap that ends the hold even of a sparse tag: its source can no longer be reached.
 CUT_OFF = -math.inf
+_CELLS_AT_ONCE = 150_000
 
 
 class Reading(NamedTuple):
@@ -63,6 +64,11 @@ class Channels:
         self._firsts = np.cumsum([0, *(len(channel.feeds) for channel in self.columns)])
         self._mapped = [each for each in self.columns if each.feeds != (Feed(each.feeds[0].tag),)]
         self._layout = lru_cache(maxsize=4096)(self._find_layout)
+
+    def in_parts(self, page: Sequence[Packed]) -> Iterator[Scans]:
+        """Read stored readings a few at a time. Each thread keeps the memory that its largest work took."""
+        rows = max(_CELLS_AT_ONCE // len(self.tags), 1)
+        return (self.unpack(page[at : at + rows]) for at in range(0, len(page), rows))
 
     def unpack(self, batch: Sequence[Packed]) -> Scans:
         """Read stored readings, and pass over those of other lines."""

@@ -20,6 +20,8 @@ from softassay_models.arrays import Indices, Vector
 FEWEST_ROWS = 2000
 # 1 GB: two days of 300 tags at one reading a second. Beyond it the oldest readings go, and coverage falls.
 MOST_CELLS = 50_000_000
+# So many readings show the pace of the feed, and so how many the horizon will hold.
+_CELLS_THAT_TELL = 1_000_000
 
 
 class Recent:
@@ -109,7 +111,7 @@ class Recent:
         """Return the time from which each column has changed."""
         log, newest, earliest = self.log, self.log.newest, float(arrivals.times.min())
         if not log.has_room(arrivals):
-            log.make_room(arrivals)
+            log.make_room(arrivals, self._growth())
         splice = log.splice(arrivals)
         with ExitStack() as stack:
             for window in self.windows:
@@ -123,6 +125,15 @@ class Recent:
                     self.note_hole(earliest, earliest)
             buckets.update(log, newest if newest > -math.inf else earliest, log.newest)
         return splice.starts
+
+    def _growth(self) -> float:
+        """Return by what the log is to grow. Moving a full one would take half as much memory again."""
+        counts = self.log.counts
+        if (cells := counts.sum()) < _CELLS_THAT_TELL:
+            return 1.5
+        times = self.log.column(int(counts.argmax())).times
+        when_full = min(self.horizon / max(times[-1] - times[0], 1.0), MOST_CELLS / cells)
+        return float(1.25 * max(when_full, 1.0))
 
     def _forget(self) -> Vector:
         """Raise the floor, drop what is under it now and then, and return the longest column's times."""

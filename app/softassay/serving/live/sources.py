@@ -35,7 +35,8 @@ class StoredReadings:
 
     def between(self, channels: Channels, start: float, end: float) -> Iterator[Scans]:
         """Yield a page of the store at a time."""
-        return map(channels.unpack, readings.between(self._connection, start, end))
+        for page in readings.between(self._connection, start, end):
+            yield from channels.in_parts(page)
 
 
 class LoggedReadings:
