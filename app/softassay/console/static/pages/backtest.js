@@ -61,7 +61,7 @@ export async function render(_query, id) {
   return [
     title,
     notice("quiet", h("p", h("strong", prose(test.advice)))),
-    lines.length > 0 && segments("Line", [["", "All lines"], ...lines], "", show),
+    lines.length > 0 && h("div.actions", segments("Line", [["", "All lines"], ...lines], "", show)),
     findings,
   ];
 }
