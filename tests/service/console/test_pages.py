@@ -15,7 +15,8 @@ from softassay.schemas.audit import Author
 from softassay.store import keys
 from tests.service.plant_data import INPUTS, assay_csv, body_of, fit, predict, truth, upload
 
-NUDGES = itertools.count(0, 0.0037)
+# With few digits, a reading would pass for the one before it, rounded.
+NUDGES = itertools.count(0.00137, 0.01173)
 MARKUP = "<b>CO<img src=x> &amp; %{y}"
 
 
