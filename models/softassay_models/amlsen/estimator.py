@@ -35,7 +35,7 @@ class AMLSENRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     kernel_widths, penalties
         The paper preset's KP and RP grids, of at most 30 values each. None takes the paper's own.
     quick
-        Let the default preset select on three folds, not five, and learn its kernels in fewer steps.
+        Let the default preset select on three folds, not five, and learn its kernels with less effort.
 
     Attributes
     ----------

@@ -25,20 +25,22 @@ EXACT_ROWS = 2000  # an exact solve costs the cube of its rows, and from here on
 PENALTIES = np.array([0.1, 0.25, 0.5, 1.0, 2.0])
 LARGE_PENALTIES = np.array([0.1, 0.3, 1.0, 3.0, 10.0])
 _FOLDS = 5
-_FOLD_TEACHERS = 250  # enough rows for a fold to learn kernels that rank as the final ones would
 # Enough to tell the kernels apart; further folds would only cost time.
 _HELD_OUT_ROWS = 1200
 
 
 class _Effort(NamedTuple):
-    """A fold only ranks the kernels, so it takes fewer steps of the evidence than the final fit."""
+    """The steps of the evidence and the most rows that teach it, in a fold and in the final fit.
+
+    A fold only ranks the kernels, so it needs less of both.
+    """
 
     folds: int
-    fold_steps: int
-    steps: int
+    in_a_fold: tuple[int, int]
+    final: tuple[int, int]
 
 
-_FULL, _QUICK = _Effort(_FOLDS, 12, STEPS), _Effort(3, 8, 12)
+_FULL, _QUICK = _Effort(_FOLDS, (12, 250), (STEPS, MAX_ROWS)), _Effort(3, (8, 120), (12, 200))
 
 # A kernel fitted in one fold, and its outputs for the rows that the fold held out.
 FoldFit: TypeAlias = tuple[PenaltyPath, Matrix]
@@ -49,7 +51,7 @@ def fit_learned(inputs: Matrix, target: Vector, groups: Indices | None, quick: b
     large = len(target) > EXACT_ROWS
     recipes, penalties = (LARGE_RECIPES, LARGE_PENALTIES) if large else (RECIPES, PENALTIES)
     units = folds.units(inputs, groups)
-    effort = _QUICK if quick else _FULL
+    effort = _QUICK if quick and not large else _FULL
     splits = _splits(units, groups, effort.folds)
     threads = 1 if len(target) < 100 else 4
     parts = run_all(
@@ -61,8 +63,7 @@ def fit_learned(inputs: Matrix, target: Vector, groups: Indices | None, quick: b
 
     def fit_one(job: tuple[KernelRecipe, int]) -> FoldFit:
         recipe, at = job
-        limits = (effort.fold_steps, _FOLD_TEACHERS) if at else (effort.steps,)
-        path = parts[at].fit(recipe, penalties, *limits)
+        path = parts[at].fit(recipe, penalties, *(effort.in_a_fold if at else effort.final))
         return path, parts[at].outputs(path, tests[at])
 
     fits = run_all(fit_one, [(recipe, at) for recipe in recipes for at in range(len(parts))], threads)

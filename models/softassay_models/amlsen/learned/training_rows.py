@@ -122,7 +122,7 @@ def target_scores(target: Vector, log_shift: float | None) -> tuple[Vector, floa
 
 def teachers(rows: int, most: int = _MOST_TEACHERS) -> Indices:
     """Choose the rows to learn a kernel from: the evidence costs their cube, and needs few of them."""
-    return _thinned(np.arange(rows), min(_FEWEST_TEACHERS + rows // 8, most))
+    return _thinned(np.arange(rows), min(_FEWEST_TEACHERS + rows // 8, _MOST_TEACHERS, most))
 
 
 def _thinned(rows: Indices, most: int) -> Indices:
