@@ -40,3 +40,11 @@ def is_proportional(features: Matrix, target: Vector) -> bool:
     """Say whether the logarithm fits clearly better, and no base line under the target would help it."""
     evidence = logarithm_evidence(features, target)
     return evidence > _CLEAR and evidence > logarithm_evidence(features, target + _BASE_LINE * target.mean())
+
+
+def may_be_proportional(features: Matrix, target: Vector) -> bool:
+    """Say whether the logarithm does not fit clearly worse.
+
+    Means over weeks are too even to show the shape of the response, and a concentration's is seldom straight.
+    """
+    return logarithm_evidence(features, target) > -_CLEAR

@@ -29,7 +29,7 @@ from softassay_models.arrays import Indices, Matrix, Vector
 from softassay_models.numerics.averaging import Averaging
 from softassay_models.numerics.forward import rows_ahead, spacing
 from softassay_models.numerics.lapack import cholesky_inverse
-from softassay_models.numerics.proportion import LEAST_SHIFT, is_proportional
+from softassay_models.numerics.proportion import LEAST_SHIFT, is_proportional, may_be_proportional
 
 _STEPS = 8  # further steps gained nothing forward in time
 _REACH = 0.5  # of an input's range: a plant strays farther from its past than a table from its own rows
@@ -98,7 +98,8 @@ class KernelFitter:
         # In two parts, so that not even the rounding of the learned rows depends on how many follow.
         self._features = np.vstack([transform(part) for part in np.split(rows.inputs, [taught])])
         bent = rows.averaging.mean(self._features[:, self.views.columns("bent")])[:learned]
-        self._proportional = is_proportional(bent, self._sound[:learned])
+        test = may_be_proportional if self._narrowing < 1 else is_proportional
+        self._proportional = test(bent, self._sound[:learned])
         # Several kernels share each answer.
         self._scored, self._spans = cache(self._score), cache(partial(self.views.pick_spans, tags=source))
         self._spacing = spacing(rows.times[:learned])
