@@ -88,7 +88,7 @@ def _lines(version: Json) -> str:
     key, show, head = ("accuracy", percent, "Accuracy") if version["labels"] else ("rmse", figure, "RMSE")
     rows = []
     for line, own in version["validation"]["lines"].items():
-        guess = next(iter(own["baselines"].values()), {})
+        guess: Json = next(iter(own["baselines"].values()), {})
         rows.append(
             [line, str(own["rows"]), show(own[key]), show(guess.get(key)), "yes" if own["skill"] else "no"]
         )
