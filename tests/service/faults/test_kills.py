@@ -142,9 +142,12 @@ def test_nothing_acknowledged_is_lost_and_every_model_is_whole(
     )
     assert traffic.surprises == []
     assert {client.get(f"/datasets/{each}").json()["rows"] for each in traffic.datasets} == {500}
+    # The list of jobs holds only fits.
+    wait_for(lambda: all(client.get(f"/jobs/{each}").json()["finished"] for each in traffic.backtests))
     backtests = [body_of(client.get(f"/backtests/{each}")) for each in traffic.backtests]
     calm = body_of(client.post("/backtests?wait=100", json=BACKTEST | {"dataset": dataset}), 201)
-    assert all(has_given_up(each) or each["policies"] == calm["policies"] for each in backtests)
+    for each in backtests:
+        assert has_given_up(each) or each["policies"] == calm["policies"], each
     with database.read() as connection:
         assert set(traffic.assays) <= set(connection.scalars(sa.select(live_schema.assays.c.id)))
         versions = {row.id: row for row in connection.execute(schema.versions.select())}

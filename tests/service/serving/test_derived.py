@@ -18,6 +18,7 @@ from softassay.serving.live.readings import Reading
 from softassay.serving.live.recent import Recent
 from softassay.serving.live.replay import row_over
 from softassay.serving.live.sources import LoggedReadings
+from softassay.store import live_schema
 from softassay.tables.storage.summary import table_of
 from tests.service.live_plant import iso
 from tests.service.plant_data import body_of, fit, reasons, upload
@@ -160,6 +161,9 @@ def test_a_long_assay_keeps_its_short_windows_weighted_by_flow():
 
 @pytest.mark.anyio
 async def test_live_lines_agree_with_the_aligned_rows_and_name_the_instrument(client, service):
+    # What other tests sent as CO without a line would serve these lines too.
+    with service.services.database.write() as connection:
+        connection.execute(live_schema.readings.delete())
     name, times = f"d{uuid.uuid4().hex[:8]}", time.time() // 1 - STEP * np.arange(700)[::-1]
     logs = {line: readings(700, seed) for seed, line in enumerate((f"{name}-1", f"{name}-2"))}
     frames = [

@@ -13,6 +13,7 @@ from softassay.api.http.fields import MAX_NUMBER, Line, ModelName
 from softassay.api.http.times import past_instant, period
 from softassay.feedback import amending, basis, entering, ledger
 from softassay.feedback.posted_sheet import PostedSheet, add_sheet
+from softassay.samples.long_assays import LONGEST_SHORT
 from softassay.schemas.assays import Assay, AssayId, Exclusion, FromLog, SheetReceipt
 from softassay.schemas.audit import Author
 from softassay.schemas.pages import Page, page_from
@@ -105,9 +106,12 @@ async def add_assay(
     )
     await asyncio.to_thread(app.live.flush)
     author, number = Author(actor, asked.reason), served.version.version
-    assay, is_new = await app.children.run(
-        entering.add_apart, app.settings, author, name, number, served.line, report
-    )
+    if asked.inputs is None or end - start > LONGEST_SHORT:  # then days of readings are gone through
+        assay, is_new = await app.children.run(
+            entering.add_apart, app.settings, author, name, number, served.line, report
+        )
+    else:
+        assay, is_new = await asyncio.to_thread(entering.add, app.database, author, served, report)
     await asyncio.to_thread(app.live.verdicts.refresh)
     response.status_code = 201 if is_new else 200
     return assay

@@ -70,7 +70,9 @@ def get_dataset(app: App, id: DatasetId) -> Dataset:
 
 
 @router.patch("/{id}")
-def rename_dataset(app: App, id: DatasetId, asked: DatasetName) -> Dataset:
+def rename_dataset(
+    app: App, id: DatasetId, asked: Annotated[DatasetName, Body(examples=[{"name": "Training set"}])]
+) -> Dataset:
     """Give a dataset another name."""
     return datasets.rename(app.database, id, asked.name)
 
