@@ -17,6 +17,9 @@ from softassay_models.validation.metrics import confusion, correlation
 
 _MOST_LOSS = 0.9  # of the baseline's squared error or wrong labels
 _LEAST_Z = 2.33  # one-sided 1%
+# Where the last assay does about as well as the model, the target may be a random walk, for which z
+# scatters more widely than a normal one.
+_LEAST_Z_OF_A_WALK = 3.3
 _LEAST_INDEPENDENT = 8  # Bartlett's formula discounts too much where persistence is near 1
 _SMOOTHING = 0.3  # the usual gain of a bias update
 _ONLY_DRIFT = (
@@ -58,7 +61,9 @@ def lack_of_skill(
         return f"On rows that it had not seen, the model was not clearly better than always answering {name}."
     if results is not None:
         series = _series(target, value, results[0])
-        if max(_beyond_the_assays(*each, results[1], units) for each in series) >= _LEAST_Z:
+        last_loss = np.mean((target - results[0][results[1] - 1]) ** 2) if value.ndim == 1 else np.inf
+        least = _LEAST_Z if loss < _MOST_LOSS * last_loss else _LEAST_Z_OF_A_WALK
+        if max(_beyond_the_assays(*each, results[1], units) for each in series) >= least:
             return None
     if z < _LEAST_Z:
         return f"The model's lead over {name} could be chance in so few independent rows. Add assays."
