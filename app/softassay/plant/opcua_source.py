@@ -4,10 +4,11 @@ import asyncio
 import logging
 import time
 import tomllib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from asyncua import ua
 from asyncua.client.client import Client
@@ -35,6 +36,16 @@ _RETRY_NODES_SECONDS = 10.0
 _MOST_NODES_A_CALL = 100
 
 
+class LineTag(NamedTuple):
+    """A plant tag, and the line that its readings are for. Without one they serve every line."""
+
+    tag: str
+    line: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.tag} of line {self.line}" if self.line else self.tag
+
+
 class _Client(Client):
     def get_subscription_revised_params(
         self, params: ua.CreateSubscriptionParameters, results: ua.CreateSubscriptionResult
@@ -50,19 +61,32 @@ class SourceSetup:
     def __init__(self, settings: PlantSettings) -> None:
         self.settings = settings
         self._listed = _read_tags(settings.opcua_source_tags) if settings.opcua_source_tags else {}
-        self._pattern = settings.opcua_source_nodes
+        self._pattern, self._passed_over = settings.opcua_source_nodes or "", set[str]()
         if self._pattern:
             _node_id(self._pattern.replace("{tag}", "tag"), "SOFTASSAY_OPCUA_SOURCE_NODES")
         self._identity = certificates.identity_of(settings)
         path = settings.opcua_source_certificate
         self._peer = certificates.read_certificate(path) if path else None
 
-    def nodes(self, active: Mapping[str, Served]) -> dict[str, ua.NodeId]:
+    def nodes(self, active: Mapping[str, Served]) -> dict[LineTag, ua.NodeId]:
         """Return each tag's node: those listed and, by the pattern, those that sensors in service use."""
-        if not (pattern := self._pattern):
-            return self._listed
-        tags = {tag for served in active.values() for tag in needs_of(served).plant_tags}
-        return {tag: ua.NodeId.from_string(pattern.replace("{tag}", tag)) for tag in tags} | self._listed
+        texts = {LineTag(tag): text for tag, text in self._listed.items() if "{line}" not in text}
+        read = {served: frozenset(needs_of(served).plant_tags) for served in active.values()}
+        alike = Counter((served.version.name, tags) for served, tags in read.items())
+        for served, tags in read.items():
+            own = {tag: self._pattern.replace("{tag}", tag) for tag in tags if self._pattern} | self._listed
+            if alike[served.version.name, tags] > 1 and not any("{line}" in own.get(tag, "") for tag in tags):
+                # One furnace's tags would pass for those of all its sisters.
+                if served.key not in self._passed_over:
+                    log.warning("No node is read for %s, as none is its line's own. Use {line}.", served.key)
+                self._passed_over.add(served.key)
+                continue
+            for tag, text in own.items():
+                if "{line}" not in text:
+                    texts[LineTag(tag)] = text
+                elif served.feed:
+                    texts[LineTag(tag, served.feed)] = text.replace("{line}", served.feed)
+        return {tag: ua.NodeId.from_string(text) for tag, text in texts.items()}
 
     async def client(self) -> Client:
         """Return a client that is not yet connected."""
@@ -126,10 +150,13 @@ class OpcuaSource:
             await feed.check()
             await self._store(dict(feed.values))
 
-    async def _store(self, values: Mapping[str, Value]) -> None:
+    async def _store(self, values: Mapping[LineTag, Value]) -> None:
+        by_line = defaultdict[str, dict[str, Value]](dict)
+        for (tag, line), value in values.items():
+            by_line[line][tag] = value
         # The service logs an outage itself, and it is no reason to leave the plant's server.
         with suppress(UnavailableError):
-            await self._live.record([Reading(values)] if values else [])
+            await self._live.record([Reading(own, line=line) for line, own in by_line.items()])
 
 
 class _Feed:
@@ -139,9 +166,9 @@ class _Feed:
 
     def __init__(self, client: Client) -> None:
         self.client = client
-        self.values: dict[str, Value] = {}
+        self.values: dict[LineTag, Value] = {}
         self._latest: dict[ua.NodeId, Value] = {}
-        self._tags: defaultdict[ua.NodeId, set[str]] = defaultdict(set)
+        self._tags: defaultdict[ua.NodeId, set[LineTag]] = defaultdict(set)
         self._watched: dict[ua.NodeId, int] = {}
         self._heard: set[ua.NodeId] = set()
         self._absent: dict[str, str] = {}
@@ -173,13 +200,13 @@ class _Feed:
                     with suppress(UaStatusCodeError):
                         await self._subscription.unsubscribe(self._watched.pop(node))
 
-    async def watch(self, wanted: Mapping[str, ua.NodeId]) -> None:
+    async def watch(self, wanted: Mapping[LineTag, ua.NodeId]) -> None:
         """Subscribe to the nodes that are not yet watched, and log the tags that the server lacks."""
         namespaces, absent = await self.client.get_namespace_array(), {}
         for tag, node in wanted.items():
             uri = getattr(node, "NamespaceUri", None)
             if uri and uri not in namespaces:
-                absent[tag] = f"no namespace {uri}"
+                absent[str(tag)] = f"no namespace {uri}"
                 continue
             node = ua.NodeId(node.Identifier, ua.Int16(namespaces.index(uri)) if uri else node.NamespaceIndex)
             self._tags[node].add(tag)
@@ -192,7 +219,7 @@ class _Feed:
             )
             for node, result in zip(part, results, strict=True):
                 if isinstance(result, ua.StatusCode):
-                    absent |= dict.fromkeys(self._tags[node], f"{node.to_string()}, {result.name}")
+                    absent |= dict.fromkeys(map(str, self._tags[node]), f"{node.to_string()}, {result.name}")
                 else:
                     self._watched[node] = result
         if absent and absent != self._absent:
@@ -240,16 +267,17 @@ def _as_value(value: object, status: ua.StatusCode | None) -> Value:
     return float(value) if isinstance(value, int | float) else None
 
 
-def _node_id(text: object, where: str) -> ua.NodeId:
+def _node_id(text: object, where: str) -> str:
     if isinstance(text, str):
         with suppress(UaError):
-            return ua.NodeId.from_string(text)
+            ua.NodeId.from_string(text)
+            return text
     raise InvalidInputError(
         f'{where}: {text!r} is not a node id such as "ns=2;s=Line1.TI101". Put a tag with a dot in quotes.'
     )
 
 
-def _read_tags(path: Path) -> dict[str, ua.NodeId]:
+def _read_tags(path: Path) -> dict[str, str]:
     form = 'Write one line for each tag, as UTF-8: "furnace_temp" = "ns=2;s=Line1.TI101"'
     try:
         listed = tomllib.loads(path.read_text(encoding="utf-8-sig"))

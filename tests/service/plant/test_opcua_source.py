@@ -9,6 +9,7 @@ from softassay.loops import repeating
 from softassay.plant import opcua_source
 from softassay.plant.opcua_source import OpcuaSource, SourceSetup
 from softassay.plant.settings import PlantSettings
+from tests.service.api.test_lines import Sisters
 from tests.service.harness import free_port
 from tests.service.plant.rig import eventually
 from tests.service.plant_data import INPUTS
@@ -129,3 +130,21 @@ def test_a_faulty_tag_file_is_explained(tmp_path, text, message):
     (tags := tmp_path / "tags.toml").write_text(text)
     with pytest.raises(InvalidInputError, match=message):
         SourceSetup(PlantSettings(opcua_source_url="opc.tcp://127.0.0.1:1", opcua_source_tags=tags))
+
+
+def test_each_line_reads_its_own_nodes_and_never_a_sister_s(client, service, tmp_path, caplog):
+    sisters, tags = Sisters(client, line="line"), tmp_path / "tags.toml"
+    active = {each.key: each for each in service.services.sensors.load(sisters.name, 1).each_line()}
+
+    def nodes(**settings):
+        setup = SourceSetup(PlantSettings(opcua_source_url="opc.tcp://127.0.0.1:4840", **settings))
+        return {tag: node.Identifier for tag, node in setup.nodes(active).items()}
+
+    tags.write_text(f"'{sisters.a}' = 'ns=2;s=Bunker'", encoding="utf-8")
+    assert nodes(opcua_source_nodes="ns=2;s=L{line}.{tag}", opcua_source_tags=tags) == {
+        (sisters.a, ""): "Bunker",
+        (sisters.b, "1"): f"L1.{sisters.b}",
+        (sisters.b, "2"): f"L2.{sisters.b}",
+    }
+    assert nodes(opcua_source_nodes="ns=2;s=L1.{tag}") == {}
+    assert "Use {line}" in caplog.text
