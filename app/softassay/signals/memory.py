@@ -17,6 +17,7 @@ from softassay_models.samples import BAND_EDGES
 BUCKETS_PER_WINDOW = 12
 # The names of the companions in which an aligned table keeps each tag's bands, the latest first.
 PAST_ROLES = tuple(f"past {edge}" for edge in BAND_EDGES[1:])
+_ALL = slice(None)
 
 
 def bucket_of(times: Vector, width: float) -> Indices:
@@ -62,8 +63,8 @@ class Buckets:
         self._sums[:, owners, numbers % self._count] = area, known
         self.revision += 1
 
-    def sums(self, numbers: Indices) -> Matrix:
+    def sums(self, numbers: Indices, which: Indices | slice = _ALL) -> Matrix:
         """Return ∫ value and the seconds known in these buckets: one list for all averages, or a row each."""
         kept = (numbers >= self._open - self._count) & (numbers < self._open)
-        places = np.arange(self._sums.shape[1])[:, None] * self._count + numbers % self._count
+        places = np.arange(self._sums.shape[1])[which, None] * self._count + numbers % self._count
         return np.where(kept, self._sums.reshape(2, -1).take(places, axis=1), 0.0)

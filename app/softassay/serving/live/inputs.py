@@ -1,6 +1,6 @@
 """A window's inputs, taken from the recent readings as aligning takes them from a log."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +9,10 @@ from softassay.serving.live.needs import ReadingsNeeded
 from softassay.serving.live.recent import Recent
 from softassay.signals.derived import statistic_of
 from softassay.signals.log import LARGEST
-from softassay.signals.memory import BUCKETS_PER_WINDOW, band_edges
+from softassay.signals.memory import BUCKETS_PER_WINDOW, Buckets, band_edges
 from softassay.signals.values import UNSEEN
 from softassay.signals.window import FARTHEST, Means, Rule, SlidingWindow, integrate, mean_of, standing
-from softassay_models.arrays import Mask, Matrix, Vector
+from softassay_models.arrays import Indices, Mask, Matrix, Vector
 from softassay_models.samples import BAND_EDGES
 
 # The bands' first buckets among all of the past's, the latest first, and how many each has.
@@ -20,8 +20,7 @@ _BAND_STARTS = (np.array(BAND_EDGES[:-1]) - BAND_EDGES[0]) * BUCKETS_PER_WINDOW
 _BAND_BUCKETS = np.diff(BAND_EDGES) * BUCKETS_PER_WINDOW
 
 
-@dataclass(frozen=True)
-class Past:
+class Past(NamedTuple):
     """Each tag's bands (tags × bands), also `without` the time that the `strayed` tags spent out of range."""
 
     bands: Matrix
@@ -61,7 +60,7 @@ class WindowInputs:
         self._statistics = {
             needs.names.index(name): term.statistic for name, term in needs.formulas.items() if term.statistic
         }
-        self._past: tuple[object, Past] | None = None
+        self._past: tuple[int, Indices, Past] | None = None
 
     def newest(self) -> float:
         """Return the time of the newest reading of the tags, or -inf."""
@@ -108,28 +107,37 @@ class WindowInputs:
             return None
         buckets = self._recent.buckets[self._needs.past]
         latest = band_edges(end - self._delays, self._window.length)[:, :1]
-        key = buckets.revision, latest.tobytes()
-        if self._past is None or self._past[0] != key:
-            sums = buckets.sums(latest - 1 - np.arange(_BAND_BUCKETS.sum()))
-            sums[:, [*self._states, *self._statistics]] = 0.0
-            means, (low, high) = mean_of(*sums), self._usual[:, :, None]
-            least = _BAND_BUCKETS * buckets.width * self._window.min_coverage
+        if self._past is None or self._past[0] != buckets.revision:
+            self._past = buckets.revision, latest, self._banded(buckets, latest, np.arange(len(latest)))
+        elif len(moved := np.flatnonzero(latest != self._past[1])):
+            # Tags with delays of their own pass the grid's lines in turn, a few in every second.
+            past = Past._make(each.copy() for each in self._past[2])
+            for whole, part in zip(past, self._banded(buckets, latest, moved), strict=True):
+                whole[moved] = part
+            self._past = buckets.revision, latest, past
+        return self._past[2]
 
-            def banded() -> Matrix:
-                area, known = np.add.reduceat(sums, _BAND_STARTS, axis=2)
-                return mean_of(area, known, least)
+    def _banded(self, buckets: Buckets, latest: Indices, tags: Indices) -> Past:
+        """Return the past of some tags, from the buckets before each one's `latest`."""
+        sums = buckets.sums(latest[tags] - 1 - np.arange(_BAND_BUCKETS.sum()), tags)
+        if without_past := [*self._states, *self._statistics]:
+            sums[:, np.isin(tags, without_past)] = 0.0
+        means, (low, high) = mean_of(*sums), self._usual[:, tags, None]
+        least = _BAND_BUCKETS * buckets.width * self._window.min_coverage
 
-            strayed, bands = (means < low) | (means > high), banded()
-            without = bands
-            if strayed.any():
-                # A wild value, which would swamp its band for days, is a failed instrument and no memory.
-                wild = np.fmax(low - means, means - high) > FARTHEST * (high - low)
-                sums[:, wild] = 0.0
-                bands, strayed = banded(), strayed & ~wild
-                sums[:, strayed] = 0.0
-                without = banded()
-            self._past = key, Past(bands, without, strayed.any(axis=1))
-        return self._past[1]
+        def bands() -> Matrix:
+            area, known = np.add.reduceat(sums, _BAND_STARTS, axis=2)
+            return mean_of(area, known, least)
+
+        if not (strayed := (means < low) | (means > high)).any():
+            plain = bands()
+            return Past(plain, plain, strayed.any(axis=1))
+        # A wild value, which would swamp its band for days, is a failed instrument and no memory.
+        wild = np.fmax(low - means, means - high) > FARTHEST * (high - low)
+        sums[:, wild] = 0.0
+        with_strays = bands()
+        sums[:, strayed] = 0.0
+        return Past(with_strays, bands(), (strayed & ~wild).any(axis=1))
 
     def _by_tag(self, means: Means, min_coverage: float) -> Means:
         """Leave a gap where too little is covered, and give a text tag the state that it was longest in."""

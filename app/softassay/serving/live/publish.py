@@ -97,6 +97,7 @@ class Publisher:
         for key in self.answers.keys() - {served.key for served in watches}:
             del self.answers[key]
         for served in watches:
+            time.sleep(0)  # a lock is not fair: without a pause, callers would wait for all the sensors
             try:
                 self._answer(served, asked=False)
             except Exception as error:
