@@ -67,7 +67,9 @@ def test_every_example_in_swagger_ui_succeeds(demo):
             # Only the user has an id, a file or a receiver to give, and deleting would spoil the rest.
             if (
                 method == "delete"
-                or pattern.startswith(("/jobs/{id}", "/webhook", "/models/{name}/events/{id}"))
+                or pattern.startswith(
+                    ("/jobs/{id}", "/backtests/{id}", "/webhook", "/models/{name}/events/{id}")
+                )
                 or not {"none", "application/json"} & set(content)
             ):
                 continue

@@ -169,7 +169,9 @@ def test_frozen_time_counts_until_it_has_left_the_window_and_stays_out_of_an_ass
     ("rank", "minutes", "quality"), [(0, 170, "uncertain"), (0, 60, "uncertain"), (-1, 170, "good")]
 )
 def test_a_gap_that_has_ended_counts_by_its_tags_importance(served, rank, minutes, quality):
-    tag = served.version.importance[rank].tag
+    # A tag that moves with the estimate matters, however little the model leans on it.
+    matters = dict(zip(served.version.features, served.matters, strict=True))
+    tag = [each.tag for each in served.version.importance if matters[each.tag] == (rank == 0)][rank]
     [estimate] = polled(served, upset(tag, lambda values: np.nan, minutes), [ONSET + 3.5 * HOUR])
     assert (estimate.quality, blamed(estimate)) == (quality, {tag} if rank == 0 else set())
 
