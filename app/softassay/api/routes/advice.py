@@ -10,6 +10,7 @@ from softassay.advice.what_if import WhatIf
 from softassay.api.http.context import App
 from softassay.api.http.fields import Line, ModelName
 from softassay.api.http.times import QueryTime, instant
+from softassay.api.routes.datasets import DatasetId
 from softassay.schemas.advice import MOST_PLANNED, AdviceRequest, AssayPlan, FirstPlanRequest, WhatIfRequest
 
 router = APIRouter(tags=["advice"])
@@ -64,7 +65,7 @@ async def next_assays(
 
 
 @router.get("/datasets/{id}/next-assays")
-async def first_assays(app: App, id: str, asked: Annotated[FirstPlanRequest, Query()]) -> AssayPlan:
+async def first_assays(app: App, id: DatasetId, asked: Annotated[FirstPlanRequest, Query()]) -> AssayPlan:
     """Plan the first assays from a log alone, or from the rows of a table."""
     found = await app.advisor.first_plan(id, asked)
     return found if asked.scatter else found.model_copy(update={"scatter": []})
