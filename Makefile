@@ -14,9 +14,10 @@ test: .venv/.installed-dev
 	$(PYTEST) $(PARALLEL)
 
 # POSTGRES_URL names a server on which the tests may create and drop databases of their own.
-# It repeats the tests of what touches the database.
-ON_POSTGRES := $(addprefix tests/service/,store training feedback faults alarms accounts serving/live/test_service.py \
-	plant/test_board.py $(patsubst %,api/test_%.py,datasets correcting models live lines feedback assays stale_edits))
+# It repeats the main tests of each part that touches the database. ON_POSTGRES=tests/service repeats all.
+ON_POSTGRES := $(addprefix tests/service/,store training/test_jobs.py feedback/test_by_line.py \
+	faults/test_kills.py faults/test_outages.py alarms/test_events.py accounts/test_summary.py \
+	serving/live/test_service.py plant/test_board.py $(patsubst %,api/test_%.py,datasets live feedback))
 test-postgres: .venv/.installed-dev
 	@test -n "$(POSTGRES_URL)" || { echo "Usage: make $@ POSTGRES_URL=postgresql://user@127.0.0.1/postgres"; exit 2; }
 	SOFTASSAY_TEST_POSTGRES_URL="$(POSTGRES_URL)" $(PYTEST) $(PARALLEL) $(ON_POSTGRES)

@@ -3,9 +3,12 @@ from contextlib import ExitStack
 
 import pytest
 
+from softassay.schemas.audit import Author
+from softassay.store import models
 from softassay.store.database import Database
 from softassay.store.migrate import migrate
 from tests.service.harness import Hosted, Process, Service, fresh_database
+from tests.service.plant_data import LASTING_MODEL
 
 
 @pytest.fixture
@@ -23,6 +26,21 @@ def database(database_url):
     database.close()
 
 
+_SHARED = []
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _retired_afterwards():
+    """The shared service would go on estimating each module's sensors every second."""
+    yield
+    for shared in _SHARED:
+        with shared.services.database.write(models.LOCK) as connection:
+            for each in models.in_service(connection):
+                if each.name != LASTING_MODEL:
+                    models.activate(connection, Author("test"), each.name, None)
+        shared.services.sensors.refresh()
+
+
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
     """One service in this process, without keys, that all tests share."""
@@ -30,6 +48,8 @@ def service(tmp_path_factory):
     with fresh_database(folder) as url, ExitStack() as stack:
         service = Hosted(folder, url)
         stack.callback(service.stop)
+        _SHARED.append(service)
+        stack.callback(_SHARED.clear)
         yield service
 
 

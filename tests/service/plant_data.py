@@ -7,6 +7,8 @@ import numpy as np
 
 from tests.service.harness import wait_for
 
+# The one model that stays in service from one test module to the next.
+LASTING_MODEL = "command-line"
 INPUTS = {"temp": 915.0, "O2": 8.0, "CO": 20.0, "line": "A"}
 
 

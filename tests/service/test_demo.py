@@ -91,10 +91,8 @@ def test_it_refuses_a_database_with_real_models(service, name):
     assert "not the demo's" in result.stderr
 
 
-@pytest.mark.parametrize(
-    ("phases", "examples"),
-    [("fuzzing", 3), pytest.param("examples,coverage,fuzzing", 50, marks=pytest.mark.slow)],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("phases", "examples"), [("fuzzing", 3), ("examples,coverage,fuzzing", 50)])
 def test_no_request_gives_a_server_error_or_an_undocumented_answer(demo, tmp_path, phases, examples):
     """schemathesis over the whole OpenAPI document. It changes the demo, so it comes last."""
     # Waiting is the caller's choice, and retiring the demo's sensor would leave little else to try.

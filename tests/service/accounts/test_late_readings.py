@@ -122,7 +122,7 @@ def test_a_log_of_two_lines_fills_the_accounts_of_each(client):
 
 
 def test_a_log_that_cannot_be_right_is_refused_whole(client):
-    sisters = Sisters(client)
+    sisters = Sisters(client, exclude=["line"])
     header, row = f"time,{sisters.a},{sisters.b}", f"{iso(START)},3,5"
     assert feed(client, f"{header}\n{row}\n{iso(time.time() + HOUR)},4,5", 422)["code"] == "bad_time"
     assert feed(client, f"{header}\n{iso(START)},wet,5", 422)["code"] == "tags_differ"

@@ -4,7 +4,7 @@ from typing import NamedTuple
 import pytest
 
 from softassay.cli import main
-from tests.service.plant_data import fit
+from tests.service.plant_data import LASTING_MODEL, fit
 
 
 class Ran(NamedTuple):
@@ -36,4 +36,4 @@ def run(service, tmp_path, monkeypatch, capsys):
 @pytest.fixture(scope="session")
 def model(client):
     """The name of a model of the made-up plant, which tests leave as it is."""
-    return fit(client, "command-line", limit=9)["name"]
+    return fit(client, LASTING_MODEL, limit=9)["name"]

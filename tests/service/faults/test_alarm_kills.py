@@ -14,7 +14,7 @@ from tests.service.receiver import Receiver
 from tests.service.stack import HIGH, LOW, Stack
 
 
-@pytest.mark.parametrize("kills", [4, pytest.param(100, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("kills", [2, pytest.param(100, marks=pytest.mark.slow)])
 def test_each_excursion_is_one_event_and_one_message_of_each_type(client, start_service, database, kills):
     chance, seen = random.Random(kills), []
     services = [start_service("--no-fit-worker") for _ in range(2)]

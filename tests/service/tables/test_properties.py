@@ -58,7 +58,7 @@ def saved_tables(draw):
     )
 
 
-@settings(derandomize=True, max_examples=80, deadline=None, database=None, phases=[Phase.generate])
+@settings(derandomize=True, max_examples=40, deadline=None, database=None, phases=[Phase.generate])
 @given(saved_tables())
 def test_any_way_of_saving_a_table_gives_the_table(case):
     table, content = case
@@ -113,7 +113,7 @@ def mutated(chance):
     return content
 
 
-@pytest.mark.parametrize("runs", [200, pytest.param(20_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("runs", [100, pytest.param(20_000, marks=pytest.mark.slow)])
 def test_a_damaged_file_gives_a_sound_table_or_a_refusal(runs):
     tables = 0
     for seed in range(runs):

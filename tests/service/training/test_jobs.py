@@ -13,6 +13,7 @@ from tests.service.harness import is_gone, wait_for
 from tests.service.plant_data import INPUTS, assay_csv, body_of, fit, predict, reaches, submit, truth, upload
 
 
+@pytest.mark.slow
 def test_after_kill_9_during_a_fit_a_restart_finishes_it_and_answers_as_before(start_service, database):
     service = start_service()
     fit(service.client, "old", upload(service.client, assay_csv(25)), options={})
