@@ -13,7 +13,7 @@ from softassay.tables.formats import text as text_format
 from softassay.tables.output.thinning import peaks
 from tests.service.tables.files import read, utc, workbook
 
-NAMES = ["T", "O2", "flow rate", "Температура", "4FIC1003.PV", "CO, dry", "=cmd()", "<b>", "NO", "Status"]
+NAMES = ["T", "O2", "flow rate", "Температура", "4FIC1003.PV", "CO, dry", "=cmd()", "<b>", "NO", "Stage"]
 # A quarter proves the decimal mark, so no drawn file is ambiguous.
 NUMBERS = st.integers(-(10**7), 10**7).map(lambda whole: whole + 0.25)
 
