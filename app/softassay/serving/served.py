@@ -1,6 +1,7 @@
 """One version, in memory: values in, estimates with their quality out."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
 from itertools import repeat
 from typing import Any
@@ -86,6 +87,10 @@ class Served:
         self._standing = () if sensor.labels or sensor.calibration else (reason("no_interval"),)
         # It holds until a verdict brings a later one.
         self.track = track_record(sensor)
+        if version.origin != "upkeep":
+            # A user's fit has learned the assays that it missed in validation, and only later ones can
+            # contradict it. Under upkeep the record runs on, or each refit would wipe it clean.
+            self.track = replace(self.track, contradicted=False)
 
     def on(self, line: str, live: bool = False) -> "Served":
         """Return the sensor of a line. One that the model does not have takes samples, but is not `live`."""

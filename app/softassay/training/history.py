@@ -16,7 +16,7 @@ from softassay.samples.checks import find_column
 from softassay.schemas.assays import LedgerEntry
 from softassay.schemas.backtests import Backtest
 from softassay.schemas.datasets import Dataset
-from softassay.schemas.models import ModelSettings, Outcome, Recipe, Version
+from softassay.schemas.models import ModelSettings, Origin, Outcome, Recipe, Version
 from softassay.serving.served import Served
 from softassay.signals.durations import moment
 from softassay.signals.lines import find_line
@@ -65,7 +65,7 @@ class AssayHistory:
         self._plan, self._dataset, self._settings = plan, dataset, settings
         self._whole: Sensor | None = None
         target, clocks = plan.recipe.target, clocks_of(dataset)
-        unfitted = self._version(Outcome(), 1)
+        unfitted = self._version(Outcome(), 1, "fit")
         with open_table(database, dataset.id) as table:
             count = table.rows - find_column(table.columns, target, "target").missing
             if plan.name:
@@ -131,7 +131,11 @@ class AssayHistory:
 
     def _served(self, count: int, recipe: Recipe, source: Sensor | None) -> Served:
         sensor, outcome = learn(self._table(count), self._dataset, recipe, source)
-        return Served(self._version(describe(sensor, outcome), count), sensor, self._settings)
+        return Served(
+            self._version(describe(sensor, outcome), count, "upkeep" if source else "fit"),
+            sensor,
+            self._settings,
+        )
 
     def _with_rows(self, assays: Sequence[LedgerEntry]) -> list[LedgerEntry]:
         rows = self._frame.drop(pl.selectors.temporal()).iter_rows(named=True)
@@ -140,7 +144,7 @@ class AssayHistory:
     def _table(self, count: int) -> Table:
         return table_of(self._frame.head(count), {each.name: each.unit for each in self._dataset.columns})
 
-    def _version(self, outcome: Outcome, number: int) -> Version:
+    def _version(self, outcome: Outcome, number: int, origin: Origin) -> Version:
         plan = self._plan
         return Version(
             **dict(outcome),
@@ -151,7 +155,7 @@ class AssayHistory:
             status="succeeded",
             error=None,
             active=True,
-            origin="fit",
+            origin=origin,
             created=plan.created,
             dataset=plan.dataset,
             recipe=plan.recipe,

@@ -16,6 +16,7 @@ from softassay.plant import modbus, opcua_server
 from softassay.plant.register_map import REASON_BITS
 from softassay.plant.settings import PlantSettings
 from softassay.schemas.models import ModelSettings
+from softassay.serving import served as served_module
 from softassay.serving.live import Reading
 from softassay.serving.live.recent import Recent
 from softassay.serving.live.replay import Replay, row_over
@@ -24,6 +25,7 @@ from softassay.serving.live.watch import Watch, needs_of
 from softassay.serving.served import Served
 from softassay.signals.records import Restart, Running, TagRhythm
 from softassay.tables.storage.summary import table_of
+from softassay_models.sensor.runtime import Track
 from tests.service.harness import PATIENCE, free_port
 from tests.service.plant.rig import Rig
 from tests.service.plant_data import body_of, fit, reasons, upload
@@ -279,3 +281,10 @@ async def test_no_upset_reads_as_good_over_modbus_or_opc_ua(client, served, data
         for case, (tag, change, minutes) in faults.items():
             good, sides, why = await shown(upset(tag, change, minutes), minutes + 30)
             assert (good, 1 in sides, tag in why) == ([False, False], False, True), case
+
+
+@pytest.mark.parametrize(("origin", "contradicted"), [("fit", False), ("upkeep", True)])
+def test_misses_in_validation_contradict_only_an_automatic_version(served, monkeypatch, origin, contradicted):
+    monkeypatch.setattr(served_module, "track_record", lambda _: Track(widening=2.0, contradicted=True))
+    track = Served(served.version.model_copy(update={"origin": origin}), served.sensor, ModelSettings()).track
+    assert (track.widening, track.contradicted) == (2.0, contradicted)
