@@ -72,7 +72,7 @@ def export(database: Database, name: str, number: int) -> bytes:
 def import_(
     database: Database, author: Author, name: str, data: bytes, reads_line: str | None = None
 ) -> Imported:
-    """Add an exported version under `name`. `reads_line` says whose readings it takes; "" for no line's."""
+    """Add an exported version under `name`. `reads_line` says whose readings it takes; "" keeps that."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             manifest = _Manifest.model_validate_json(_member(archive, _MANIFEST, _MOST_MANIFEST_BYTES))
@@ -97,7 +97,8 @@ def import_(
             update={"tag_limits": manifest.settings.tag_limits | own.tag_limits}
         )
         if reads_line is not None:
-            settings = settings.model_copy(update={"reads_line": reads_line, "tags_confirmed": True})
+            line = reads_line or settings.reads_line
+            settings = settings.model_copy(update={"reads_line": line, "tags_confirmed": True})
         settings, notes = _whose_tags(connection, version, settings, reads_line is not None)
         if settings != own:
             models.configure(connection, author, name, settings)
@@ -111,13 +112,15 @@ def _whose_tags(
     tags, name = _plant_tags(version, settings), version.name
     names = listed(sorted({tag for _, tag in tags}))
     notes = [f"It reads {names}" + (f" of line {settings.reads_line!r}." if settings.reads_line else ".")]
+    if stated:
+        return settings, notes
     sharing, serves = [], False
     for each in models.in_service(connection):
         if each.id != version.job:
             serves |= each.name == name
             theirs = _plant_tags(versions.get(connection, each.name, each.version), each.settings)
             sharing += [each.name] if len(tags & theirs) > len(tags) / 2 else []
-    if stated or not sharing or name in sharing:
+    if not sharing or name in sharing:
         return settings, notes
     cause = f"These are the tags of {listed(sharing)}."
     if serves:

@@ -129,5 +129,8 @@ def test_a_copy_is_not_good_until_it_is_told_whose_tags_it_reads(client):
     )
     assert first.live()["value"] == pytest.approx(first.sample(5, 5)["value"])
 
+    body_of(client.post(f"/models/{told}/import?same_tags=true", content=export), 201)
+    assert body_of(client.get(f"/models/{told}"))["settings"]["reads_line"] == "3"
+
     other = Sisters(client, exclude=["line"])
     assert body_of(client.post(f"/models/{other.name}/import", content=export), 409)["code"] == "whose_tags"
