@@ -64,7 +64,9 @@ def _one_series(table: Table, clock: str, apart: Sequence[str]) -> tuple[Table, 
     if repeats == "mean":
         numbers = [each.name for each in table.columns if each.kind == "number" and each.name not in keys]
         texts = [each.name for each in table.columns if each.name not in (*keys, *numbers)]
-        means = log.group_by(by_name(keys)).agg(by_name(numbers).fill_nan(None).mean(), by_name(texts).last())
+        # Columns are collected one by one, and must come in the same order each time.
+        groups = log.group_by(by_name(keys), maintain_order=True)
+        means = groups.agg(by_name(numbers).fill_nan(None).mean(), by_name(texts).last())
         return replace(table, stored=means, rows=table.rows - count), [f"{said} Their mean counts."]
     if not repeats and count > max(1, _RARE_SHARE * table.rows):
         raise InvalidInputError(
