@@ -96,7 +96,8 @@ def test_retraining_takes_the_assays_once_and_the_candidate_is_compared_by_repla
 
 def test_input_drift_names_the_tag_that_moved(client):
     plant = Plant(client)
-    plant.log["CO"] = plant.log["CO"] + 30
+    # A small swing, so that the mean does not depend on where the clock cuts the windows.
+    plant.log["CO"] = plant.log["CO"] / 4 + 45
     plant.send(range(1500, len(plant.times)))
     drifts = body_of(client.get(f"/models/{plant.name}/feedback"))["input_drift"]
     assert [each["tag"] for each in drifts if each["drifted"]] == [plant.tag("CO")]
