@@ -113,11 +113,21 @@ def quality_of(reasons: Iterable[Reason]) -> Quality:
     return "bad" if "bad" in allowed else "uncertain" if "uncertain" in allowed else "good"
 
 
+def sides_of(
+    limit: float, lowers: Iterable[float | None], uppers: Iterable[float | None], qualities: Iterable[Quality]
+) -> list[Side]:
+    """Place intervals against the limit. Only a good estimate can say "below"."""
+    return [
+        "above"
+        if lower is not None and lower > limit
+        else ("below" if quality == "good" and upper is not None and upper <= limit else "cannot_tell")
+        for lower, upper, quality in zip(lowers, uppers, qualities, strict=True)
+    ]
+
+
 def side_of(limit: float, lower: float | None, upper: float | None, quality: Quality) -> Side:
-    """Place an interval against the limit. Only a good estimate can say "below"."""
-    if lower is not None and lower > limit:
-        return "above"
-    return "below" if quality == "good" and upper is not None and upper <= limit else "cannot_tell"
+    """Place one interval against the limit."""
+    return sides_of(limit, [lower], [upper], [quality])[0]
 
 
 def side_by_probability(over: float | None, level: float, quality: Quality) -> Side:

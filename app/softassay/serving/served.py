@@ -28,7 +28,7 @@ from softassay.serving.quality import (
     quality_of,
     reason,
     side_by_probability,
-    side_of,
+    sides_of,
 )
 from softassay.serving.ranges import Agreement, mattering, mean_floor
 from softassay.serving.windows import window_of
@@ -234,7 +234,7 @@ class Served:
         self, limit: float, lower: list[Any], upper: list[Any], shares: list[Any], quality: list[Quality]
     ) -> list[Side]:
         if not self.sensor.labels:
-            return list(map(side_of, repeat(limit), lower, upper, quality))
+            return sides_of(limit, lower, upper, quality)
         over = [each and each[str(self.sensor.labels[1])] for each in shares]
         return list(map(side_by_probability, over, repeat(self.sensor.level), quality))
 

@@ -130,12 +130,12 @@ class Envelope:
 
     @cached_property
     def _form(self) -> tuple[Matrix, Matrix, Matrix, Matrix]:
-        """Lay out `|z|² − |z·factor|² + min((z, 1)·pulls)`, for z-scores in units of the noise."""
+        """Lay out `|z|² − |z·factor|² + min(pulls·(z, 1))`, for z-scores in units of the noise."""
         space = self.subspace
         points = self.landmarks / np.sqrt(space.noise)
         weighted = points - points @ space.factor @ space.factor.T
         gain = space.scaler.gain / np.sqrt(space.noise)
-        pulls = np.ascontiguousarray(np.vstack([-2 * weighted.T, np.vecdot(points, weighted)]))
+        pulls = np.column_stack([-2 * weighted, np.vecdot(points, weighted)])
         return space.scaler.mean[None], gain[None], space.factor, pulls
 
     def _distance(self, inputs: Matrix) -> Vector:
@@ -145,11 +145,7 @@ class Envelope:
         mean, gain, axes, pulls = self._form
         scores = (inputs - mean) * gain
         along = scores.dot(axes)
-        reaches = _reaches(scores, pulls)
-        if len(reaches) == 1:
-            nearest = np.minimum.reduce(reaches, axis=1)
-        else:  # numpy finds the place of a row's least value twice as fast as the value
-            nearest = reaches[np.arange(len(reaches)), reaches.argmin(axis=1)]
+        nearest = np.minimum.reduce(_reaches(scores, pulls))
         distance: Vector = np.abs(np.vecdot(scores, scores) - np.vecdot(along, along) + nearest)
         return distance
 
@@ -157,16 +153,17 @@ class Envelope:
         """Return how far the distance would fall if each column alone were free to move."""
         mean, gain, axes, pulls = self._form
         scores = (inputs - mean) * gain
-        nearest = np.argmin(_reaches(scores, pulls), axis=1)
-        half_gradient = scores - scores @ axes @ axes.T + pulls.T[nearest, :-1] / 2
+        nearest = np.argmin(_reaches(scores, pulls), axis=0)
+        half_gradient = scores - scores @ axes @ axes.T + pulls[nearest, :-1] / 2
         gains: Matrix = half_gradient**2 / (1 - (axes**2).sum(axis=1))
         return gains
 
 
 def _reaches(scores: Matrix, pulls: Matrix) -> Matrix:
-    lifted = np.ones((len(scores), len(pulls)))
-    lifted[:, :-1] = scores
-    return lifted @ pulls
+    """Return landmarks × rows, in which numpy finds each row's least value quickest."""
+    lifted = np.ones((pulls.shape[1], len(scores)))
+    lifted[:-1] = scores.T
+    return pulls.dot(lifted)
 
 
 def _representative_rows(values: Matrix) -> Mask:
