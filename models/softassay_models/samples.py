@@ -16,7 +16,7 @@ BAND_EDGES = (1, 2, 4, 8, 16, 32)
 BANDS = len(BAND_EDGES) - 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Tag:
     """One input. A categorical tag lists its categories, and its values are positions in that list."""
 

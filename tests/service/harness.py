@@ -84,7 +84,7 @@ def _run(arguments, variables, folder, out, err):
     runpy.run_module("softassay", run_name="__main__")
 
 
-class _Started(psutil.Process):
+class _Forked(psutil.Process):
     """`python -m softassay ARGUMENTS`, with the `poll` and `wait` of a Popen."""
 
     def __init__(self, arguments, variables, folder, out, err):
@@ -105,11 +105,20 @@ class _Started(psutil.Process):
         return self.poll()
 
 
+def _start(arguments, variables, folder, out, err):
+    """Benchmarks get a process like a user's: a forked one holds their imports, and skips its own."""
+    if "PYTEST_VERSION" in os.environ:
+        return _Forked(arguments, variables, folder, out, err)
+    with out.open("ab") as stdout, err.open("ab") as stderr:
+        line = [sys.executable, "-m", "softassay", *map(str, arguments)]
+        return psutil.Popen(line, env=variables, cwd=folder, stdout=stdout, stderr=stderr)
+
+
 def command(*arguments, database_url, **settings):
     """Run `softassay ARGUMENTS` to its end."""
     with tempfile.TemporaryDirectory() as folder:
         out, err = Path(folder, "out"), Path(folder, "err")
-        code = _Started(arguments, environment(database_url, **settings), folder, out, err).wait(PATIENCE)
+        code = _start(arguments, environment(database_url, **settings), folder, out, err).wait(PATIENCE)
         return SimpleNamespace(returncode=code, stdout=out.read_text("utf-8"), stderr=err.read_text("utf-8"))
 
 
@@ -119,9 +128,7 @@ class Process:
     def __init__(self, folder, database_url, *arguments, **settings):
         self.database_url = database_url
         self._log = folder / f"{uuid.uuid4().hex}.log"
-        self.process = _Started(
-            arguments, environment(database_url, **settings), folder, self._log, self._log
-        )
+        self.process = _start(arguments, environment(database_url, **settings), folder, self._log, self._log)
 
     @property
     def output(self):

@@ -46,7 +46,8 @@ class Recipe(Selection, frozen=True):
     )
 
 
-class Importance(BaseModel, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Importance:
     """A tag's share in moving the estimate. The shares sum to 1."""
 
     tag: str

@@ -119,11 +119,11 @@ def application(settings: Settings | None = None, companions: Sequence[Backgroun
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
+        # A batch, or a model that loads, makes tens of thousands of objects that need no collector.
+        gc.set_threshold(50_000)
         async with accompanied(services, companions):
             # The imported modules live for ever; passing over them keeps collections short.
             gc.freeze()
-            # A batch makes tens of thousands of objects that need no collector.
-            gc.set_threshold(50_000)
             yield
         if alone:
             services.children.close()

@@ -64,7 +64,7 @@ class Buckets:
         self.revision += 1
 
     def sums(self, numbers: Indices, which: Indices | slice = _ALL) -> Matrix:
-        """Return ∫ value and the seconds known in these buckets: one list for all averages, or a row each."""
-        kept = (numbers >= self._open - self._count) & (numbers < self._open)
-        places = np.arange(self._sums.shape[1])[which, None] * self._count + numbers % self._count
-        return np.where(kept, self._sums.reshape(2, -1).take(places, axis=1), 0.0)
+        """Return ∫ value and the seconds known in these buckets (2 × averages × buckets)."""
+        sums = self._sums[:, which].take(numbers % self._count, axis=2)
+        sums[:, :, (numbers < self._open - self._count) | (numbers >= self._open)] = 0.0
+        return sums

@@ -10,6 +10,7 @@ import struct
 from typing import Any, Literal
 
 import numpy as np
+from pydantic_core import from_json
 
 from softassay_models.amlsen.learned.pool import LearnedPool
 from softassay_models.amlsen.paper.pool import PaperPool
@@ -51,7 +52,7 @@ def loads(data: bytes) -> Sensor:
     """Return the sensor, once it has reproduced its check values."""
     version, manifest, contents = _unwrap(data)
     try:
-        described = json.loads(manifest)
+        described = from_json(manifest)
         arrays = _arrays(described["arrays"], contents)
         upgrade(described["sensor"], version)
         sensor: Sensor = codec.decode(described["sensor"], Sensor, arrays, {Pool: POOLS})
@@ -102,7 +103,7 @@ def _check_size(total: int, manifest: int = 0) -> None:
 
 def _arrays(entries: list[dict[str, Any]], contents: memoryview) -> list[codec.Array]:
     """Cut the arrays out end to end, so that together they are no larger than the file."""
-    arrays, start = [], 0
+    arrays, start, alike = [], 0, dict[object, codec.Array]()
     for entry in entries:
         shape = entry["shape"]
         if entry["type"] not in _ELEMENT_TYPES or len(shape) > 8 or not all(type(n) is int for n in shape):
@@ -112,6 +113,8 @@ def _arrays(entries: list[dict[str, Any]], contents: memoryview) -> list[codec.A
         if min(shape, default=0) < 0 or max(end, *shape, 0) > len(contents):
             raise ValueError("an array reaches past the end of the file")
         flat = np.frombuffer(contents[start:end], element).astype(element.newbyteorder("="))
-        arrays.append(flat.reshape(shape, order=entry["order"]))
+        # A small table's rows are both a pool's centres and the probes.
+        key = entry["type"], *shape, entry["order"], bytes(contents[start:end])
+        arrays.append(alike.setdefault(key, flat.reshape(shape, order=entry["order"])))
         start = end
     return arrays

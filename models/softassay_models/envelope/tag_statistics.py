@@ -12,7 +12,7 @@ from softassay_models.samples import Tag
 _LEAST_MARGIN, _MOST_MARGIN, _MARGIN_PER_TAIL = 2.0, 5.0, 1.5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class TagStatistics:
     """A number has `min` to `spread`; a categorical tag has `shares`, and positions as limits."""
 

@@ -106,20 +106,25 @@ class WindowInputs:
         if self._needs.past is None:
             return None
         buckets = self._recent.buckets[self._needs.past]
-        latest = band_edges(end - self._delays, self._window.length)[:, :1]
+        latest = band_edges(end - self._delays, self._window.length)[:, 0]
         if self._past is None or self._past[0] != buckets.revision:
-            self._past = buckets.revision, latest, self._banded(buckets, latest, np.arange(len(latest)))
-        elif len(moved := np.flatnonzero(latest != self._past[1])):
+            bands, without = np.empty((2, len(latest), len(_BAND_STARTS)))
+            past, moved = Past(bands, without, np.empty(len(latest), bool)), np.ones(len(latest), bool)
+        elif (moved := latest != self._past[1]).any():
             # Tags with delays of their own pass the grid's lines in turn, a few in every second.
             past = Past._make(each.copy() for each in self._past[2])
-            for whole, part in zip(past, self._banded(buckets, latest, moved), strict=True):
-                whole[moved] = part
-            self._past = buckets.revision, latest, past
-        return self._past[2]
+        else:
+            return self._past[2]
+        for line in set(latest[moved].tolist()):
+            tags = np.flatnonzero(moved & (latest == line))
+            for whole, part in zip(past, self._banded(buckets, line, tags), strict=True):
+                whole[tags] = part
+        self._past = buckets.revision, latest, past
+        return past
 
-    def _banded(self, buckets: Buckets, latest: Indices, tags: Indices) -> Past:
-        """Return the past of some tags, from the buckets before each one's `latest`."""
-        sums = buckets.sums(latest[tags] - 1 - np.arange(_BAND_BUCKETS.sum()), tags)
+    def _banded(self, buckets: Buckets, latest: int, tags: Indices) -> Past:
+        """Return the past of some tags, from the buckets before the `latest`."""
+        sums = buckets.sums(latest - 1 - np.arange(_BAND_BUCKETS.sum()), tags)
         if without_past := [*self._states, *self._statistics]:
             sums[:, np.isin(tags, without_past)] = 0.0
         means, (low, high) = mean_of(*sums), self._usual[:, tags, None]

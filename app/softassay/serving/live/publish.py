@@ -21,6 +21,8 @@ from softassay.serving.verdicts import Verdicts
 _SHELF_LIFE = 0.2
 # Estimates are renewed each second, so this much lets one renewal be late.
 _OLDEST = 2.5
+# About the time of one poll. While callers need new estimates, the renewals leave them so long after each.
+_RIGHT_OF_WAY = 0.003
 
 
 @dataclass
@@ -58,12 +60,14 @@ class Publisher:
         self._follower, self._verdicts, self._log = follower, verdicts, log
         self.answers: dict[str, Answer] = {}
         self._noting = threading.Lock()
+        self._last_needed = -math.inf
 
     async def estimate(self, served: Served, explain: bool) -> Estimate | None:
         """Return the estimate for a caller, or None if another version has taken over."""
         answer, memory = self._standing(served), self._follower.memory
         if answer and answer.asked and not explain:
             return answer.estimate
+        self._last_needed = time.perf_counter()
         # One estimate costs less than a hop to a thread, so that is only for waiting.
         if not explain and memory.acquire(blocking=False):
             try:
@@ -97,7 +101,8 @@ class Publisher:
         for key in self.answers.keys() - {served.key for served in watches}:
             del self.answers[key]
         for served in watches:
-            time.sleep(0)  # a lock is not fair: without a pause, callers would wait for all the sensors
+            # A lock is not fair: without any pause, callers would wait for all the sensors.
+            time.sleep(_RIGHT_OF_WAY if time.perf_counter() - self._last_needed < _RIGHT_OF_WAY else 0)
             try:
                 self._answer(served, asked=False)
             except Exception as error:
