@@ -4,7 +4,7 @@ Decoding follows the type annotations down from a root class that the caller nam
 picks among the types that an annotation lists, so it cannot import a module or build any other class.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from functools import cache
 from types import NoneType, UnionType
@@ -18,13 +18,12 @@ from softassay_models.artifact.records import NAMES
 Array = NDArray[Any]
 
 
-def encode(root: object) -> tuple[Any, list[Array]]:
-    """Return the tree and the arrays that it points to. An array that appears twice is listed once."""
-    arrays: dict[int, tuple[int, Array]] = {}
+def encode(root: object, place: Callable[[Array], int]) -> Any:
+    """Return the tree, which points to each array by its `place` in the caller's list."""
 
     def walk(value: Any) -> Any:
         if isinstance(value, np.ndarray):
-            return {"array": arrays.setdefault(id(value), (len(arrays), value))[0]}
+            return {"array": place(value)}
         if is_dataclass(value):
             values = {field.name: walk(getattr(value, field.name)) for field in fields(value)}
             return {"record": NAMES[type(value)], "fields": values}
@@ -34,7 +33,7 @@ def encode(root: object) -> tuple[Any, list[Array]]:
             return [walk(each) for each in value]
         return value.item() if isinstance(value, np.generic) else value
 
-    return walk(root), [array for _, array in arrays.values()]
+    return walk(root)
 
 
 def decode(tree: Any, root: type, arrays: Sequence[Array], choices: Mapping[type, Sequence[type]]) -> Any:

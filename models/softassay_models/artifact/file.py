@@ -33,15 +33,19 @@ _ELEMENT_TYPES = ("<f8", "<f4", "<i8", "<i4", "|b1")
 
 def dumps(sensor: Sensor) -> bytes:
     """Return the sensor's file. The same sensor always gives the same bytes."""
-    tree, arrays = codec.encode(sensor)
-    entries, contents = [], []
-    for array in arrays:
+    places: dict[tuple[str, tuple[int, ...], str, bytes], int] = {}
+
+    def place(array: codec.Array) -> int:
+        """Equal arrays are stored once, as a small table's rows are both a pool's centres and the probes."""
         # The memory order is kept because it decides the order of BLAS's sums, and so the last digits.
         steps = [abs(step) for step in array.squeeze().strides]
         order: Literal["C", "F"] = "F" if array.size > 1 and steps[0] < steps[-1] else "C"
         stored = array.astype(array.dtype.newbyteorder("<"), copy=False)
-        entries.append({"type": stored.dtype.str, "shape": array.shape, "order": order})
-        contents.append(stored.tobytes(order))
+        return places.setdefault((stored.dtype.str, array.shape, order, stored.tobytes(order)), len(places))
+
+    tree = codec.encode(sensor, place)
+    entries = [{"type": kind, "shape": shape, "order": order} for kind, shape, order, _ in places]
+    contents = [content for *_, content in places]
     manifest = json.dumps({"arrays": entries, "sensor": tree}, separators=(",", ":")).encode()
     body = b"".join([_HEADER.pack(_MAGIC, FORMAT, len(manifest)), manifest, *contents])
     _check_size(len(body) + _DIGEST_BYTES, len(manifest))
@@ -103,7 +107,7 @@ def _check_size(total: int, manifest: int = 0) -> None:
 
 def _arrays(entries: list[dict[str, Any]], contents: memoryview) -> list[codec.Array]:
     """Cut the arrays out end to end, so that together they are no larger than the file."""
-    arrays, start, alike = [], 0, dict[object, codec.Array]()
+    arrays, start = [], 0
     for entry in entries:
         shape = entry["shape"]
         if entry["type"] not in _ELEMENT_TYPES or len(shape) > 8 or not all(type(n) is int for n in shape):
@@ -113,8 +117,6 @@ def _arrays(entries: list[dict[str, Any]], contents: memoryview) -> list[codec.A
         if min(shape, default=0) < 0 or max(end, *shape, 0) > len(contents):
             raise ValueError("an array reaches past the end of the file")
         flat = np.frombuffer(contents[start:end], element).astype(element.newbyteorder("="))
-        # A small table's rows are both a pool's centres and the probes.
-        key = entry["type"], *shape, entry["order"], bytes(contents[start:end])
-        arrays.append(alike.setdefault(key, flat.reshape(shape, order=entry["order"])))
+        arrays.append(flat.reshape(shape, order=entry["order"]))
         start = end
     return arrays

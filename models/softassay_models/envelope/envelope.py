@@ -163,7 +163,7 @@ def _reaches(scores: Matrix, pulls: Matrix) -> Matrix:
     """Return landmarks × rows, in which numpy finds each row's least value quickest."""
     lifted = np.ones((pulls.shape[1], len(scores)))
     lifted[:-1] = scores.T
-    return pulls.dot(lifted)
+    return pulls @ lifted
 
 
 def _representative_rows(values: Matrix) -> Mask:
