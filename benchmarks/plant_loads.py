@@ -1,9 +1,10 @@
 """Steady polling and the API process's memory, while another caller sends what a real plant may send.
 
-    python -m benchmarks.plant_loads [--only long own memory wrong] [--seconds 6]
+    python -m benchmarks.plant_loads [--only long own memory wrong] [--seconds 6] [--megabits 1000]
 
 Each load is repeated back to back. A process of its own polls the live estimate every 5 ms, on one
 connection. The readings are in the store before the service starts. Memory is read from Linux's /proc.
+Bodies go as fast as loopback takes them, unless --megabits gives the speed of a network.
 """
 
 import argparse
@@ -49,8 +50,18 @@ def poll(port: int, pipe: Connection) -> None:
         pipe.send(times)
 
 
+def paced(content: bytes, megabits: float) -> Iterator[bytes]:
+    """Yield a body no faster than a network of so many megabits a second carries it."""
+    began, size = time.perf_counter(), 2**17
+    for at in range(0, len(content), size):
+        time.sleep(max(0.0, began + 8e-6 * at / megabits - time.perf_counter()))
+        yield content[at : at + size]
+
+
 class LoadedPlant:
     """One sensor, and `span` seconds of readings: in scans, or with `own_times` each tag on its own."""
+
+    megabits: float | None = None
 
     def __init__(self, tags: int, window: float, step: float, span: float, own_times: bool = False) -> None:
         self.tags, self.window, self.step, self.span = tag_names(tags), window, step, span
@@ -92,7 +103,9 @@ class LoadedPlant:
         content = body if body is None or isinstance(body, bytes) else orjson.dumps(body)
 
         def send() -> None:
-            answer = self.service.client.request(method, path, content=content)
+            pieces = paced(content, self.megabits) if content and self.megabits else content
+            length = {"Content-Length": str(len(content or b""))}
+            answer = self.service.client.request(method, path, content=pieces, headers=length)
             assert answer.is_client_error if refused else answer.is_success, (path, answer.text[:500])
 
         return send
@@ -210,7 +223,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--only", nargs="+", default=list(PLANTS), choices=PLANTS)
     parser.add_argument("--seconds", type=float, default=6)
+    parser.add_argument("--megabits", type=float)
     arguments = parser.parse_args()
+    LoadedPlant.megabits = arguments.megabits
     for name in arguments.only:
         measure(*PLANTS[name], arguments.seconds)
 
