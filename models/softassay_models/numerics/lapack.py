@@ -65,14 +65,33 @@ def times_triangular(rows: Matrix, upper: Matrix) -> Matrix:
     return rows
 
 
-def tridiagonalise(matrix: Matrix) -> tuple[Vector, Vector]:
-    """Return the diagonal and the subdiagonal of T = QᵀAQ, and overwrite the matrix with Qᵀ."""
+def tridiagonalise(matrix: Matrix) -> tuple[Vector, Vector, Vector]:
+    """Return the diagonal and the subdiagonal of T = QᵀAQ, and the scales of Q's reflectors.
+
+    The matrix is overwritten with the reflectors.
+    """
     size = len(matrix)
     diagonal, subdiagonal, scales = np.zeros((3, size))
     work = np.empty(_BLOCK * size)
     _call("dsytrd", b"L", size, matrix, size, diagonal, subdiagonal, scales, work, len(work))
-    _call("dorgtr", b"L", size, matrix, size, scales, work, len(work))
-    return diagonal, subdiagonal[:-1]
+    return diagonal, subdiagonal[:-1], scales
+
+
+def reflected(reflectors: Matrix, scales: Vector, rows: Matrix, back: bool = False) -> Matrix:
+    """Return Qᵀ applied to each row, or Q if `back`."""
+    size, result = len(reflectors), np.array(rows, order="C")
+    work = np.empty(_BLOCK * (len(rows) + 2 * _BLOCK))
+    how = b"L", b"L", b"N" if back else b"T"
+    _call("dormtr", *how, size, len(rows), reflectors, size, scales, result, size, work, len(work))
+    return result
+
+
+def rough_rotation(reflectors: Matrix, scales: Vector) -> NDArray[np.float32]:
+    """Return Qᵀ in single precision, which takes half the time."""
+    size, rotation = len(reflectors), reflectors.astype(np.float32)
+    work = np.empty(_BLOCK * size, np.float32)
+    _call("sorgtr", b"L", size, rotation, size, scales.astype(np.float32), work, len(work))
+    return rotation
 
 
 def _call(name: str, *arguments: bytes | int | NDArray[Any]) -> int:
@@ -85,15 +104,16 @@ def _call(name: str, *arguments: bytes | int | NDArray[Any]) -> int:
 
 
 def _run(name: str, *arguments: bytes | int | NDArray[Any]) -> None:
-    _routine(name)(*map(_reference, arguments))
+    real = np.float32 if name.startswith("s") else np.float64
+    _routine(name)(*(_reference(each, real) for each in arguments))
 
 
-def _reference(argument: bytes | int | NDArray[Any]) -> object:
+def _reference(argument: bytes | int | NDArray[Any], real: type) -> object:
     if isinstance(argument, int):
         argument = np.array([argument], _integer())  # raises OverflowError, where ctypes would wrap around
     if isinstance(argument, bytes):
         return argument
-    if argument.dtype not in (np.float64, _integer()):
+    if argument.dtype not in (real, _integer()):
         raise TypeError(f"LAPACK cannot take {argument.dtype}")
     return ctypes.byref(ctypes.c_char.from_buffer(argument.data))  # only if contiguous and writable
 

@@ -112,7 +112,7 @@ def _inverse(kernel: Matrix, target: Vector, ridges: Vector) -> Matrix:
     if len(linked) > 1:
         own = kernel if len(linked) == len(kernel) else kernel[np.ix_(linked, linked)]
         inverse = Tridiagonal.of(own, ridges)
-        found[:, linked] = inverse.solve(ones[linked]), inverse.solve(target[linked]), inverse.diagonal()
+        found[:, linked] = *inverse.solve(np.array([ones, target])[:, linked]), inverse.diagonal()
     return np.asarray(found)
 
 

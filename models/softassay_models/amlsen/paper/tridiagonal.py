@@ -1,7 +1,8 @@
 """(K + μI)⁻¹ for many ridges μ, from one reduction K = QTQᵀ to tridiagonal form.
 
 T + μI = LDLᵀ with a bidiagonal L, so the inverse is ZᵀZ for Z = D^(−½) L⁻¹ Qᵀ. Each row of L⁻¹Qᵀ follows
-from the one before, which gives the inverse's diagonal in O(n²) for each ridge.
+from the one before, which gives the inverse's diagonal in O(n²) for each ridge. That diagonal is a sum of
+squares, which single precision gives to five digits. It only scales the held-out errors.
 """
 
 from dataclasses import dataclass
@@ -12,44 +13,47 @@ from scipy.linalg.lapack import dpttrf, dpttrs
 
 from softassay_models.arrays import Matrix, Vector
 from softassay_models.errors import FitError
-from softassay_models.numerics.lapack import tridiagonalise
+from softassay_models.numerics.lapack import reflected, rough_rotation, tridiagonalise
 
 _ROWS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
 class Tridiagonal:
-    """Qᵀ, and for each ridge one row of D's diagonal (`pivots`) and of L's subdiagonal (`links`)."""
+    """Q as reflectors, and for each ridge a row of D's diagonal (`pivots`) and L's subdiagonal (`links`)."""
 
-    rotation: Matrix
+    reflectors: Matrix
+    scales: Vector
     pivots: Matrix
     links: Matrix
 
     @classmethod
     def of(cls, kernel: Matrix, ridges: Vector) -> Self:
         """Reduce a kernel, which is overwritten."""
-        diagonal, subdiagonal = tridiagonalise(kernel)
+        diagonal, subdiagonal, scales = tridiagonalise(kernel)
         pivots, links, failures = zip(
             *(dpttrf(diagonal + ridge, subdiagonal) for ridge in ridges), strict=True
         )
         if any(failures):
             raise FitError("The largest penalty leaves the kernel singular. Use smaller penalties.")
-        return cls(kernel, np.array(pivots), np.array(links))
+        return cls(kernel, scales, np.array(pivots), np.array(links))
 
-    def solve(self, right: Vector) -> Matrix:
-        """Return (K + μI)⁻¹ right, one column for each ridge."""
-        rotated = self.rotation @ right
-        solved = [dpttrs(*factors, rotated)[0] for factors in zip(self.pivots, self.links, strict=True)]
-        return np.asarray(np.array(solved) @ self.rotation).T
+    def solve(self, rights: Matrix) -> Matrix:
+        """Return (K + μI)⁻¹ applied to each row of `rights` (rights × size × ridges)."""
+        rotated = reflected(self.reflectors, self.scales, rights).T
+        solved = [dpttrs(*factors, rotated)[0].T for factors in zip(self.pivots, self.links, strict=True)]
+        back = reflected(self.reflectors, self.scales, np.vstack(solved), back=True)
+        return back.reshape(len(solved), len(rights), -1).transpose(1, 2, 0)
 
     def diagonal(self) -> Matrix:
         """Return the diagonal of (K + μI)⁻¹, one column for each ridge."""
-        ridges, size = self.pivots.shape
+        (ridges, size), rotation = self.pivots.shape, rough_rotation(self.reflectors, self.scales)
         total = np.zeros((ridges, size))
-        window = np.zeros((ridges, 1 + _ROWS_AT_ONCE, size))  # Z's last row so far, then some rows of Qᵀ
-        block = np.zeros((ridges, _ROWS_AT_ONCE, size))
-        for start, step in zip(range(0, size, _ROWS_AT_ONCE), self._steps(), strict=True):
-            rows = self.rotation[start : start + _ROWS_AT_ONCE]
+        # Z's last row so far, then some rows of Qᵀ.
+        window = np.zeros((ridges, 1 + _ROWS_AT_ONCE, size), np.float32)
+        block = np.zeros((ridges, _ROWS_AT_ONCE, size), np.float32)
+        for start, step in zip(range(0, size, _ROWS_AT_ONCE), self._steps().astype(np.float32), strict=True):
+            rows = rotation[start : start + _ROWS_AT_ONCE]
             window[:, 0], window[:, 1 : 1 + len(rows)] = block[:, -1], rows
             np.matmul(step, window, out=block)
             total += np.einsum("rij,rij->rj", block, block)
