@@ -31,4 +31,19 @@ def test_an_alarm_is_acknowledged_and_a_log_accounted_for(visit, service, client
         page.get_by_role("img", name="The mean of each period").locator(".scatterlayer .point")
     ).to_have_count(1)
     assert len(tab.download("Download the estimates").read_text().splitlines()) == 1 + 36
+
+    tab.click("New cartridge…")
+    dialog.get_by_label("Start").fill(iso(START)[:10] + "T00:00")
+    tab.click("Save")
+    expect(page.get_by_text("Cartridge in the stack")).to_be_visible()
+    tab.click("Live", "link")
+    mean = client.get(f"/models/{stack.name}/cartridge").json()["mean"]
+    expect(page.get_by_role("region", name="Cartridge")).to_contain_text(f"{mean:.1f} ng/Nm3")
+    tab.confirm("Take out")
+    expect(page.get_by_text("Cartridge in the stack")).to_be_hidden()
+
+    levers = {stack.tag("a"): {"low": 1, "high": 9, "direction": "raises"}}
+    assert client.put(f"/models/{stack.name}/settings", json={"levers": levers}).is_success
+    tab.click("Audit trail", "link")
+    expect(page.get_by_text(f"Levers, {stack.tag('a')}, low: from none to 1.")).to_be_visible()
     assert tab.errors == []

@@ -90,9 +90,8 @@ function shown({ items, overall, total, timezone }, kind, limit, [means, times])
     hasMean && numeric("Mean", (each) => withUnit(fixed(each.mean, decimals), each.unit)),
     hasMean && numeric("Interval", interval),
     hasMass && numeric("Mass", (each) => [massOf(each), partOf(each) && h("div.muted", partOf(each))]),
-    numeric("Running, h", (each) =>
-      hours(each.running_hours || each.stopped_hours ? each.running_hours : null),
-    ),
+    numeric("Covered, h", (each) => hours(each.covered_hours)),
+    overall.stopped_hours > 0 && numeric("Stopped, h", (each) => hours(each.stopped_hours)),
     numeric("Not covered, h", (each) => hours(each.uncovered_hours)),
     numeric("Good", (each) => percent(each.good_share)),
     hasLimit && numeric("Over the limit, h", (each) => hours(each.hours_over_limit)),

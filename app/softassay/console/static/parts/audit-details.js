@@ -14,8 +14,6 @@ const NAMES = {
   job: null,
   backtest: null,
   period: null,
-  low: "low limit",
-  high: "high limit",
 };
 const isGroup = (value) => value?.constructor === Object;
 
@@ -42,7 +40,7 @@ function nameOf([first, ...rest]) {
   if (first === "lines" && rest.length > 1) return `${lineTitle(rest[0])}, ${nameOf(rest.slice(1))}`;
   const last = rest.pop();
   const words = (name) => (Object.hasOwn(NAMES, name) && NAMES[name]) || name.replaceAll("_", " ");
-  if (rest.length && ["low", "high"].includes(last)) return [...rest, NAMES[last]].join(", ");
+  if (first === "tag_limits" && rest.length) return `${rest.join(", ")}, ${last} limit`;
   return [sentence(words(first)), ...rest, last && words(last).toLowerCase()].filter(Boolean).join(", ");
 }
 
@@ -63,7 +61,7 @@ function changes(before, after) {
 
 export function detailsOf({ details: { before, after, origin, dataset, notes, ...others } }) {
   const lines = [
-    origin && `${ORIGINS[origin] ?? sentence(origin)}.`,
+    origin && origin !== "fit" && `${ORIGINS[origin] ?? sentence(origin)}.`,
     ...leavesOf(others)
       .filter(([[first], value]) => NAMES[first] !== null && value !== "")
       .map(([path, value]) => `${nameOf(path)}: ${valueText(value)}`.replace(/\.?$/, ".")),

@@ -26,13 +26,17 @@ export function cartridgePanel({ model, line }) {
         ],
         ["In the stack", lengthOfTime(ageOf(start)), `since ${dateTime(start)}`],
         ["Covered", percent(found.coverage), `${percent(found.good_share)} good`],
-        found.limit_status && ["Against the limit", sentence(found.limit_status), `of ${exact(found.limit)}`],
+        found.limit_status && [
+          "Against the limit",
+          sentence(found.limit_status),
+          `${exact(found.limit)}, for the time so far`,
+        ],
       ),
     ];
   });
   every(60, content.refresh, { now: false });
-  const actions = audited("Taken out", {
-    title: "Has the cartridge been taken out?",
+  const actions = audited("Take out", {
+    title: "Note that the cartridge is out?",
     consequence: "Its running mean is no longer shown. The accounts stay as they are.",
     run: (reason) => note(model.name, line, null, reason),
   });

@@ -4,6 +4,7 @@ import { fixed } from "../lib/format.js";
 import { later } from "./layout.js";
 
 const FILTER_FROM = 13;
+const SCROLL_FROM = 26;
 
 export const column = (title, cell, kind = "text") => ({ title, cell, kind });
 export const numeric = (title, cell) => column(title, cell, "number");
@@ -37,23 +38,25 @@ export function table(label, columns, rows, { marked } = {}) {
   );
 }
 
-/** A table with a row per tag. A long one scrolls in place and gets a search box. `shown()` gives the rows that match. */
+/** A table with a row per tag. A long one gets a search box, and a longer one scrolls in place. `shown()` gives the rows that match. */
 export function tagTable(label, columns, rows, nameOf, { tools, marked } = {}) {
   const content = table(label, columns, rows, { marked });
   const lines = [...content.querySelector("tbody").rows];
-  const tally = h("span.muted", { role: "status" });
+  // Some browsers hide the scroll bar, and the rows in sight would then pass for all.
+  const scrolls = rows.length >= SCROLL_FROM;
+  const unfiltered = scrolls ? `${rows.length} in this list` : "";
+  const tally = h("span.muted", { role: "status" }, unfiltered);
   const oninput = ({ target }) => {
     const words = target.value.toLowerCase().split(/\s+/);
     rows.forEach(
       (row, at) => (lines[at].hidden = !words.every((word) => nameOf(row).toLowerCase().includes(word))),
     );
-    fill(tally, target.value && `${element.shown().length} of ${rows.length}`);
+    fill(tally, target.value ? `${element.shown().length} of ${rows.length}` : unfiltered);
   };
   // Enter in a search box must not submit the form around it.
   const onkeydown = (event) => event.key === "Enter" && event.preventDefault();
-  const isLong = rows.length >= FILTER_FROM;
   const search =
-    isLong &&
+    rows.length >= FILTER_FROM &&
     h("input", {
       type: "search",
       placeholder: "Find a tag",
@@ -61,7 +64,7 @@ export function tagTable(label, columns, rows, nameOf, { tools, marked } = {}) {
       oninput,
       onkeydown,
     });
-  content.classList.toggle("tall", isLong);
+  content.classList.toggle("tall", scrolls);
   const element = h("div.stack", (search || tools) && h("div.actions", search, tools, tally), content);
   element.shown = () => rows.filter((_, at) => !lines[at].hidden);
   return element;
