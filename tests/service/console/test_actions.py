@@ -42,8 +42,7 @@ def test_an_alarm_is_acknowledged_and_a_log_accounted_for(visit, service, client
     tab.confirm("Take out")
     expect(page.get_by_text("Cartridge in the stack")).to_be_hidden()
 
-    levers = {stack.tag("a"): {"low": 1, "high": 9, "direction": "raises"}}
-    assert client.put(f"/models/{stack.name}/settings", json={"levers": levers}).is_success
+    stack.configure(levers={"a": {"low": 1, "high": 9, "direction": "raises"}})
     tab.click("Audit trail", "link")
-    expect(page.get_by_text(f"Levers, {stack.tag('a')}, low: from none to 1.")).to_be_visible()
+    expect(page.get_by_text("Levers, a, low: from none to 1.")).to_be_visible()
     assert tab.errors == []

@@ -10,7 +10,7 @@ def test_a_change_is_tried_a_move_advised_and_assays_planned(visit, service, cli
     tab = visit(service)
     page = tab.open(f"/#/models/{plant.name}/advice")
     what_if, move, plan = (
-        page.get_by_role("region", name=each) for each in ("What if", "Under the limit", "Which assay next")
+        page.get_by_role("region", name=each) for each in ("What if", "under the limit", "Which assay next")
     )
 
     what_if.get_by_label("Tag").select_option(plant.tag("temp"))

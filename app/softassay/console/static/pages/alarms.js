@@ -98,7 +98,7 @@ function listing(path, events) {
     column("Length", lengthOf, "tight"),
     numeric("Peak", (event) => [peakOf(event), small(event.level != null && `over ${exact(event.level)}`)]),
     column("Behind it", causes, "name"),
-    column("Acknowledged", seen),
+    column("Acknowledgement", seen),
   ];
   return table("Alarms", columns, events);
 }

@@ -128,7 +128,7 @@ export function inputDriftPanel({ input_drift: tags }) {
   ];
   return panel(
     "Drift of the inputs",
-    { note: "Each tag's mean. The shift is in standard deviations of the training rows." },
+    { note: "Each tag's mean, by spot checks. The shift is in standard deviations of the training rows." },
     tags.length
       ? tagTable("Input drift", columns, tags, (tag) => tag.tag)
       : empty("No readings were stored in the last week."),

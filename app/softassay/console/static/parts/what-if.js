@@ -154,7 +154,7 @@ export function movePanel({ model, active, line: plantLine }) {
     rows.list,
     fields(field("Find", select("aim", aims)), field(titled("Limit", active.unit), limit)),
   );
-  return panel("Under the limit", { note: MOVE }, content, result);
+  return panel("How to keep under the limit", { note: MOVE }, content, result);
 }
 
 function outcome(version, answer, set) {
