@@ -14,7 +14,8 @@ from softassay.serving.estimate import Estimate, Estimates
 from softassay.serving.live.recent import Recent
 from softassay.serving.quality import reason
 from tests.service.harness import PATIENCE
-from tests.service.plant_data import INPUTS, body_of, predict, stock
+from tests.service.live_plant import iso
+from tests.service.plant_data import INPUTS, body_of, predict, stock, upload
 
 TEXTS = ["},{", '"},{"', "\\", '\\"', "}]", '"rows":[{', "],[", "ü", ""]
 
@@ -91,3 +92,14 @@ def test_a_poll_does_not_wait_for_a_back_fill(client, name, monkeypatch):
         during = body_of(client.get(f"/predict?model={name}"))
         polled.set()
     assert (during, sent.result().status_code) == (before, 204)
+
+
+def test_no_route_that_takes_a_file_holds_it_to_the_limits_of_json(client, name):
+    stock(client, name)
+    log = "time,a,b\n" + "".join(f"{iso(1.6e9 + 60 * at)},{at % 7},{at % 5}\n" for at in range(11_000))
+    dataset, answers = upload(client, log), {}
+    for path, methods in client.get("/openapi.json").json()["paths"].items():
+        if "multipart/form-data" in methods.get("post", {}).get("requestBody", {}).get("content", ()):
+            answers[path] = client.post(path.format(id=dataset, name=name), files={"file": ("log.csv", log)})
+    assert 413 not in {answer.status_code for answer in answers.values()}
+    assert body_of(answers["/readings/file"], 201)["readings"] == 11_000

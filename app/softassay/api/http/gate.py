@@ -20,7 +20,7 @@ from softassay_models import artifact
 
 log = logging.getLogger(__name__)
 
-_UPLOADS = re.compile(r"/datasets(?!/align$)(/.*)?|/models|/predict/file")
+_UPLOADS = re.compile(r"/datasets(?!/align$)(/.*)?|/models|/(predict|readings)/file")
 _IMPORT = re.compile(r"/models/.+/import")
 # The largest model, and room for its description.
 _MOST_EXPORT_BYTES = artifact.MAX_BYTES + 2**25
