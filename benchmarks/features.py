@@ -44,6 +44,12 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
     return median(times)
 
 
+def succeed(*arguments: object, url: str) -> None:
+    """Run a command against a service."""
+    result = command(*arguments, database_url="", url=url)
+    assert result.returncode == 0, result.stderr
+
+
 class Plant:
     """A minute log that ends now, two assays a day, and the files that hold them."""
 
@@ -150,7 +156,7 @@ def over_http(plant: Plant, service: Service) -> Timings:
 
 def by_command(plant: Plant, service: Service, folder: Path) -> Timings:
     def run(*arguments: object) -> Callable[[], object]:
-        return lambda: command(*arguments, database_url="", url=service.url).check_returncode()
+        return lambda: succeed(*arguments, url=service.url)
 
     output = ("-o", folder / "output", "--force")
     whole_job = run("fit", plant.log, "--lab", plant.lab, "--target", "dxn", "--window", "6h", "--name", "c")
@@ -204,8 +210,8 @@ def measure(scale: int, seed: int) -> dict[tuple[str, str], float]:
     return {(feature, interface): taken for feature, interface, taken in found}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+def compare_sizes(measure: Callable[[int, int], dict[tuple[str, str], float]], about: str) -> None:
+    parser = argparse.ArgumentParser(description=about, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--seed", type=int, default=0)
     seed = parser.parse_args().seed
     usual, tenfold = measure(1, seed), measure(10, seed)
@@ -218,4 +224,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    compare_sizes(measure, __doc__)

@@ -11,7 +11,7 @@ import pytest
 from softassay import Client, errors
 from softassay.client import answers
 from tests.service.harness import free_port
-from tests.service.plant_data import INPUTS, assay_csv, predict, stock, truth
+from tests.service.plant_data import INPUTS, assay_csv, predict, stock, truth, upload
 
 
 @pytest.fixture
@@ -91,3 +91,9 @@ def test_the_manuals_examples_run(service, tmp_path, monkeypatch, capsys):
     printed = capsys.readouterr().out
     assert "good" in printed
     assert printed.endswith("no_model There is no model named 'line9'.\n")
+
+
+def test_a_call_that_asks_the_service_to_wait_waits_as_long(remote, client, name, monkeypatch):
+    asked = {"name": name, "dataset": upload(client), "target": "dxn", "options": {"preset": "paper"}}
+    monkeypatch.setattr("softassay.client.connection._ANSWER_SECONDS", 1e-4)
+    assert remote.call("POST", "/models", params={"wait": 100}, json=asked)["status"] == "succeeded"

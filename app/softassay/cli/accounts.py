@@ -146,7 +146,7 @@ def cartridge(
             if start == "none":
                 result(as_json, model, f"{name} has no cartridge in the stack.")
                 return
-        found = remote.call("GET", path, params=query | {"wait": _LONGEST_WAIT}, patient=True)
+        found = remote.call("GET", path, params=query | {"wait": _LONGEST_WAIT})
     interval = "" if found["lower"] is None else f" ({figure(found['lower'])} to {figure(found['upper'])})"
     lines = [
         f"Since {minute(found['start'])} UTC: {figure(found['mean'])} {found['unit'] or ''}{interval}",

@@ -65,6 +65,7 @@ class Connection:
         if "json" in request:
             request["content"] = as_body(request.pop("json"))
             request["headers"] = {"Content-Type": "application/json", **request.get("headers", {})}
+        patient = patient or "wait" in dict(request.get("params") or {})
         timeout = httpx.Timeout(None if patient else _ANSWER_SECONDS, connect=_CONNECT_SECONDS)
         try:
             with self._client.stream(method, path, timeout=timeout, **request) as response:

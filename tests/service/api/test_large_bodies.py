@@ -96,7 +96,8 @@ def test_a_poll_does_not_wait_for_a_back_fill(client, name, monkeypatch):
 
 def test_no_route_that_takes_a_file_holds_it_to_the_limits_of_json(client, name):
     stock(client, name)
-    log = "time,a,b\n" + "".join(f"{iso(1.6e9 + 60 * at)},{at % 7},{at % 5}\n" for at in range(11_000))
+    rows = (f"{iso(1.6e9 + 60 * at)},{at % 7},{at % 5}" for at in range(11_000))
+    log = "\n".join([f"time,{name}.a,{name}.b", *rows])
     dataset, answers = upload(client, log), {}
     for path, methods in client.get("/openapi.json").json()["paths"].items():
         if "multipart/form-data" in methods.get("post", {}).get("requestBody", {}).get("content", ()):
