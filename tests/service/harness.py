@@ -13,10 +13,13 @@ import uuid
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import httpx
 import psutil
 import sqlalchemy as sa
+
+from softassay.children import Children
 
 # Set this to a Postgres server's URL to run the service tests there; each gets a database of its own.
 POSTGRES_URL = os.environ.get("SOFTASSAY_TEST_POSTGRES_URL")
@@ -81,6 +84,8 @@ def _run(arguments, variables, folder, out, err):
     for number, path in ((1, out), (2, err)):
         os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), number)
     sys.argv[1:], tempfile.tempdir = arguments, None
+    if arguments[0] == "serve":  # most of these never fit, and would import the estimators for nothing
+        Children.warm = lambda *_: None
     runpy.run_module("softassay", run_name="__main__")
 
 
@@ -208,6 +213,8 @@ class Hosted(Process):
         )
         self.services = services = wiring.services_for(settings)
         migrate(stack.enter_context(closing(services.database)))
+        # It is woken for each new job, so looking as often as a lone worker does would only cost time.
+        stack.enter_context(mock.patch("softassay.training.worker._POLL_SECONDS", 0.4))
         stack.enter_context(fit_worker(settings, stack.enter_context(closing(services.children))))
         application = app.create(services, lambda _: wiring.accompanied(services, ()), [console.router])
         server = uvicorn.Server(uvicorn.Config(application, **run.UVICORN))

@@ -64,7 +64,9 @@ def test_holding_a_failed_tag_ends_the_doubts_about_it_alone(client, plant):
     assert missing == [[{plant.tag("temp"), plant.tag("O2")}], [{plant.tag("O2")}]]
 
 
-def test_without_readings_there_is_no_number(client, dosed):
+def test_without_readings_there_is_no_number(client, name):
+    own = sheet().replace("CO,temp", f"{name}.CO,{name}.temp")  # other tests send readings of those
+    dosed = fit(client, name, upload(client, own), limit=10)["name"]
     answer = ask(client, dosed, "what-if", set={"carbon": 9})
     assert (answer["value"], answer["change"], answer["quality"]) == (None, None, "bad")
     assert ask(client, dosed, "advice", levers=CARBON)["status"] == "no_advice"
