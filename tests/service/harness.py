@@ -1,9 +1,7 @@
 """softassay on loopback, in this process or in its own, and databases for it."""
 
 import logging
-import multiprocessing
 import os
-import runpy
 import socket
 import sys
 import tempfile
@@ -19,15 +17,11 @@ import httpx
 import psutil
 import sqlalchemy as sa
 
-from softassay.children import Children
+from tests.service import forking
 
 # Set this to a Postgres server's URL to run the service tests there; each gets a database of its own.
 POSTGRES_URL = os.environ.get("SOFTASSAY_TEST_POSTGRES_URL")
 PATIENCE = 120
-
-# Importing is most of what a start costs, so each process is forked from one that has imported already.
-_STARTER = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
-_STARTER.set_forkserver_preload(["softassay.cli", "softassay.server.run", "psycopg", "pytest", "httpx"])
 
 
 @contextmanager
@@ -77,43 +71,10 @@ def environment(database_url, **settings):
     return inherited | {f"SOFTASSAY_{name.upper()}": str(value) for name, value in settings.items()}
 
 
-def _run(arguments, variables, folder, out, err):
-    os.environ.clear()
-    os.environ.update(variables)
-    os.chdir(folder)
-    for number, path in ((1, out), (2, err)):
-        os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), number)
-    sys.argv[1:], tempfile.tempdir = arguments, None
-    if arguments[0] == "serve":  # most of these never fit, and would import the estimators for nothing
-        Children.warm = lambda *_: None
-    runpy.run_module("softassay", run_name="__main__")
-
-
-class _Forked(psutil.Process):
-    """`python -m softassay ARGUMENTS`, with the `poll` and `wait` of a Popen."""
-
-    def __init__(self, arguments, variables, folder, out, err):
-        out.touch()
-        err.touch()
-        self._child = _STARTER.Process(
-            target=_run, args=(list(map(str, arguments)), variables, folder, out, err)
-        )
-        self._child.start()
-        super().__init__(self._child.pid)
-
-    def poll(self):
-        return self._child.exitcode
-
-    def wait(self, timeout=None):
-        self._child.join(timeout)
-        assert self.poll() is not None, f"Still running after {timeout} s"
-        return self.poll()
-
-
 def _start(arguments, variables, folder, out, err):
     """Benchmarks get a process like a user's: a forked one holds their imports, and skips its own."""
-    if "PYTEST_VERSION" in os.environ:
-        return _Forked(arguments, variables, folder, out, err)
+    if "PYTEST_VERSION" in os.environ and forking.IS_POSSIBLE:
+        return forking.Forked(arguments, variables, folder, out, err)
     with out.open("ab") as stdout, err.open("ab") as stderr:
         line = [sys.executable, "-m", "softassay", *map(str, arguments)]
         return psutil.Popen(line, env=variables, cwd=folder, stdout=stdout, stderr=stderr)
@@ -141,7 +102,7 @@ class Process:
 
     def working_children(self):
         """The children that run fits and uploads."""
-        found = []
+        found = self.process.forked_children() if isinstance(self.process, forking.Forked) else []
         for child in self.process.children():
             with suppress(psutil.NoSuchProcess):
                 found += [child] if "spawn_main" in " ".join(child.cmdline()) else []

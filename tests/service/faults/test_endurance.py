@@ -15,8 +15,9 @@ def test_sigterm_lets_a_request_in_flight_finish(start_service):
     service = start_service("--no-fit-worker")
     body = assay_csv().encode()
     connection = http.client.HTTPConnection("127.0.0.1", service.port)
-    connection.request("POST", "/datasets", body[:100], {"Content-Length": str(len(body))})
-    service.client.get("/health")
+    headers = {"Content-Length": str(len(body)), "Expect": "100-continue"}
+    connection.request("POST", "/datasets", body[:100], headers)
+    assert connection.sock.recv(100).startswith(b"HTTP/1.1 100")  # so it is in flight
     service.process.terminate()
 
     def refuses_connections():

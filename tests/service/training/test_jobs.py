@@ -20,7 +20,7 @@ def test_after_kill_9_during_a_fit_a_restart_finishes_it_and_answers_as_before(s
     before = predict(service.client, "old")
     job = submit(service.client, rows=900)
     reaches(service.client, job, "running")
-    children = service.process.children(recursive=True)
+    children = wait_for(service.working_children)
     service.kill()
     wait_for(lambda: all(map(is_gone, children)))
     with database.read() as connection:
