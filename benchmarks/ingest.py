@@ -169,6 +169,7 @@ def main() -> None:
     parser.add_argument("--style", choices=STYLES, nargs="+", default=list(STYLES))
     parser.add_argument("--tags", type=int, default=300)
     arguments = parser.parse_args()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
     print(
         "| Style | File | Bare | Upload | Align | Ratio | CPU ratio | Memory | /predict p50, max | Failed |"
     )

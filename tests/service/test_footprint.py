@@ -13,6 +13,11 @@ print(sorted({"scipy", "sklearn", "pandas", "asyncua", "pymodbus"} & sys.modules
 """
 
 
+def test_a_command_starts_without_the_services_libraries():
+    code = "import sys, softassay.cli; print(sorted({'pydantic', 'numpy', 'polars'} & sys.modules.keys()))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
 def test_the_api_process_serves_a_model_without_the_heavy_libraries():
     path = Path(__file__).parent / "formats/1/model.softassay"
     result = subprocess.run(

@@ -7,7 +7,6 @@ import typer
 from softassay.cli.database import opened
 from softassay.cli.terminal import AsJson, columns, remark, result, say
 from softassay.roles import Role
-from softassay.schemas.audit import Author
 
 app = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
 
@@ -20,6 +19,7 @@ def create(
     role: Annotated[Role, typer.Option(help="`plant` also predicts and posts readings.")] = Role.READ,
 ) -> None:
     """Print a new key, once. From then on every caller needs a key."""
+    from softassay.schemas.audit import Author
     from softassay.store import keys
 
     with opened().write() as connection:
@@ -45,6 +45,7 @@ def list_keys(as_json: AsJson = False) -> None:
 @app.command()
 def revoke(key_id: Annotated[str, typer.Argument(metavar="ID", help="From `softassay keys list`.")]) -> None:
     """Stop a key from working, within a second."""
+    from softassay.schemas.audit import Author
     from softassay.store import keys
 
     with opened().write() as connection:
