@@ -4,6 +4,7 @@ The service that the tests share, and several API processes under one supervisor
 they do for users.
 """
 
+import io
 import multiprocessing
 import os
 import runpy
@@ -84,4 +85,5 @@ def _run(place, arguments):
     context = SimpleNamespace(Pipe=multiprocessing.Pipe, Process=partial(_process, place))
     children.multiprocessing = SimpleNamespace(get_context=lambda _: context)
     sys.argv[1:] = arguments
+    sys.stdin = io.StringIO()  # uvicorn would hand its workers the number of one that they do not inherit
     runpy.run_module("softassay", run_name="__main__")
