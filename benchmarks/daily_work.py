@@ -16,18 +16,12 @@ import polars as pl
 from benchmarks.features import TAGS, Plant, Timings, compare_sizes, seconds, succeed
 from softassay import Client
 from softassay.signals.durations import moment
+from softassay.tables.cells.congeners import CONGENERS
 from tests.service.harness import Service, wait_for
 
 LATE_ASSAYS = 5
 DERIVED = {"ratio": "tag0 / tag1", "share high": "tag2 > 100", "peak": "max(tag3)"}
 LEVERS = {tag: {"low": 90, "high": 110, "direction": "lowers"} for tag in TAGS[:2]}
-CONGENERS = [
-    *("2,3,7,8-TCDD", "1,2,3,7,8-PeCDD"),
-    *(f"{places}-HxCDD" for places in ("1,2,3,4,7,8", "1,2,3,6,7,8", "1,2,3,7,8,9")),
-    *("1,2,3,4,6,7,8-HpCDD", "OCDD", "2,3,7,8-TCDF", "1,2,3,7,8-PeCDF", "2,3,4,7,8-PeCDF"),
-    *(f"{places}-HxCDF" for places in ("1,2,3,4,7,8", "1,2,3,6,7,8", "1,2,3,7,8,9", "2,3,4,6,7,8")),
-    *("1,2,3,4,6,7,8-HpCDF", "1,2,3,4,7,8,9-HpCDF", "OCDF"),
-]
 
 
 def preparing(plant: Plant, client: Client, earlier: pl.DataFrame) -> Timings:
